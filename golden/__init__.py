@@ -1,0 +1,1 @@
+"""The NumPy model: encoders, quantiser, memory, training and the model file."""

@@ -1,0 +1,70 @@
+"""Aware training: class levels learnt against the Hamming distance that the chip computes."""
+
+import math
+
+import numpy as np
+
+from .arrays import Array
+from .progress import track
+from .reference import Rows, bundle
+from .thermometer import hamming, pack
+
+BATCH = 128
+#: A logit is -SHARPNESS * distance / sqrt(D * B).
+SHARPNESS = 3.0
+#: The right class has to win by this many logits before a sample stops mattering.
+MARGIN = 3.0
+#: Adam's first step size, as a fraction of the level range; it decays along a cosine.
+RATE = 0.03
+#: The starting levels' deviation about the middle, as a fraction of the level range.
+SPREAD = 0.15
+_START_ROWS = 8192
+
+
+def fit_levels(
+    queries: Rows, y: Array, *, classes: int, bits: int, steps: int, rng: np.random.Generator
+) -> Array:
+    """Class levels, (L, D), for query levels with class indices `y`.
+
+    Each class keeps real-valued latent levels. The forward pass rounds them and takes true
+    distances. The backward pass treats a distance as the straight line between its values at
+    level 0 and level B, whose slope is 1 - 2 query / B.
+    """
+    latent = _start(queries, y, classes, bits, rng)
+    sharpness = np.float32(SHARPNESS / math.sqrt(latent.shape[1] * bits))
+    mean, square = np.zeros_like(latent), np.zeros_like(latent)
+    batch = min(BATCH, len(y))
+    waiting = np.empty(0, np.intp)
+    for step in track(range(1, steps + 1), "training"):
+        if len(waiting) < batch:
+            waiting = rng.permutation(len(y))
+        rows, waiting = waiting[:batch], waiting[batch:]
+        levels, right = queries[rows], (np.arange(batch), y[rows])
+
+        distances = hamming(pack(levels, bits), pack(np.rint(latent).astype(np.uint8), bits))
+        logits = distances.astype(np.float32) * -sharpness
+        logits[right] -= MARGIN
+        # The floor keeps subnormal numbers, which are slow, out of the products below.
+        error = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -20))
+        error /= error.sum(axis=1, keepdims=True)
+        error[right] -= 1
+        gradient = error.T @ levels.astype(np.float32)
+        gradient -= error.sum(axis=0)[:, None] * (bits / 2)
+
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient * gradient - square)
+        rate = RATE * bits * (1 + math.cos(math.pi * (step - 1) / steps)) / 2
+        unbiased = math.sqrt(1 - 0.99**step) / (1 - 0.9**step)
+        latent -= mean * (rate * unbiased) / (np.sqrt(square) + 1e-6)
+        latent.clip(0, bits, out=latent)
+    return np.asarray(np.rint(latent), np.uint8)
+
+
+def _start(queries: Rows, y: Array, classes: int, bits: int, rng: np.random.Generator) -> Array:
+    """Centroids, less what they have in common, shrunk about the middle level."""
+    rows = rng.permutation(len(y))[:_START_ROWS]
+    counts = np.bincount(y[rows], minlength=classes)[:, None]
+    sums = bundle(queries[rows], y[rows], classes)
+    centroids = (sums - counts * sums.sum(axis=0) / len(rows)) / np.maximum(counts, 1)
+    spread = SPREAD * bits / (centroids.std() or 1)
+    return np.asarray(np.clip(bits / 2 + spread * centroids, 0, bits), np.float32)

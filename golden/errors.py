@@ -1,0 +1,25 @@
+"""The error that stands for a problem the user can put right."""
+
+from collections.abc import Collection
+
+
+class ThermoHDError(ValueError):
+    """Bad input, an impossible setting or a missing tool. The message says what to change."""
+
+
+def require_range(name: str, value: int, low: int, high: int) -> None:
+    """Refuse anything but a whole number from `low` to `high`."""
+    if type(value) is not int or not low <= value <= high:
+        raise ThermoHDError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+
+
+def require_positive(name: str, value: float) -> None:
+    """Refuse anything but a finite number above zero."""
+    if not 0 < value < float("inf"):
+        raise ThermoHDError(f"{name} must be a finite number above 0, not {value!r}")
+
+
+def require_choice(name: str, value: object, choices: Collection[object]) -> None:
+    """Refuse anything but one of `choices`."""
+    if value not in choices:
+        raise ThermoHDError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")

@@ -1,0 +1,66 @@
+"""The Gaussian basis: dense 5-bit weights, as in the manufacturing paper."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+
+from .arrays import Array, blocks
+from .errors import ThermoHDError
+from .generator import key_of, words
+from .projection import FULL_SCALE, Projection
+
+MAX_WEIGHTS = 1 << 28
+WEIGHT_BITS = 5
+#: The 32 equally likely quantiles of a normal distribution of deviation 7; -15 to 15.
+WEIGHTS = np.array([round(NormalDist(0, 7).inv_cdf((k + 0.5) / 32)) for k in range(32)], np.int8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaussianProjection(Projection):
+    """The word for (step, feature) holds four weights: byte p picks that of dimension 4 step + p."""
+
+    basis = "gaussian"
+    allowed_points = (4,)
+
+    points: int = 4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.features * self.dim > MAX_WEIGHTS:
+            raise ThermoHDError(
+                f"the gaussian basis allows {MAX_WEIGHTS:,} weights, not {self.features} features "
+                f"x {self.dim} dimensions: lower --dim or use --basis hadamard"
+            )
+
+    @property
+    def reads(self) -> int:
+        return self.features
+
+    @property
+    def norm(self) -> float:
+        return math.sqrt(self.features) * float(WEIGHTS.std())
+
+    @property
+    def bound(self) -> int:
+        return FULL_SCALE * int(WEIGHTS.max()) * self.features
+
+    def project(self, x: Array, seed: int) -> Array:
+        return (x @ _weights(self, seed)).astype(np.int32)
+
+    def matrix(self, seed: int) -> Array:
+        return _weights(self, seed).astype(np.int8)
+
+
+@lru_cache(maxsize=1)
+def _weights(projection: GaussianProjection, seed: int) -> Array:
+    """The basis in a floating type that holds every partial sum exactly, so BLAS can apply it."""
+    dtype = np.float32 if projection.bound <= 1 << 24 else np.float64
+    weights = np.empty((projection.features, projection.steps * projection.points), dtype)
+    features = np.arange(projection.features)[:, None]
+    for block in blocks(*weights.shape):
+        word = words(key_of(seed), np.arange(projection.steps), features[block])
+        weights[block] = WEIGHTS[word.astype("<u4").view(np.uint8) % len(WEIGHTS)]
+    return weights[:, : projection.dim]

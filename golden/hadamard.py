@@ -1,0 +1,93 @@
+"""The Hadamard basis: P dimensions for P log P additions."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from .arrays import Array
+from .generator import field, key_of, words
+from .projection import FULL_SCALE, Projection
+
+#: The bit of a bank's field that gives its sign; the address offset comes from the low bits.
+SIGN_BIT = 31
+
+
+@dataclass(frozen=True, kw_only=True)
+class HadamardProjection(Projection):
+    """Feature j lives at address j // P of bank j % P; addresses past the last feature hold 0.
+
+    A read takes one feature from each bank, flips signs and applies a P-point butterfly. Reads
+    are numbered through the whole sample and fall into sweeps of `depth` reads. In a sweep each
+    bank counts up through all its addresses from a pseudo-random start, so every feature is read
+    equally often.
+    """
+
+    basis = "hadamard"
+    allowed_points = (2, 4, 8, 16, 32)
+
+    @property
+    def depth(self) -> int:
+        """Addresses in a bank."""
+        return math.ceil(self.features / self.points)
+
+    @property
+    def offset_bits(self) -> int:
+        """Width of a sweep's start address: the most that always stays below `depth`."""
+        return self.depth.bit_length() - 1
+
+    @property
+    def reads(self) -> int:
+        return math.ceil(self.depth / self.steps)
+
+    @property
+    def norm(self) -> float:
+        return math.sqrt(self.reads * self.features / self.depth)
+
+    @property
+    def bound(self) -> int:
+        return FULL_SCALE * self.points * self.reads
+
+    def project(self, x: Array, seed: int) -> Array:
+        features, signs = _schedule(self, seed)
+        dtype = np.int16 if self.bound < 1 << 15 else np.int32
+        # Samples run along the last axis, so that every operation is on long contiguous rows.
+        banks = np.zeros((self.depth * self.points, len(x)), dtype)
+        banks[: self.features] = x.T
+        values = banks[features]
+        values *= signs[..., None]
+        summed = values.sum(axis=1, dtype=dtype) if self.reads > 1 else values[:, 0]
+        return _butterfly(summed).reshape(self.steps * self.points, len(x))[: self.dim].T
+
+    def matrix(self, seed: int) -> Array:
+        features, signs = _schedule(self, seed)
+        rows = _butterfly(np.eye(self.points, dtype=np.int8)[None])[0]
+        matrix = np.zeros((self.depth * self.points, self.steps, self.points), np.int8)
+        np.add.at(matrix, (features, np.arange(self.steps)[:, None, None]), signs[..., None] * rows)
+        return matrix.reshape(len(matrix), -1)[: self.features, : self.dim]
+
+
+@lru_cache(maxsize=4)
+def _schedule(projection: HadamardProjection, seed: int) -> tuple[Array, Array]:
+    """The feature and the sign for each (step, read, bank)."""
+    count = np.arange(projection.steps * projection.reads).reshape(projection.steps, -1)
+    sweep, place = np.divmod(count, projection.depth)
+    word = words(key_of(seed), 0, sweep)
+    banks = np.arange(projection.points)
+    fields = np.stack([field(word, int(bank)) for bank in banks], axis=-1).astype(np.int64)
+    address = (place[..., None] + fields % (1 << projection.offset_bits)) % projection.depth
+    return address * projection.points + banks, (1 - 2 * (fields >> SIGN_BIT)).astype(np.int8)
+
+
+def _butterfly(values: Array) -> Array:
+    """The Sylvester-ordered Hadamard transform along the middle axis of (steps, P, n)."""
+    steps, points, n = values.shape
+    spare = np.empty_like(values)
+    for stage in range(points.bit_length() - 1):
+        shape = (steps, points >> (stage + 1), 2, n << stage)
+        pairs, result = values.reshape(shape), spare.reshape(shape)
+        np.add(pairs[:, :, 0], pairs[:, :, 1], out=result[:, :, 0])
+        np.subtract(pairs[:, :, 0], pairs[:, :, 1], out=result[:, :, 1])
+        values, spare = spare, values
+    return values

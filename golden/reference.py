@@ -1,0 +1,91 @@
+"""The floating-point model of Piran et al. (2025): a reference, not what the chip computes."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from .arrays import Array, blocks
+from .progress import track
+from .thermometer import normalize
+
+_RETRAIN_BLOCK = 64
+
+
+class Rows(Protocol):
+    """An array of hypervectors, or something that makes the rows asked for."""
+
+    def __getitem__(self, rows: Array, /) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class FloatEncoder:
+    """Random projection (Eq. 2) by `basis`, (J, D); with `offsets`, Fourier features (Eq. 3)."""
+
+    basis: Array
+    offsets: Array | None = None
+
+    @classmethod
+    def gaussian(
+        cls, features: int, dim: int, *, sigma: float, activation: str = "rff", seed: int = 0
+    ) -> "FloatEncoder":
+        """The paper's draw: a normal basis of deviation `sigma`, offsets uniform over a turn."""
+        rng = np.random.default_rng(seed)
+        basis = sigma * rng.standard_normal((features, dim), np.float32)
+        offsets = rng.uniform(0, 2 * np.pi, dim).astype(np.float32)
+        return cls(basis, offsets if activation == "rff" else None)
+
+    def encode(self, x: Array) -> Array:
+        """Hypervectors, (n, D), of samples, (n, J)."""
+        projections = x.astype(self.basis.dtype) @ self.basis
+        return projections if self.offsets is None else np.cos(projections + self.offsets)
+
+
+def bundle(hypervectors: Rows, y: Array, classes: int) -> Array:
+    """Class vectors, (L, D): the sum of each class's hypervectors (Eq. 4)."""
+    rows = np.arange(len(y))
+    sums = np.zeros((classes, hypervectors[rows[:1]].shape[1]))
+    for block in blocks(len(y), sums.shape[1]):
+        members = (y[block] == np.arange(classes)[:, None]).astype(np.float32)
+        sums += members @ hypervectors[rows[block]]
+    return sums
+
+
+def similarity(hypervectors: Array, class_vectors: Array) -> Array:
+    """Cosine similarities, (n, L) (Eq. 5). The prediction is the largest (Eq. 6)."""
+    return np.asarray(normalize(hypervectors) @ normalize(class_vectors).T)
+
+
+def retrain(
+    class_vectors: Array, hypervectors: Rows, y: Array, *, epochs: int, order: Array | None = None
+) -> tuple[Array, int]:
+    """Perceptron retraining (Eq. 7 and 8), one sample at a time in `order`.
+
+    Returns new class vectors and the number of corrections. Stops after an epoch with no mistake.
+    """
+    vectors = np.array(class_vectors, np.float64)
+    order = np.arange(len(y)) if order is None else order
+    corrections = 0
+    for _ in track(range(epochs), "retraining"):
+        before = corrections
+        for start in range(0, len(order), _RETRAIN_BLOCK):
+            rows = order[start : start + _RETRAIN_BLOCK]
+            corrections += _correct(vectors, hypervectors[rows].astype(np.float64), y[rows])
+        if corrections == before:
+            break
+    return vectors, corrections
+
+
+def _correct(vectors: Array, queries: Array, y: Array) -> int:
+    """Correct `vectors` in place for each mistake in turn, rescoring only the classes changed."""
+    scores = queries @ normalize(vectors).T
+    corrections = row = 0
+    while (wrong := np.flatnonzero(scores[row:].argmax(axis=1) != y[row:])).size:
+        row += int(wrong[0])
+        right, rival = y[row], scores[row].argmax()
+        vectors[right] += queries[row]
+        vectors[rival] -= queries[row]
+        row += 1
+        corrections += 1
+        scores[row:, [right, rival]] = queries[row:] @ normalize(vectors[[right, rival]]).T
+    return corrections

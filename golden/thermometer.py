@@ -1,0 +1,92 @@
+"""Thermometer codes: the TQHD quantiser and the Hamming distance between its words.
+
+A word of B bits is named by its level, the number of ones in it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array, blockwise
+from .errors import ThermoHDError, require_positive, require_range
+
+MAX_BITS = 31
+
+
+def quantize(values: Array, thresholds: Array) -> Array:
+    """Levels: how many thresholds each value exceeds. A value on a threshold stays below it."""
+    levels = np.zeros(values.shape, np.uint8)
+    for threshold in thresholds.tolist():
+        levels += values > threshold
+    return levels
+
+
+def expand(levels: Array, bits: int) -> Array:
+    """The words of (n, D) levels as booleans, (n, bits, D)."""
+    return levels[:, None, :] > np.arange(bits, dtype=np.uint8)[:, None]
+
+
+def pack(levels: Array, bits: int) -> Array:
+    """The words of (n, D) levels, packed into one row of 64-bit integers each."""
+    n, dim = levels.shape
+    packed = np.zeros((n, -(-dim * bits // 64) * 8), np.uint8)
+    packed[:, : -(-dim * bits // 8)] = np.packbits(expand(levels, bits).reshape(n, dim * bits), 1)
+    return packed.view(np.uint64)
+
+
+def hamming(queries: Array, classes: Array) -> Array:
+    """Distances, (n, L), between packed queries and packed classes."""
+
+    def count(block: Array) -> Array:
+        return np.asarray(np.bitwise_count(block[:, None] ^ classes).sum(axis=2, dtype=np.int32))
+
+    return blockwise(count, queries, classes.size * 8)
+
+
+def normalize(vectors: Array) -> Array:
+    """Rows divided by their length; a zero row stays zero."""
+    vectors = np.asarray(vectors, np.float64)
+    length = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.asarray(vectors / np.where(length > 0, length, 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TQHD:
+    """The quantiser of Vieira, Castrillon and Beck.
+
+    `poles` (I) poles lie evenly from -`first_pole` to +`first_pole` deviations. A value takes the
+    nearest, or the lower of two equally near. The negative poles get the first words of `bits`
+    (B) bits, the positive ones the last, and a pole at zero the middle word.
+    """
+
+    bits: int
+    poles: int
+    first_pole: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_range("bits", self.bits, 1, MAX_BITS)
+        require_range(f"poles, with {self.bits} bits,", self.poles, 2, self.bits + 1)
+        require_positive("the first pole", self.first_pole)
+        if self.poles % 2 and self.bits % 2:
+            raise ThermoHDError(
+                f"{self.poles} poles cannot map symmetrically onto words of {self.bits} bits: "
+                "an odd number of poles needs an even number of bits"
+            )
+
+    def thresholds(self, deviation: float) -> Array:
+        """B ascending thresholds; one repeats where neighbouring poles are several bits apart."""
+        half = self.poles // 2
+        middle = [self.bits // 2] * (self.poles % 2)
+        levels = [*range(half), *middle, *range(self.bits + 1 - half, self.bits + 1)]
+        midpoints = (2 * np.arange(1, self.poles) - self.poles) / (self.poles - 1)
+        return np.repeat(midpoints * self.first_pole * deviation, np.diff(levels))
+
+    def levels(self, vectors: Array, class_vectors: Array) -> Array:
+        """Levels of `vectors`, each normalised, on the scale of the normalised `class_vectors`."""
+        unit = normalize(class_vectors)
+        return quantize(normalize(vectors), self.thresholds(float(unit.std(ddof=1))))
+
+    def distances(self, queries: Array, class_vectors: Array) -> Array:
+        """The paper's similarity search: Hamming distances, (n, L), of floating-point vectors."""
+        words = (pack(self.levels(v, class_vectors), self.bits) for v in (queries, class_vectors))
+        return hamming(*words)

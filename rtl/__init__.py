@@ -1,0 +1,1 @@
+"""The accelerator in Amaranth, its folding plan and its cost model."""

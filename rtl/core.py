@@ -1,0 +1,138 @@
+"""The accelerator: encoder, activation, quantiser, memory and argmin, joined by streams."""
+
+from itertools import pairwise
+
+from amaranth import Module, Signal, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from thermohd.golden.projection import INPUT_BITS
+
+from .argmin import Argmin, result
+from .cosine import Cosine
+from .folding import Design
+from .gaussian import GaussianEncoder
+from .hadamard import HadamardEncoder
+from .image import Image
+from .memory import AssociativeMemory
+from .modelport import WRITE, ModelPort
+from .pipeline import framed, transfer
+from .projection import ProjectionEncoder
+from .quantizer import ThermometerQuantizer
+from .splitter import Splitter
+
+ENCODERS: dict[str, type[ProjectionEncoder]] = {
+    "hadamard": HadamardEncoder,
+    "gaussian": GaussianEncoder,
+}
+#: More samples than the deepest pipeline can hold.
+_IN_FLIGHT = 64
+
+
+def cycles_per_sample(design: Design) -> int:
+    """Cycles between results, back to back: the slowest of input, encoder and read-out."""
+    reads = design.geometry.encoder.reads
+    encoder = (design.encoder_beats - 1) * max(reads, design.split) + max(reads, design.last_split)
+    readout = AssociativeMemory.latency(design) + design.geometry.classes
+    return max(design.input_beats, encoder, readout)
+
+
+def latency_cycles(design: Design) -> int:
+    """Cycles from a sample's first beat to its result, in an idle core."""
+    projection = design.geometry.encoder
+    return (
+        design.input_beats
+        + (projection.reads - 1)
+        + ENCODERS[projection.basis].latency(projection)
+        + (design.encoder_beats - 1) * max(projection.reads, design.split)
+        + (design.split > 1) * Splitter.latency
+        + (design.last_split - 1)
+        + (projection.activation == "rff") * Cosine.latency
+        + ThermometerQuantizer.latency
+        + AssociativeMemory.latency(design)
+        + (design.geometry.classes - 1)
+        + Argmin.latency
+    )
+
+
+class Core(wiring.Component):
+    """A classifier that starts with the model in `image`.
+
+    samples: int8 features, `design.input_beats` beats a sample, the first feature in lane 0.
+    results: one for each sample, in order.
+    writes: words of a new model. A write waits for the samples under way and holds back new ones.
+    distances: a monitor of each class's distance; it cannot stall the core.
+    idle: no sample is under way.
+
+    Reset drops the samples under way and keeps the model.
+    """
+
+    def __init__(self, image: Image) -> None:
+        self.image = image
+        design, geometry = image.design, image.design.geometry
+        super().__init__(
+            {
+                "samples": In(framed(signed(INPUT_BITS), design.folding.input_lanes)),
+                "results": Out(result(geometry)),
+                "writes": In(stream.Signature(WRITE)),
+                "distances": Out(
+                    wiring.Signature({"payload": Out(geometry.distance_bits), "valid": Out(1)})
+                ),
+                "idle": Out(1, init=1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        design, geometry = self.image.design, self.image.design.geometry
+        projection, lanes = geometry.encoder, design.folding.lanes
+
+        encoder = ENCODERS[projection.basis](design)
+        blocks: dict[str, wiring.Component] = {"encoder": encoder}
+        if design.split > 1:
+            blocks["splitter"] = Splitter(design, encoder.o.payload.data.shape().elem_shape)
+        if projection.activation == "rff":
+            blocks["cosine"] = Cosine(lanes)
+        blocks["quantizer"] = quantizer = ThermometerQuantizer(
+            value_bits=projection.value_bits, bits=geometry.bits, lanes=lanes
+        )
+        blocks["memory"] = memory = AssociativeMemory(self.image)
+        blocks["argmin"] = argmin = Argmin(geometry)
+        for name, block in blocks.items():
+            m.submodules[name] = block
+        for source, sink in pairwise(blocks.values()):
+            wiring.connect(m, source.o, sink.i)
+        wiring.connect(m, argmin.o, wiring.flipped(self.results))
+
+        m.submodules.model = model = ModelPort(self.image)
+        wiring.connect(m, wiring.flipped(self.writes), model.i)
+        m.d.comb += [
+            encoder.key.eq(model.key),
+            encoder.restart.eq(model.rekeyed),
+            quantizer.thresholds.eq(model.thresholds),
+            memory.write.eq(model.classes),
+            argmin.enabled.eq(model.enabled),
+            self.distances.valid.eq(transfer(memory.o)),
+            self.distances.payload.eq(memory.o.payload.data),
+        ]
+
+        # A waiting write closes the input at the next boundary between samples.
+        midway, closed = Signal(), Signal()
+        m.d.comb += [
+            encoder.i.payload.eq(self.samples.payload),
+            encoder.i.valid.eq(self.samples.valid & ~closed),
+            self.samples.ready.eq(encoder.i.ready & ~closed),
+            model.allow.eq(closed & self.idle),
+        ]
+        m.d.sync += closed.eq(self.writes.valid & ~midway)
+        with m.If(transfer(self.samples)):
+            m.d.sync += midway.eq(~self.samples.payload.last)
+            m.d.sync += closed.eq(self.writes.valid & self.samples.payload.last)
+
+        under_way = Signal(range(_IN_FLIGHT))
+        begun, ended = transfer(self.samples) & ~midway, transfer(self.results)
+        with m.If(begun & ~ended):
+            m.d.sync += [under_way.eq(under_way + 1), self.idle.eq(0)]
+        with m.If(ended & ~begun):
+            m.d.sync += [under_way.eq(under_way - 1), self.idle.eq(under_way == 1)]
+        return m

@@ -1,0 +1,85 @@
+"""The Hadamard encoder: banked reads, sign flips and a butterfly."""
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+
+from thermohd.golden.generator import field
+from thermohd.golden.hadamard import SIGN_BIT, HadamardProjection
+from thermohd.golden.projection import Projection
+
+from .pipeline import Pipeline
+from .projection import ProjectionEncoder, generate
+
+
+class HadamardEncoder(ProjectionEncoder):
+    """`HadamardProjection` in hardware. Each step at work has its own copy of the banks."""
+
+    broadcast = False
+
+    @classmethod
+    def combine_stages(cls, projection: Projection) -> int:
+        return 2 + projection.points.bit_length() - 1
+
+    def schedule(self, m: Module, pipe: Pipeline, read: Value) -> tuple[list[Value], Value]:
+        projection = self.design.geometry.encoder
+        assert isinstance(projection, HadamardProjection)
+        depth, address_bits = projection.depth, (projection.depth - 1).bit_length()
+        positions = [
+            self._position(m, pipe, projection, lane) for lane in range(self.design.folding.steps)
+        ]
+        pipe.tags |= {f"place{lane}": place for lane, (_, place) in enumerate(positions)}
+        words = generate(pipe, self.key, [(Const(0), sweep) for sweep, _ in positions])
+
+        starts, signs = [], []
+        for lane, word in enumerate(words):
+            place = pipe.tags.pop(f"place{lane}")
+            for bank in range(projection.points):
+                bits = field(word, bank)
+                signs.append(bits[SIGN_BIT])
+                starts.append((place + bits[: projection.offset_bits])[: address_bits + 1])
+        pipe.tags["signs"] = Cat(signs)
+        starts = pipe.stage(starts, "unwrapped")
+        wrapped = (Mux((s - depth)[-1], s, s - depth)[: max(address_bits, 1)] for s in starts)
+        return pipe.stage(wrapped, "address"), pipe.tags.pop("signs")
+
+    def _position(
+        self, m: Module, pipe: Pipeline, projection: HadamardProjection, lane: int
+    ) -> tuple[Value, Value]:
+        """The sweep, and the place in it, of the read that step `lane` is making."""
+        depth, reads, steps = projection.depth, projection.reads, self.design.folding.steps
+        first_sweep, first_place = divmod(lane * reads, depth)
+        sweeps = self.design.encoder_beats * steps * reads // depth + 1
+        sweep = Signal(range(sweeps + 1), init=first_sweep, name=f"sweep{lane}")
+        place = Signal(range(max(depth, 2)), init=first_place, name=f"place{lane}")
+
+        def skip(count: int) -> None:
+            whole, part = divmod(count, depth)
+            with m.If(place >= depth - part):
+                m.d.sync += [place.eq(place - (depth - part)), sweep.eq(sweep + (whole + 1))]
+            with m.Else():
+                m.d.sync += [place.eq(place + part), sweep.eq(sweep + whole)]
+
+        with m.If(pipe.advance):
+            with m.If(pipe.tags["last"]):
+                m.d.sync += [sweep.eq(first_sweep), place.eq(first_place)]
+            if reads > 1 and steps > 1:
+                with m.Elif(~pipe.tags["end"]):
+                    skip(1)
+            with m.Else():
+                skip((steps - 1) * reads + 1)
+        return sweep, place
+
+    def combine(self, pipe: Pipeline, values: list[Value], coefficients: Value) -> list[Value]:
+        # -x is ~x + 1. In two stages that costs half of what choosing between x and -x does.
+        pipe.tags["signs"] = coefficients
+        pairs = zip(values, coefficients, strict=True)
+        values = pipe.stage(((x ^ s.replicate(len(x))).as_signed() for x, s in pairs), "inverted")
+        pairs = zip(values, pipe.tags.pop("signs"), strict=True)
+        values = pipe.stage((self.wrap(x + s) for x, s in pairs), "flipped")
+        for level in range(self.design.geometry.encoder.points.bit_length() - 1):
+            span = 1 << level
+            mixed = (
+                values[n ^ span] - x if n & span else x + values[n ^ span]
+                for n, x in enumerate(values)
+            )
+            values = pipe.stage([self.wrap(x) for x in mixed], f"butterfly{level}_")
+        return values

@@ -1,0 +1,75 @@
+"""The write port through which a model is replaced at run time."""
+
+from amaranth import Cat, Module, Signal, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from . import image as layout
+from .folding import Design
+from .image import ADDRESS_BITS, WORD_BITS, Image
+
+WRITE = data.StructLayout({"address": ADDRESS_BITS, "word": WORD_BITS})
+
+
+def class_write(design: Design) -> data.StructLayout:
+    """A write to the class memory, with one strobe for each column."""
+    return data.StructLayout(
+        {"row": range(max(design.rows, 2)), "word": WORD_BITS, "strobes": len(layout.columns(design))}
+    )
+
+
+class ModelPort(wiring.Component):
+    """Holds the model's registers and decodes writes. Reset leaves the model as it is.
+
+    i: writes; one takes two cycles, and starts only while `allow` is high. A write to an address
+        outside the map is accepted and ignored.
+    rekeyed: high in the cycle that ends with a new `key`.
+    """
+
+    def __init__(self, image: Image) -> None:
+        self._image = image
+        geometry = image.design.geometry
+        value = signed(geometry.encoder.value_bits)
+        super().__init__(
+            {
+                "i": In(stream.Signature(WRITE)),
+                "allow": In(1),
+                "key": Out(WORD_BITS),
+                "rekeyed": Out(1),
+                "thresholds": Out(data.ArrayLayout(value, geometry.bits)),
+                "enabled": Out(geometry.classes),
+                "classes": Out(class_write(image.design)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        design, address, word = self._image.design, self.i.payload.address, self.i.payload.word
+        # The address is decoded a cycle early; the stream holds the payload until it is taken.
+        start = Signal()
+        m.d.comb += start.eq(self.i.valid & self.allow & ~self.i.ready)
+        m.d.sync += self.i.ready.eq(start)
+
+        targets = {layout.KEY: self.key}
+        targets |= {layout.THRESHOLDS + n: t for n, t in enumerate(self.thresholds)}
+        for n, at in enumerate(range(0, len(self.enabled), WORD_BITS)):
+            targets[layout.ENABLES + n] = self.enabled[at : at + WORD_BITS]
+        for at, target in targets.items():
+            init = self._image.registers.get(at, 0) % (1 << len(target))
+            register = Signal(len(target), init=init, reset_less=True, name=f"register{at:02x}")
+            strobe = self.rekeyed if at == layout.KEY else Signal(name=f"strobe{at:02x}")
+            m.d.sync += strobe.eq(start & (address == at))
+            with m.If(strobe):
+                m.d.sync += register.eq(word)
+            m.d.comb += target.eq(register)
+
+        column, row = address[: layout.column_bits(design)], address[layout.column_bits(design) : -1]
+        strobes = Signal(len(self.classes.strobes))
+        inside = start & address[-1] & (row < design.rows)
+        m.d.sync += strobes.eq(Cat(inside & (column == n) for n in range(len(strobes))))
+        m.d.comb += [
+            self.classes.row.eq(row),
+            self.classes.word.eq(word),
+            self.classes.strobes.eq(strobes),
+        ]
+        return m

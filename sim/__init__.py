@@ -1,0 +1,1 @@
+"""Compiled cycle simulation, the cocotb bench and the virtual board."""

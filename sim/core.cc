@@ -1,0 +1,76 @@
+// Loads a model into the core, then streams samples through it back to back.
+#include <cstring>
+#include <memory>
+
+#include "clock.h"
+#ifdef WAVEFORMS
+#include <cxxrtl/cxxrtl_vcd.h>
+#include <fstream>
+#endif
+
+// `writes` and `beats` hold raw payloads, in 32-bit chunks. For each sample, `results` gets the
+// payload and `times` the cycle, counted from the first beat. Returns how many results came, or
+// -1 if the core gave more than was asked of it or the simulation cannot be trusted.
+EXPORT int64_t run(const uint32_t *writes, int64_t write_count, const uint32_t *beats,
+                   int64_t beat_count, int64_t samples, int64_t classes, int64_t patience,
+                   uint32_t *distances, uint32_t *results, int64_t *times, const char *vcd_path,
+                   int64_t half_period_ps) {
+    auto design = std::make_unique<Design>();
+    Design &top = *design;
+    auto offer = [](auto &port, const uint32_t *payloads, int64_t index) {
+        std::memcpy(port.data, payloads + index * port.chunks, sizeof port.data);
+    };
+
+    for (int64_t sent = 0, waited = 0; sent < write_count;) {
+        top.p_writes____valid.set(true);
+        offer(top.p_writes____payload, writes, sent);
+        cycle(top, [&] {
+            if (top.p_writes____ready.get<bool>()) sent++, waited = 0;
+        });
+        if (++waited > patience) return 0;
+    }
+    top.p_writes____valid.set(false);
+    top.p_results____ready.set(true);
+    // The encoder's schedule fills while the core is idle.
+    for (int n = 0; n < 16; n++)
+        if (!cycle(top, [] {})) return -1;
+
+#ifdef WAVEFORMS
+    cxxrtl::debug_items items;
+    top.debug_info(&items, nullptr, "core ");
+    cxxrtl::vcd_writer vcd;
+    vcd.timescale(1, "ps");
+    vcd.add_without_memories(items);
+    std::ofstream file(vcd_path);
+#endif
+
+    int64_t sent = 0, seen = 0, done = 0, waited = 0;
+    bool surplus = false;
+    for (int64_t now = 0; done < samples && waited++ < patience; now++) {
+        top.p_samples____valid.set(sent < beat_count);
+        if (sent < beat_count) offer(top.p_samples____payload, beats, sent);
+#ifdef WAVEFORMS
+        top.p_clk.set(false);
+        top.step();
+        top.p_clk.set(true);
+        vcd.sample(2 * now * half_period_ps);
+        top.p_clk.set(false);
+        vcd.sample((2 * now + 1) * half_period_ps);
+        file << vcd.buffer;
+        vcd.buffer.clear();
+#endif
+        cycle(top, [&] {
+            sent += sent < beat_count && top.p_samples____ready.get<bool>();
+            if (top.p_distances____valid.get<bool>()) {
+                surplus |= seen == samples * classes;
+                if (!surplus) distances[seen++] = top.p_distances____payload.get<uint32_t>();
+            }
+            if (top.p_results____valid.get<bool>()) {
+                results[done] = top.p_results____payload.get<uint32_t>();
+                times[done++] = now;
+                waited = 0;
+            }
+        });
+    }
+    return surplus ? -1 : done;
+}
