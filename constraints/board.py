@@ -35,4 +35,6 @@ class Board:
             f'LOCATE COMP "{port}" SITE "{pin}";\nIOBUF PORT "{port}" IO_TYPE=LVCMOS33;'
             for port, pin in pins.items()
         ]
-        return "lpf", "\n".join([*lines, f'FREQUENCY PORT "oscillator" {self.oscillator_mhz} MHZ;\n'])
+        return "lpf", "\n".join(
+            [*lines, f'FREQUENCY PORT "oscillator" {self.oscillator_mhz} MHZ;\n']
+        )

@@ -1,11 +1,11 @@
 """The integer generator that defines every pseudo-random basis.
 
 A 32-bit word is a function of a key and a counter alone, so any folding can ask for any word.
-`feistel` and `field` use only operators that mean the same on NumPy arrays and on Amaranth
-values: the golden model and the circuit both call them. Saved models depend on every constant.
+`feistel` and `field` take NumPy arrays or Amaranth values of the right width: the
+golden model and the circuit both call them. Saved models depend on every constant.
 """
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -19,12 +19,12 @@ ROUND_CONSTANTS = (0x6A09, 0xBB67, 0x3C6E, 0xA54F, 0x510E, 0x9B05, 0x1F83, 0x5BE
 
 def _rotate(value: Bits, amount: int, width: int) -> Bits:
     amount %= width
-    low = (1 << (width - amount)) - 1
-    rotated: Bits = (value & low) << amount | value >> (width - amount) if amount else value
-    return rotated
+    if hasattr(value, "rotate_left"):
+        return cast(Bits, value.rotate_left(amount))
+    return cast(Bits, (value << amount | value >> (width - amount)) & ((1 << width) - 1))
 
 
-def feistel(high: Bits, low: Bits, constant: int) -> tuple[Bits, Bits]:
+def feistel(high: Bits, low: Bits, constant: Any) -> tuple[Bits, Bits]:
     """One round of the Simon cipher on two 16-bit halves: one 4-input LUT a bit."""
     mixed = _rotate(high, 1, 16) & _rotate(high, 8, 16) ^ _rotate(high, 2, 16)
     return low ^ mixed ^ constant, high

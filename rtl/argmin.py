@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.model import Geometry
 
-from .pipeline import framed, transfer
+from .pipeline import counter, framed, named, reaches, transfer
 
 
 def result(geometry: Geometry) -> stream.Signature:
@@ -23,10 +23,9 @@ class Argmin(wiring.Component):
     counts as all ones, which is further than any distance.
     """
 
-    latency = 3
+    latency = 4
 
     def __init__(self, geometry: Geometry) -> None:
-        self._width = geometry.distance_bits
         super().__init__(
             {
                 "i": In(framed(unsigned(geometry.distance_bits), 1)),
@@ -37,34 +36,37 @@ class Argmin(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        i, o, far = self.i, self.o, (1 << self._width) - 1
-        index, candidate, winner = (
-            Signal.like(o.payload.label, name=n) for n in ("index", "candidate", "winner")
-        )
-        distance, best, second = (
-            Signal(self._width, init=far, name=n) for n in ("distance", "best", "second")
-        )
-        full, ending, ended = Signal(), Signal(), Signal()
-
+        i, o = self.i, self.o
+        full, ending = Signal(), Signal(3)
+        index, _ = counter(m, len(self.enabled), transfer(i), name="index")
         m.d.comb += i.ready.eq(~full)
+        m.d.sync += ending.eq(ending << 1 | transfer(i) & i.payload.last)
         with m.If(transfer(i)):
-            m.d.sync += [index.eq(Mux(i.payload.last, 0, index + 1)), full.eq(i.payload.last)]
-        counts = transfer(i) & self.enabled.bit_select(index, 1)
-        m.d.sync += [
-            distance.eq(Mux(counts, i.payload.data[0], far)),
-            candidate.eq(index),
-            ending.eq(transfer(i) & i.payload.last),
-            ended.eq(ending),
-        ]
+            m.d.sync += full.eq(i.payload.last)
 
-        with m.If(ended):
-            m.d.sync += [o.valid.eq(1), o.payload.label.eq(winner)]
-            m.d.sync += [o.payload.margin.eq(second - best), best.eq(far), second.eq(far)]
-            m.d.sync += winner.eq(0)
-        with m.Elif(distance < best):
-            m.d.sync += [best.eq(distance), second.eq(best), winner.eq(candidate)]
-        with m.Elif(distance < second):
-            m.d.sync += second.eq(distance)
+        # Distances already seen are kept inverted: zero then stands for no class yet.
+        distance, counts = named(m, i.payload.data[0], "distance", "sync"), Signal()
+        previous = named(m, ~distance, "previous", "sync")
+        best, second = (Signal(len(distance), name=name) for name in ("best", "second"))
+        m.d.sync += counts.eq(transfer(i) & self.enabled.bit_select(index, 1))
+        candidate = named(m, named(m, index, "newest", "sync"), "candidate", "sync")
+
+        # A distance is compared while `previous` is being ranked, so with what that leaves in place.
+        beats_previous, beats_best, beats_second = (
+            ~reaches(distance, other) for other in (previous, best, second)
+        )
+        wins, places, winner = Signal(), Signal(), Signal.like(o.payload.label)
+        m.d.sync += [
+            wins.eq(counts & Mux(wins, beats_previous, beats_best)),
+            places.eq(counts & Mux(wins, beats_best, Mux(places, beats_previous, beats_second))),
+        ]
+        with m.If(wins):
+            m.d.sync += [best.eq(previous), winner.eq(candidate)]
+        with m.If(places):
+            m.d.sync += second.eq(Mux(wins, best, previous))
+        with m.If(ending[-1]):
+            m.d.sync += [o.valid.eq(1), o.payload.label.eq(winner), winner.eq(0)]
+            m.d.sync += [o.payload.margin.eq(best - second), best.eq(0), second.eq(0)]
         with m.If(transfer(o)):
             m.d.sync += [o.valid.eq(0), full.eq(0)]
         return m

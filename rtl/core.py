@@ -30,11 +30,10 @@ _IN_FLIGHT = 64
 
 
 def cycles_per_sample(design: Design) -> int:
-    """Cycles between results, back to back: the slowest of input, encoder and read-out."""
-    reads = design.geometry.encoder.reads
-    encoder = (design.encoder_beats - 1) * max(reads, design.split) + max(reads, design.last_split)
+    """Cycles between results, back to back: the slowest of input, encoder, memory and read-out."""
+    encoder = design.encoder_beats * design.geometry.encoder.reads
     readout = AssociativeMemory.latency(design) + design.geometry.classes
-    return max(design.input_beats, encoder, readout)
+    return max(design.input_beats, encoder, design.rows, readout)
 
 
 def latency_cycles(design: Design) -> int:
@@ -78,7 +77,7 @@ class Core(wiring.Component):
                 "distances": Out(
                     wiring.Signature({"payload": Out(geometry.distance_bits), "valid": Out(1)})
                 ),
-                "idle": Out(1, init=1),
+                "idle": Out(1),
             }
         )
 
@@ -129,10 +128,12 @@ class Core(wiring.Component):
             m.d.sync += midway.eq(~self.samples.payload.last)
             m.d.sync += closed.eq(self.writes.valid & self.samples.payload.last)
 
-        under_way = Signal(range(_IN_FLIGHT))
-        begun, ended = transfer(self.samples) & ~midway, transfer(self.results)
+        under_way, empty = Signal(range(_IN_FLIGHT)), Signal(init=1)
+        begun, ended = Signal(), Signal()
+        m.d.sync += [begun.eq(transfer(self.samples) & ~midway), ended.eq(transfer(self.results))]
+        m.d.comb += self.idle.eq(empty & ~begun)
         with m.If(begun & ~ended):
-            m.d.sync += [under_way.eq(under_way + 1), self.idle.eq(0)]
+            m.d.sync += [under_way.eq(under_way + 1), empty.eq(0)]
         with m.If(ended & ~begun):
-            m.d.sync += [under_way.eq(under_way - 1), self.idle.eq(under_way == 1)]
+            m.d.sync += [under_way.eq(under_way - 1), empty.eq(under_way == 1)]
         return m

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.projection import COSINE, COSINE_BITS, PHASE_BITS, PHASE_STRIDE, PHASES
 
-from .pipeline import Pipeline, framed, lookup, transfer
+from .pipeline import Pipeline, framed, lookup, named, transfer
 
 
 class Cosine(wiring.Component):
@@ -40,13 +40,15 @@ class Cosine(wiring.Component):
             own = (base + high).shift_left(unit.bit_length() - 1) | low
             phases.append((value + own)[:PHASE_BITS])
         pipe = Pipeline.between(m, self.i, self.o)
-        pipe.emit(self.o, pipe.stage(map(_cosine, pipe.stage(phases, "phase")), "cosine"))
+        pipe.emit(
+            self.o, pipe.stage([_cosine(m, p) for p in pipe.stage(phases, "phase")], "cosine")
+        )
         return m
 
 
-def _cosine(phase: Value) -> Value:
+def _cosine(m: Module, phase: Value) -> Value:
     """From a quarter-turn table. Entries are floors at mid-step, so inverting one negates it."""
     mirrored, negative = phase[-2], phase[-1] ^ phase[-2]
-    index = phase[:-2] ^ mirrored.replicate(PHASE_BITS - 2)
+    index = named(m, phase[:-2] ^ mirrored.replicate(PHASE_BITS - 2), "index")
     magnitude = lookup(COSINE[: PHASES // 4].tolist(), index, COSINE_BITS - 1)
     return Cat(magnitude ^ negative.replicate(COSINE_BITS - 1), negative)

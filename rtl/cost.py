@@ -43,7 +43,10 @@ class Family:
     dsp_mhz: int
 
 
-_ONES = dict.fromkeys("generator address butterfly weights multipliers sums splitter cosine quantizer compare classes ram_logic ram_ranks input".split(), 1.0)
+_ONES = dict.fromkeys(
+    ["generator", "address", "butterfly", "weights", "multipliers", "sums", "splitter", "cosine", "quantizer", "compare", "classes", "ram_logic", "ram_ranks", "input"],
+    1.0,
+)
 
 FAMILIES = {
     "ice40": Family(
@@ -51,10 +54,10 @@ FAMILIES = {
         bank_styles=("block", "logic"),
         class_styles=("block",),
         slow_ram=False,
-        lut_weights={**_ONES, "fixed": 1100},
+        lut_weights={**_ONES, "fixed": 1.0},
         least_dsp_bits=11,
         usable=0.85,
-        clocks=((math.inf, 48),),
+        clocks=((4000, 54), (math.inf, 48)),
         # nextpnr does not time through these blocks; the data sheet rates them at 50 MHz.
         dsp_mhz=48,
     ),
@@ -63,11 +66,11 @@ FAMILIES = {
         bank_styles=("block", "distributed"),
         class_styles=("block", "distributed"),
         slow_ram=True,
-        lut_weights={**_ONES, "fixed": 1100},
+        lut_weights={**_ONES, "fixed": 1.0},
         least_dsp_bits=0,
-        usable=0.7,
-        clocks=((math.inf, 100),),
-        dsp_mhz=100,
+        usable=0.6,
+        clocks=((10_000, 100), (20_000, 90), (math.inf, 75)),
+        dsp_mhz=75,
     ),
 }
 
@@ -83,7 +86,9 @@ class _Ram:
         """Block RAMs, and the ranks that a read has to choose between, in the best setting."""
         if self.style != "block":
             return 0, 1
-        options = [(math.ceil(self.depth / d), math.ceil(self.width / w)) for d, w in family.ram_shapes]
+        options = [
+            (math.ceil(self.depth / d), math.ceil(self.width / w)) for d, w in family.ram_shapes
+        ]
         return min((ranks * across, ranks) for ranks, across in options)
 
 
@@ -99,7 +104,9 @@ def _rams(design: Design, board: Board) -> list[_Ram]:
     ]
     if board.family != "ice40":
         width = INPUT_BITS * folding.input_lanes
-        rams.append(_Ram(math.ceil(width / 32), replay_depth(design, board.family), min(width, 32), "block"))
+        rams.append(
+            _Ram(math.ceil(width / 32), replay_depth(design, board.family), min(width, 32), "block")
+        )
     return rams
 
 
@@ -121,11 +128,13 @@ def logic_terms(design: Design, board: Board) -> dict[str, float]:
     comparison = 6 if geometry.bits == 3 else 3 * geometry.bits
     per_logic_bit = 1.7 if board.family == "ice40" else 0.15
     return {
-        "fixed": 1,
+        "fixed": 1100,
         "input": 8 * folding.input_lanes,
         "generator": 200 * folding.steps,
         "address": hadamard * wide * 4 * address_bits,
-        "butterfly": hadamard * wide * (2 * INPUT_BITS + 1.5 * levels * min(width, 10 + levels / 2)),
+        "butterfly": hadamard
+        * wide
+        * (2 * INPUT_BITS + 1.5 * levels * min(width, 10 + levels / 2)),
         "weights": (not hadamard) * wide * 20,
         "multipliers": (not hadamard) * (wide - _dsps(design, family)) * 70,
         "sums": (projection.reads > 1) * wide * width,
@@ -135,7 +144,10 @@ def logic_terms(design: Design, board: Board) -> dict[str, float]:
         "compare": geometry.classes * lanes * comparison,
         "classes": geometry.classes * 2 * geometry.distance_bits,
         "ram_logic": sum(
-            r.count * r.width * (r.depth if r.style == "logic" else -(-r.depth // 16) * 16) * per_logic_bit
+            r.count
+            * r.width
+            * (r.depth if r.style == "logic" else -(-r.depth // 16) * 16)
+            * per_logic_bit
             for r in rams
             if r.style != "block"
         ),

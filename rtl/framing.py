@@ -11,14 +11,14 @@ from .protocol import CRC, ESCAPE, ESCAPE_MASK, FLAG
 class Deframer(wiring.Component):
     """Line bytes in, at least four cycles apart; each frame's contents out, without the CRC.
 
-    first: the byte on `o` opens a frame.
-    ended: pulses after a frame that had contents, with `intact` high if its CRC was right.
+    opened: high with the byte on `o` that opens a frame.
+    intact, damaged: one of them pulses after a frame with contents, by its CRC.
     """
 
     def __init__(self) -> None:
         byte = stream.Signature(8, always_ready=True)
         super().__init__(
-            {"i": In(byte), "o": Out(byte), "first": Out(1), "ended": Out(1), "intact": Out(1)}
+            {"i": In(byte), "o": Out(byte), "opened": Out(1), "intact": Out(1), "damaged": Out(1)}
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -36,13 +36,14 @@ class Deframer(wiring.Component):
             m.d.sync += escaped.eq(escape)
 
         # A byte is passed on only once two more have followed it, which leaves the CRC behind.
-        waiting, seen = Signal(16), Signal(3)
+        waiting, seen, matches = Signal(16), Signal(3), Signal()
         m.d.comb += [crc.data.eq(byte), crc.valid.eq(plain), crc.start.eq(flag)]
         m.d.sync += [
             self.o.valid.eq(plain & seen[1]),
-            self.first.eq(~seen[2]),
-            self.ended.eq(flag & seen[2]),
-            self.intact.eq(crc.match_detected & ~escaped),
+            self.opened.eq(plain & seen[1] & ~seen[2]),
+            matches.eq(crc.match_detected & ~escaped),
+            self.intact.eq(flag & seen[2] & matches),
+            self.damaged.eq(flag & seen[2] & ~matches),
         ]
         with m.If(plain):
             m.d.sync += [Cat(self.o.payload, waiting).eq(Cat(waiting, byte)), seen.eq(Cat(1, seen))]

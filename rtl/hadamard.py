@@ -6,7 +6,7 @@ from thermohd.golden.generator import field
 from thermohd.golden.hadamard import SIGN_BIT, HadamardProjection
 from thermohd.golden.projection import Projection
 
-from .pipeline import Pipeline
+from .pipeline import Pipeline, named
 from .projection import ProjectionEncoder, generate
 
 
@@ -33,12 +33,15 @@ class HadamardEncoder(ProjectionEncoder):
         for lane, word in enumerate(words):
             place = pipe.tags.pop(f"place{lane}")
             for bank in range(projection.points):
-                bits = field(word, bank)
+                bits = named(m, field(word, bank), f"field{lane}_{bank}")
                 signs.append(bits[SIGN_BIT])
                 starts.append((place + bits[: projection.offset_bits])[: address_bits + 1])
         pipe.tags["signs"] = Cat(signs)
         starts = pipe.stage(starts, "unwrapped")
-        wrapped = (Mux((s - depth)[-1], s, s - depth)[: max(address_bits, 1)] for s in starts)
+        over = (named(m, start - depth, "over") for start in starts)
+        wrapped = (
+            Mux(o[-1], s, o)[: max(address_bits, 1)] for s, o in zip(starts, over, strict=True)
+        )
         return pipe.stage(wrapped, "address"), pipe.tags.pop("signs")
 
     def _position(
@@ -72,7 +75,7 @@ class HadamardEncoder(ProjectionEncoder):
         # -x is ~x + 1. In two stages that costs half of what choosing between x and -x does.
         pipe.tags["signs"] = coefficients
         pairs = zip(values, coefficients, strict=True)
-        values = pipe.stage(((x ^ s.replicate(len(x))).as_signed() for x, s in pairs), "inverted")
+        values = pipe.stage((Mux(s, ~x, x) for x, s in pairs), "inverted")
         pairs = zip(values, pipe.tags.pop("signs"), strict=True)
         values = pipe.stage((self.wrap(x + s) for x, s in pairs), "flipped")
         for level in range(self.design.geometry.encoder.points.bit_length() - 1):

@@ -49,10 +49,10 @@ class Image:
         registers |= {THRESHOLDS + n: int(t) & word for n, t in enumerate(model.thresholds)}
         registers |= {ENABLES + n: word for n in range(math.ceil(geometry.classes / WORD_BITS))}
 
-        # From its low end a row runs through the lanes, then the bits of a level, then the classes.
+        # From its low end a row runs through the classes, then the lanes, then the bits of a level.
         levels = np.zeros((geometry.classes, design.rows * lanes), np.uint8)
         levels[:, : geometry.encoder.dim] = model.class_levels
-        by_row = levels.reshape(geometry.classes, design.rows, 1, lanes).swapaxes(0, 1)
+        by_row = levels.T.reshape(design.rows, 1, lanes * geometry.classes)
         planes = by_row >> np.arange(geometry.level_bits, dtype=np.uint8)[:, None] & 1
         bits = np.zeros((design.rows, len(columns(design)) * WORD_BITS), np.uint8)
         bits[:, : design.row_bits] = planes.reshape(design.rows, -1)

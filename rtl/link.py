@@ -40,7 +40,7 @@ class Link(wiring.Component):
         request, reply = Signal(REQUEST), Signal(REPLY)
         header = request.as_value()
         listening, take, carried, modified = Signal(), Signal(), Signal(), Signal()
-        _, header_end = counter(m, REQUEST.size // 8, take, clear=listening & ~take, name="header")
+        _, header_end = counter(m, REQUEST.size // 8, take, clear=listening, name="header")
         with m.If(take):
             m.d.sync += header.eq(Cat(header[8:], frames.o.payload))
         m.d.comb += [
@@ -64,7 +64,7 @@ class Link(wiring.Component):
         status = Signal(range(len(Status)))
         labels, margins, cycles = (Signal(REPLY[n].shape, name=n) for n in list(REPLY.members)[2:])
         running, identify = Signal(), Signal()
-        m.d.sync += [running.eq(0), replay.start.eq(0)]
+        m.d.sync += [take.eq(0), replay.i.valid.eq(0), running.eq(0), replay.start.eq(0)]
         with m.If(listening):
             m.d.sync += [labels.eq(0), margins.eq(0), carried.eq(0), identify.eq(0)]
         with m.Elif(core.results.valid):
@@ -84,24 +84,24 @@ class Link(wiring.Component):
                 m.d.sync += listening.eq(1)
                 m.next = "listen"
             with m.State("listen"):
-                with m.If(frames.o.valid & frames.first):
-                    m.d.comb += take.eq(1)
+                with m.If(frames.opened):
+                    m.d.sync += take.eq(1)
                     m.d.sync += listening.eq(0)
                     m.next = "header"
             with m.State("header"):
-                m.d.comb += take.eq(frames.o.valid)
+                m.d.sync += take.eq(frames.o.valid)
                 with m.If(frames.o.valid & header_end):
                     m.next = "payload"
-                with m.If(frames.ended & frames.intact):
+                with m.If(frames.intact):
                     answer(Status.BAD_LENGTH)
-                with m.Elif(frames.ended):
+                with m.Elif(frames.damaged):
                     answer(Status.BAD_CRC)
             with m.State("payload"):
-                m.d.comb += replay.i.valid.eq(frames.o.valid)
+                m.d.sync += replay.i.valid.eq(frames.o.valid)
                 m.d.sync += carried.eq(carried | frames.o.valid)
-                with m.If(frames.ended & frames.intact):
+                with m.If(frames.intact):
                     m.next = "dispatch"
-                with m.Elif(frames.ended):
+                with m.Elif(frames.damaged):
                     answer(Status.BAD_CRC)
             with m.State("dispatch"):
                 with m.If(~Cat(commands.values()).any()):

@@ -9,7 +9,7 @@ from . import popcount
 from .folding import Design
 from .image import Image, columns
 from .modelport import class_write
-from .pipeline import Pipeline, counter, framed, ram_attributes, transfer
+from .pipeline import Pipeline, counter, framed, named, ram_attributes, transfer
 
 
 class AssociativeMemory(wiring.Component):
@@ -18,7 +18,8 @@ class AssociativeMemory(wiring.Component):
     The data path never stalls. Instead a query's last beat is refused until the distances of the
     one before have left, so queries are at least `latency` + L cycles apart.
 
-    i: `design.rows` beats a query. Lanes past the last dimension are ignored.
+    i: `design.rows` beats a query, which are counted; `last` is not needed. Lanes
+        past the last dimension are ignored.
     o: L beats a query, the first `latency` cycles after the query's last beat.
     write: replaces words of the class memory, while no query is under way.
     """
@@ -44,40 +45,39 @@ class AssociativeMemory(wiring.Component):
         design, geometry = self._image.design, self._image.design.geometry
         i, lanes = self.i, design.folding.lanes
 
-        busy = Signal()
-        m.d.comb += i.ready.eq(~(busy & i.payload.last))
-        with m.If(transfer(i) & i.payload.last):
-            m.d.sync += busy.eq(1)
-        with m.Elif(transfer(self.o) & self.o.payload.last):
-            m.d.sync += busy.eq(0)
+        # `ready` is worked out a cycle ahead, because every block upstream waits on it.
+        row, final = counter(m, design.rows, transfer(i), name="row")
+        busy, ready = Signal(), Signal(init=1)
+        drained = transfer(self.o) & self.o.payload.last
+        stays_busy = busy & ~drained | transfer(i) & final
+        stays_final = Mux(transfer(i), row == design.rows - 2, final) if design.rows > 1 else 1
+        m.d.sync += [busy.eq(stays_busy), ready.eq(~(stays_busy & stays_final))]
+        m.d.comb += i.ready.eq(ready)
 
         # Unused lanes of the last row are stored as level 0, so the query's must be 0 as well.
         used = geometry.encoder.dim - (design.rows - 1) * lanes
         levels = [
-            level if lane < used else Mux(i.payload.last, 0, level)
+            level if lane < used else Mux(final, 0, level)
             for lane, level in enumerate(i.payload.data)
         ]
         planes = Cat(level[bit] for bit in range(geometry.level_bits) for level in levels)
-        pipe = Pipeline(m, Const(1), transfer(i), last=i.payload.last)
-        (query,), stored = pipe.stage([planes], "query"), self._read_row(m)
+        pipe = Pipeline(m, Const(1), transfer(i), last=final)
+        (query,), stored = pipe.stage([planes], "query"), self._read_row(m, row)
         if design.folding.register_classes:
             query, stored = pipe.stage([query, stored], "read")
 
-        words = _thermometer(query, lanes, geometry.bits)
-        counts = []
-        for n in range(geometry.classes):
-            differing = words ^ _thermometer(stored.word_select(n, len(query)), lanes, geometry.bits)
-            counts.append(popcount.popcount(m, differing, f"count{n}"))
-        for n in range(popcount.latency(len(words))):
+        everyone = (1 << geometry.classes) - 1
+        spread = named(m, Cat(Mux(bit, everyone, 0) for bit in query), "spread")
+        differing = _thermometer(spread, geometry.bits) ^ _thermometer(stored, geometry.bits)
+        counts = popcount.popcounts(m, differing, geometry.classes)
+        for n in range(popcount.latency(lanes * geometry.bits)):
             pipe.stage(name=f"counting{n}")
         self._accumulate(m, pipe, counts)
         return m
 
-    def _read_row(self, m: Module) -> Value:
-        """The row for the beat on `i`, in the next cycle."""
-        design, row = self._image.design, Signal.like(self.write.row)
-        with m.If(transfer(self.i)):
-            m.d.sync += row.eq(Mux(self.i.payload.last, 0, row + 1))
+    def _read_row(self, m: Module, row: Value) -> Value:
+        """Row number `row`, in the next cycle."""
+        design = self._image.design
         words = []
         for n, width in enumerate(columns(design)):
             memory = m.submodules[f"column{n}"] = Memory(
@@ -94,7 +94,7 @@ class AssociativeMemory(wiring.Component):
                 read.addr.eq(row),
             ]
             words.append(read.data)
-        return Cat(words)
+        return named(m, Cat(words), "stored")
 
     def _accumulate(self, m: Module, pipe: Pipeline, counts: list[Signal]) -> None:
         """Sum each class's counts over the query, then shift the sums out."""
@@ -115,13 +115,16 @@ class AssociativeMemory(wiring.Component):
             m.d.sync += [held[:-width].eq(held[width:]), o.valid.eq(~final)]
 
 
-def _thermometer(planes: Value, lanes: int, bits: int) -> Value:
-    """Expand levels, given as one plane of `lanes` bits for each binary digit, to `bits` planes."""
+def _thermometer(levels: Value, bits: int) -> Value:
+    """Expand levels to words. Both are laid out as all the first bits, then all the second..."""
+    width = len(levels) // bits.bit_length()
     words = []
-    for step in range(bits):
-        above = Const(0, lanes)
-        for digit in range(bits.bit_length()):
-            plane = planes.word_select(digit, lanes)
-            above = plane & above if step >> digit & 1 else plane | above
+    for step in range(1, bits + 1):
+        # level >= step, from the lowest digit that can decide it.
+        lowest = (step & -step).bit_length() - 1
+        above = levels.word_select(lowest, width)
+        for digit in range(lowest + 1, bits.bit_length()):
+            digits = levels.word_select(digit, width)
+            above = digits & above if step >> digit & 1 else digits | above
         words.append(above)
     return Cat(words)

@@ -14,7 +14,11 @@ WRITE = data.StructLayout({"address": ADDRESS_BITS, "word": WORD_BITS})
 def class_write(design: Design) -> data.StructLayout:
     """A write to the class memory, with one strobe for each column."""
     return data.StructLayout(
-        {"row": range(max(design.rows, 2)), "word": WORD_BITS, "strobes": len(layout.columns(design))}
+        {
+            "row": range(max(design.rows, 2)),
+            "word": WORD_BITS,
+            "strobes": len(layout.columns(design)),
+        }
     )
 
 
@@ -63,7 +67,10 @@ class ModelPort(wiring.Component):
                 m.d.sync += register.eq(word)
             m.d.comb += target.eq(register)
 
-        column, row = address[: layout.column_bits(design)], address[layout.column_bits(design) : -1]
+        column, row = (
+            address[: layout.column_bits(design)],
+            address[layout.column_bits(design) : -1],
+        )
         strobes = Signal(len(self.classes.strobes))
         inside = start & address[-1] & (row < design.rows)
         m.d.sync += strobes.eq(Cat(inside & (column == n) for n in range(len(strobes))))

@@ -16,38 +16,56 @@ def transfer(port: stream.Interface) -> Value:
     return port.valid & port.ready
 
 
+def named(m: Module, value: Value, name: str, domain: str = "comb") -> Signal:
+    """`value` as a signal: at once, or with `domain` "sync" a cycle later and never reset.
+
+    Name any result that is sliced or used twice, or CXXRTL writes its logic out at every use.
+    """
+    signal = Signal(value.shape(), name=name, reset_less=True)
+    m.d[domain] += signal.eq(value)
+    return signal
+
+
 class Pipeline:
     """Stages that all move when `advance` is high, and all hold when it is low.
 
-    `valid` and the entries of `tags` always belong to the newest stage. Only `valid` is reset.
+    `valid`, its next value `will_be_valid` and the entries of `tags` always belong to the newest
+    stage. Only `valid` is reset.
     """
 
     def __init__(self, m: Module, advance: Value, valid: Value, **tags: Value) -> None:
-        self._m = m
+        self.m = m
         self.advance = advance
-        self.valid = valid
+        self.valid = self.will_be_valid = valid
         self.tags = tags
 
     @classmethod
     def between(cls, m: Module, i: stream.Interface, o: stream.Interface) -> "Pipeline":
-        """A pipeline fed by `i` that stalls while `o` does. End it with `emit`."""
-        m.d.comb += i.ready.eq(~o.valid | o.ready)
+        """A pipeline fed by `i` that moves in step with `o.ready`. End it with `emit`.
+
+        A chain of these adds no logic to the stall path, which sets the clock. The last must feed
+        a receiver whose `ready` does not wait for `valid`: the memory, or a `SkidBuffer`.
+        """
+        m.d.comb += i.ready.eq(o.ready)
         return cls(m, i.ready, i.valid, last=i.payload.last)
 
     def stage(self, values: Iterable[Value] = (), name: str = "stage") -> list[Signal]:
         """Add a stage and return `values` one cycle on."""
-        self.valid = self._register(self.valid, f"{name}_valid", reset_less=False)
+        entering, self.valid = self.valid, Signal(name=f"{name}_valid")
+        self.will_be_valid = Mux(self.advance, entering, self.valid)
+        self.m.d.sync += self.valid.eq(self.will_be_valid)
         self.tags = {key: self._register(tag, f"{name}_{key}") for key, tag in self.tags.items()}
         return [self._register(value, f"{name}{n}") for n, value in enumerate(values)]
 
     def emit(self, o: stream.Interface, values: Iterable[Value]) -> None:
         """Drive `o` from the newest stage."""
-        self._m.d.comb += [o.valid.eq(self.valid), o.payload.last.eq(self.tags["last"])]
-        self._m.d.comb += [lane.eq(v) for lane, v in zip(o.payload.data, values, strict=True)]
+        self.m.d.comb += [o.valid.eq(self.valid), o.payload.last.eq(self.tags["last"])]
+        width = o.payload.data.shape().elem_shape.width
+        self.m.d.comb += o.payload.data.eq(Cat(value[:width] for value in values))
 
-    def _register(self, value: Value, name: str, *, reset_less: bool = True) -> Signal:
-        register = Signal(value.shape(), name=name, reset_less=reset_less)
-        self._m.d.sync += register.eq(Mux(self.advance, value, register))
+    def _register(self, value: Value, name: str) -> Signal:
+        register = Signal(value.shape(), name=name, reset_less=True)
+        self.m.d.sync += register.eq(Mux(self.advance, value, register))
         return register
 
 
@@ -64,6 +82,16 @@ def counter(
             with m.If(clear):
                 m.d.sync += [count.eq(0), final.eq(0)]
     return count, final
+
+
+def exceeds(value: Value, inverted: Value) -> Value:
+    """`value > ~inverted`, unsigned, as a bare carry chain; `>` would become a chain of LUTs."""
+    return (value + inverted)[len(value)]
+
+
+def reaches(value: Value, inverted: Value) -> Value:
+    """`value >= ~inverted`, likewise."""
+    return exceeds(Cat(1, value), Cat(1, inverted))
 
 
 def lookup(table: Sequence[int], index: Value, width: int) -> Value:

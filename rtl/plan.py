@@ -13,6 +13,7 @@ from thermohd.golden.projection import INPUT_BITS
 from . import cost, pll
 from .core import cycles_per_sample, latency_cycles
 from .folding import Design, Folding
+from .protocol import REPLY, REQUEST
 
 #: The most dimensions that an encoder works on at once.
 _MOST_LANES = 256
@@ -43,6 +44,13 @@ class Plan:
     @property
     def samples_per_second(self) -> float:
         return self.clock_mhz * 1e6 / self.cycles_per_sample
+
+    @property
+    def link_samples_per_second(self) -> float:
+        """An upper bound: a request and its reply, one after the other, with no byte escaped."""
+        sample = self.design.input_beats * self.design.folding.input_lanes
+        flags_and_crcs = 8
+        return self.board.baud / 10 / (sample + (REQUEST.size + REPLY.size) // 8 + flags_and_crcs)
 
     @property
     def divisor(self) -> int:
@@ -90,7 +98,9 @@ class Plan:
         choices = pll.clocks(self.board)
         if self.resources.dsps and self.board.family == "ice40":
             choices = [mhz for mhz in choices if mhz <= cost.FAMILIES["ice40"].dsp_mhz]
-        require_choice(f"the clock of this design on {self.board.name}, in MHz,", clock_mhz, choices)
+        require_choice(
+            f"the clock of this design on {self.board.name}, in MHz,", clock_mhz, choices
+        )
         return replace(self, clock_mhz=clock_mhz)
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -12,8 +12,9 @@ from thermohd.golden.generator import ROUND_CONSTANTS, feistel
 from thermohd.golden.projection import INPUT_BITS, PHASE_BITS, Projection
 
 from .folding import Design
-from .pipeline import Pipeline, counter, framed
+from .pipeline import Pipeline, counter, framed, named
 from .samples import SampleBuffer
+from .skid import SkidBuffer
 
 _ROUNDS_A_STAGE = 3
 
@@ -29,9 +30,10 @@ def generate(pipe: Pipeline, key: Value, counters: Sequence[tuple[Value, Value]]
     """The generator's word for each (high, low) pair of counters, three stages on."""
     pairs = [(key[16:] ^ high, key[:16] ^ low) for high, low in counters]
     for done, constant in enumerate(ROUND_CONSTANTS, 1):
-        pairs = [feistel(high[:16], low[:16], constant) for high, low in pairs]
+        pairs = [(named(pipe.m, high, f"half{done}"), low) for high, low in pairs]
+        pairs = [feistel(high, low, Const(constant, 16)) for high, low in pairs]
         if done % _ROUNDS_A_STAGE == 0:
-            words = pipe.stage((Cat(low[:16], high[:16]) for high, low in pairs), f"round{done}_")
+            words = pipe.stage((Cat(low, high) for high, low in pairs), f"round{done}_")
             pairs = [(word[16:], word[:16]) for word in words]
     return words
 
@@ -86,7 +88,7 @@ class ProjectionEncoder(wiring.Component, ABC):
 
     def wrap(self, value: Value) -> Value:
         """`value` without the bits that cannot reach the output."""
-        return value[: self.sum_bits].as_signed() if len(value) > self.sum_bits else value
+        return value[: self.sum_bits].as_signed()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -102,11 +104,13 @@ class ProjectionEncoder(wiring.Component, ABC):
         plan = Pipeline(ahead, step, Value.cast(1), end=end, last=end & final)
         addresses, coefficients = self.schedule(ahead, plan, read)
 
-        advance, fetch = Signal(), Signal()
+        m.submodules.skid = skid = SkidBuffer(self.o.signature)
+        wiring.connect(m, skid.o, wiring.flipped(self.o))
+        advance, fetch = skid.i.ready, Signal()
+        # `step` enables hundreds of registers, so it is worked out a cycle ahead.
+        will_fetch = plan.will_be_valid & buffer.will_be_full & skid.will_be_ready
+        ahead.d.sync += [fetch.eq(will_fetch), step.eq(will_fetch | ~plan.will_be_valid)]
         m.d.comb += [
-            advance.eq(~self.o.valid | self.o.ready),
-            fetch.eq(plan.valid & buffer.available & advance),
-            step.eq(~plan.valid | fetch),
             buffer.read.eq(advance),
             buffer.release.eq(fetch & plan.tags["last"]),
             *(port.eq(a) for port, a in zip(buffer.address, addresses, strict=True)),
@@ -115,7 +119,8 @@ class ProjectionEncoder(wiring.Component, ABC):
         (coefficients,) = pipe.stage([coefficients], "fetched")
         terms = self.combine(pipe, list(buffer.values), coefficients)
         sums = self._accumulate(m, pipe, terms) if projection.reads > 1 else terms
-        pipe.emit(self.o, (total >> self._dropped for total in sums))
+        sums = [total | Const(0, signed(self.sum_bits)) for total in sums]
+        pipe.emit(skid.i, (total[self._dropped :] for total in sums))
         return m
 
     def _accumulate(self, m: Module, pipe: Pipeline, terms: list[Value]) -> list[Value]:

@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Value, signed, unsigned
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from .pipeline import Pipeline, framed
+from .pipeline import Pipeline, exceeds, framed, named
 
 
 class ThermometerQuantizer(wiring.Component):
@@ -27,9 +27,15 @@ class ThermometerQuantizer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipe = Pipeline.between(m, self.i, self.o)
-        words = (Cat(value > t for t in self.thresholds) for value in self.i.payload.data)
+        inverted = [named(m, ~_biased(t), "inverted") for t in self.thresholds]
+        words = (Cat(exceeds(_biased(value), t) for t in inverted) for value in self.i.payload.data)
         pipe.emit(self.o, pipe.stage(map(_level, pipe.stage(words, "word")), "level"))
         return m
+
+
+def _biased(value: Value) -> Value:
+    """An unsigned number that orders as the signed `value` does."""
+    return Cat(value[:-1], ~value[-1])
 
 
 def _level(word: Value) -> Value:

@@ -29,6 +29,7 @@ class ReplayBuffer(wiring.Component):
     i: bytes, at least two cycles apart.
     whole: the bytes so far make one or more whole samples, and all of them fitted.
     start: play `count` samples (at least one) on `o`, without gaps.
+    o: moves only while its `ready` is high, like `Pipeline.between`.
     playing: high from the cycle after `start` until the last beat has left.
 
     With `spram`, the store is iCE40 UltraPlus SPRAM; otherwise it is an inferred memory that
@@ -55,7 +56,7 @@ class ReplayBuffer(wiring.Component):
         lanes = design.folding.input_lanes
         address, top = Signal(range(self._depth)), Signal(range(self._depth))
         reading, advance, stored, step = Signal(), Signal(), Signal(), Signal()
-        m.d.comb += [advance.eq(~o.valid | o.ready), step.eq(stored | reading & advance)]
+        m.d.comb += [advance.eq(o.ready), step.eq(stored | reading & advance)]
         _, final = counter(m, design.input_beats, step, clear=self.clear, name="beat")
 
         # Filling. A byte is written in the cycle after it arrives, and the address then moves on.
@@ -116,7 +117,7 @@ class ReplayBuffer(wiring.Component):
                 i_DATAIN=byte.replicate(2),
                 i_MASKWREN=low.replicate(2) | high.replicate(2) << 2,
                 i_WREN=low | high,
-                i_CHIPSELECT=enable,
+                i_CHIPSELECT=enable | low | high,
                 i_STANDBY=0,
                 i_SLEEP=0,
                 i_POWEROFF=1,

@@ -11,7 +11,7 @@ from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.projection import INPUT_BITS
 
 from .folding import Design
-from .pipeline import framed, ram_attributes, transfer
+from .pipeline import counter, framed, ram_attributes, transfer
 
 
 class SampleBuffer(wiring.Component):
@@ -20,7 +20,7 @@ class SampleBuffer(wiring.Component):
     Feature j is at address j // banks of bank j % banks. Addresses past the last feature read 0.
 
     i: samples. `last` ends one, so a frame of the wrong length spoils only its own result.
-    available: a whole sample is stored; high from the cycle after its last beat.
+    will_be_full: in the next cycle, there will be a whole sample to read.
     address, values: one entry a bank of each copy. `values` follows a cycle with `read` high.
     release: this read is the sample's last. The page can load again in the next cycle.
     """
@@ -34,7 +34,7 @@ class SampleBuffer(wiring.Component):
         super().__init__(
             {
                 "i": In(framed(signed(INPUT_BITS), lanes)),
-                "available": Out(1),
+                "will_be_full": Out(1),
                 "address": In(data.ArrayLayout(range(max(self._depth, 2)), copies * banks)),
                 "read": In(1),
                 "release": In(1),
@@ -47,22 +47,16 @@ class SampleBuffer(wiring.Component):
         design, lanes = self._design, self._design.folding.input_lanes
         features = design.geometry.encoder.features
 
-        loading, reading, full = Signal(), Signal(), Signal()
+        loading, reading, one, both = Signal(), Signal(), Signal(), Signal()
         loaded = transfer(self.i) & self.i.payload.last
-        m.d.comb += self.i.ready.eq(~full)
+        m.d.comb += [
+            self.i.ready.eq(~both),
+            self.will_be_full.eq(loaded | both | one & ~self.release),
+        ]
         m.d.sync += [loading.eq(loading ^ loaded), reading.eq(reading ^ self.release)]
-        with m.If(loaded & ~self.release):
-            m.d.sync += [self.available.eq(1), full.eq(self.available)]
-        with m.If(self.release & ~loaded):
-            m.d.sync += [self.available.eq(full), full.eq(0)]
+        m.d.sync += [one.eq(self.will_be_full), both.eq((both | one & loaded) & ~self.release)]
 
-        beat = Signal(range(max(design.input_beats, 2)))
-        final = Signal(init=design.input_beats == 1)
-        with m.If(loaded):
-            m.d.sync += [beat.eq(0), final.eq(final.init)]
-        with m.Elif(transfer(self.i) & ~final):
-            m.d.sync += [beat.eq(beat + 1), final.eq(beat == max(design.input_beats - 2, 0))]
-
+        beat, final = counter(m, design.input_beats, transfer(self.i), clear=loaded, name="beat")
         group_bits = (self._banks // lanes).bit_length() - 1
         for port, value in enumerate(self.values):
             bank = port % self._banks

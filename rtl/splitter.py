@@ -11,7 +11,8 @@ from .pipeline import framed
 class Splitter(wiring.Component):
     """Each beat of `i` leaves `o` in `design.split` pieces, low lanes first, from the next cycle.
 
-    Pieces that lie wholly past the last dimension are dropped.
+    Pieces that lie wholly past the last dimension are dropped. Like `Pipeline.between`, it moves
+    only while `o.ready` is high.
     """
 
     latency = 1
@@ -31,13 +32,12 @@ class Splitter(wiring.Component):
         piece = len(o.payload.data.as_value())
         held = Signal(len(i.payload.data.as_value()), reset_less=True)
         left, final, last = Signal(range(design.split)), Signal(init=1), Signal()
-        advance = ~o.valid | o.ready
         m.d.comb += [
-            i.ready.eq(advance & final),
+            i.ready.eq(o.ready & final),
             o.payload.data.eq(held[:piece]),
             o.payload.last.eq(last & final),
         ]
-        with m.If(advance & final):
+        with m.If(o.ready & final):
             m.d.sync += [
                 o.valid.eq(i.valid),
                 held.eq(i.payload.data),
@@ -45,6 +45,6 @@ class Splitter(wiring.Component):
                 left.eq(Mux(i.payload.last, design.last_split - 1, design.split - 1)),
                 final.eq(~i.valid | (i.payload.last & (design.last_split == 1))),
             ]
-        with m.Elif(advance):
+        with m.Elif(o.ready):
             m.d.sync += [held[:-piece].eq(held[piece:]), left.eq(left - 1), final.eq(left == 1)]
         return m

@@ -13,9 +13,7 @@ class Receiver(wiring.Component):
 
     def __init__(self, divisor: int) -> None:
         self._divisor = divisor
-        super().__init__(
-            {"pin": In(1, init=1), "o": Out(stream.Signature(8, always_ready=True))}
-        )
+        super().__init__({"pin": In(1, init=1), "o": Out(stream.Signature(8, always_ready=True))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -50,7 +48,11 @@ class Transmitter(wiring.Component):
         _, stop = counter(m, 10, tick, name="bit")
         m.d.comb += self.i.ready.eq(~active)
         with m.If(~active):
-            m.d.sync += [active.eq(self.i.valid), self.pin.eq(~self.i.valid), bits.eq(self.i.payload)]
+            m.d.sync += [
+                active.eq(self.i.valid),
+                self.pin.eq(~self.i.valid),
+                bits.eq(self.i.payload),
+            ]
         with m.Elif(tick):
             m.d.sync += [Cat(self.pin, bits).eq(Cat(bits, 1)), active.eq(~stop)]
         return m

@@ -3,17 +3,21 @@
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
-using Design = cxxrtl_design::p_top;
+struct Design : cxxrtl_design::p_top {
+    // CXXRTL reports whether it could order the logic so that one evaluation settles it.
+    const bool ordered = eval();
 
-// One cycle. `observe` sees the outputs as they are just before the rising edge.
-//
-// The design has no combinational feedback and nothing on the falling edge, so one evaluation
-// gives both those outputs and the next state. Returns false if that ever stops being true.
-template <class Observer> bool cycle(Design &top, Observer observe) {
-    top.prev_p_clk.set(false);
-    top.p_clk.set(true);
-    bool settled = top.eval();
-    observe();
-    top.commit();
-    return settled;
-}
+    // One cycle. `observe` sees the outputs as they are just before the rising edge.
+    template <class Observer> void cycle(Observer observe) {
+        if (!ordered) {
+            p_clk.set(false);
+            step();
+        }
+        // Nothing happens on the falling edge, so this gives the outputs and the next state.
+        prev_p_clk.set(false);
+        p_clk.set(true);
+        eval();
+        observe();
+        commit();
+    }
+};

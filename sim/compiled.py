@@ -72,7 +72,15 @@ def _library(design: Design, *, waveforms: bool = False) -> ctypes.CDLL:
     library = compiler.load(Core(Image.blank(design)), "core", waveforms=waveforms)
     array, number = np.ctypeslib.ndpointer(flags="C"), ctypes.c_int64
     library.run.restype = number
-    library.run.argtypes = [array, number, array, *[number] * 4, *[array] * 3, ctypes.c_char_p, number]
+    library.run.argtypes = [
+        array,
+        number,
+        array,
+        *[number] * 4,
+        *[array] * 3,
+        ctypes.c_char_p,
+        number,
+    ]
     return library
 
 

@@ -10,7 +10,7 @@
 
 // `writes` and `beats` hold raw payloads, in 32-bit chunks. For each sample, `results` gets the
 // payload and `times` the cycle, counted from the first beat. Returns how many results came, or
-// -1 if the core gave more than was asked of it or the simulation cannot be trusted.
+// -1 if the core gave more than was asked of it.
 EXPORT int64_t run(const uint32_t *writes, int64_t write_count, const uint32_t *beats,
                    int64_t beat_count, int64_t samples, int64_t classes, int64_t patience,
                    uint32_t *distances, uint32_t *results, int64_t *times, const char *vcd_path,
@@ -24,7 +24,7 @@ EXPORT int64_t run(const uint32_t *writes, int64_t write_count, const uint32_t *
     for (int64_t sent = 0, waited = 0; sent < write_count;) {
         top.p_writes____valid.set(true);
         offer(top.p_writes____payload, writes, sent);
-        cycle(top, [&] {
+        top.cycle([&] {
             if (top.p_writes____ready.get<bool>()) sent++, waited = 0;
         });
         if (++waited > patience) return 0;
@@ -32,8 +32,7 @@ EXPORT int64_t run(const uint32_t *writes, int64_t write_count, const uint32_t *
     top.p_writes____valid.set(false);
     top.p_results____ready.set(true);
     // The encoder's schedule fills while the core is idle.
-    for (int n = 0; n < 16; n++)
-        if (!cycle(top, [] {})) return -1;
+    for (int n = 0; n < 16; n++) top.cycle([] {});
 
 #ifdef WAVEFORMS
     cxxrtl::debug_items items;
@@ -59,7 +58,7 @@ EXPORT int64_t run(const uint32_t *writes, int64_t write_count, const uint32_t *
         file << vcd.buffer;
         vcd.buffer.clear();
 #endif
-        cycle(top, [&] {
+        top.cycle([&] {
             sent += sent < beat_count && top.p_samples____ready.get<bool>();
             if (top.p_distances____valid.get<bool>()) {
                 surplus |= seen == samples * classes;

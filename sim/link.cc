@@ -17,11 +17,10 @@ EXPORT Board *power_on(int64_t divisor) {
 EXPORT void power_off(Board *board) { delete board; }
 
 // Sends `count` bytes, then idles for `idle` cycles. `heard` needs room for all that the line
-// can carry in that time. Returns the number of bytes heard, or -1 as `cycle` says.
+// can carry in that time. Returns the number of bytes heard.
 EXPORT int64_t exchange(Board *board, const uint8_t *bytes, int64_t count, int64_t idle,
                         uint8_t *heard) {
     int64_t length = 0, divisor = board->divisor;
-    bool settled = true;
     auto listen = [&] {
         bool level = board->top.p_tx.get<bool>();
         if (board->since_start < 0 && level) return;
@@ -33,10 +32,10 @@ EXPORT int64_t exchange(Board *board, const uint8_t *bytes, int64_t count, int64
     };
     auto hold = [&](bool level, int64_t cycles) {
         board->top.p_rx.set(level);
-        while (cycles--) settled &= cycle(board->top, listen);
+        while (cycles--) board->top.cycle(listen);
     };
     for (int64_t n = 0; n < count; n++)
         for (int bit = 0; bit < 10; bit++) hold((0x200 | bytes[n] << 1) >> bit & 1, divisor);
     hold(true, idle);
-    return settled ? length : -1;
+    return length;
 }

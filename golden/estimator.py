@@ -1,0 +1,90 @@
+"""The scikit-learn face of the integer model."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .arrays import Array
+from .options import Options
+from .search import train
+
+
+class HDClassifier(ClassifierMixin, BaseEstimator):
+    """A hyperdimensional classifier whose predictions are exactly the chip's.
+
+    The parameters are those of `Options`, with `random_state` as its seed.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, for `thermohd.save`, `simulate` and `build`.
+    classes_ : ndarray
+        The labels, in the order of `decision_function`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> HDClassifier(dim=256).fit(X, y).predict(X[:2])
+    array([0, 0])
+    """
+
+    def __init__(
+        self,
+        *,
+        encoder: str = "rff",
+        basis: str | None = None,
+        training: str = "aware",
+        dim: int | None = None,
+        bits: int = 3,
+        poles: int | None = None,
+        first_pole: float = 1.0,
+        points: int | None = None,
+        sigma: float | None = None,
+        scaling: str | None = None,
+        epochs: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.encoder = encoder
+        self.basis = basis
+        self.training = training
+        self.dim = dim
+        self.bits = bits
+        self.poles = poles
+        self.first_pole = first_pole
+        self.points = points
+        self.sigma = sigma
+        self.scaling = scaling
+        self.epochs = epochs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y)
+        check_classification_targets(y)
+        # Parameter grids hold NumPy scalars.
+        chosen = {
+            k: v.item() if isinstance(v, np.generic) else v for k, v in self.get_params().items()
+        }
+        seed = chosen.pop("random_state")
+        model = train(X, y, Options(seed=0 if seed is None else seed, **chosen)).model
+        names = getattr(self, "feature_names_in_", None)
+        self.model_ = replace(model, columns=None if names is None else tuple(names))
+        self.classes_ = np.unique(y)
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Negated Hamming distances, (n, L); with two classes, the second's lead, (n,)."""
+        distances = self._distances(X).astype(np.float64)
+        return distances[:, 0] - distances[:, 1] if len(self.classes_) == 2 else -distances
+
+    def predict(self, X: Any) -> Array:
+        nearest = self._distances(X).argmin(axis=1)
+        return np.asarray(self.classes_[nearest])
+
+    def _distances(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.distances(self.model_.inputs(validate_data(self, X, reset=False)))

@@ -1,0 +1,35 @@
+"""Inputs and models that drive the core into its corners."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from thermohd.golden.arrays import Array
+from thermohd.golden.model import MAX_SEED, Model
+from thermohd.golden.projection import FULL_SCALE
+
+
+def full_scale(model: Model) -> Array:
+    """Samples at both ends of the range, and two that follow the signs of the first dimension."""
+    encoder = model.geometry.encoder
+    # Cut to one dimension, a basis is cheap to write out and keeps that dimension's signs.
+    signs = replace(encoder, dim=1).matrix(model.seed)[:, 0] > 0
+    high = np.stack([np.ones_like(signs), np.zeros_like(signs), signs, ~signs])
+    return np.where(high, FULL_SCALE - 1, -FULL_SCALE).astype(np.int8)
+
+
+def awkward(model: Model, inputs: Array) -> Model:
+    """Another model of the same geometry, awkward for the first two `inputs`.
+
+    Every threshold equals one of the first sample's values. That sample is at distance zero from
+    both the first and the last class, and the second is as far as can be from any class between.
+    """
+    seed, bits = MAX_SEED - model.seed, model.geometry.bits
+    values = np.sort(model.geometry.encoder.encode(inputs[:1], seed)[0])
+    thresholds = values[np.arange(1, bits + 1) * len(values) // (bits + 1)].astype(np.int32)
+    rekeyed = replace(model, seed=seed, thresholds=thresholds)
+    first, second = rekeyed.levels(inputs[:2])
+    levels = bits - model.class_levels
+    levels[1] = np.where(2 * second > bits, 0, bits)
+    levels[0] = levels[-1] = first
+    return replace(rekeyed, class_levels=levels)

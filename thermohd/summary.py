@@ -1,0 +1,48 @@
+"""A command's result, for people."""
+
+from typing import Any
+
+#: For each field worth showing: its caption, and its format over all the fields.
+_LINES = {
+    "fits": ("fits", "{fits}"),
+    "shortfall": ("why not", "{shortfall}"),
+    "options": (
+        "model",
+        "{options[basis]} {options[encoder]}, dim {options[dim]}, {options[bits]} bits",
+    ),
+    "samples": ("samples", "{samples:,}"),
+    "accuracy": ("accuracy", "{accuracy:.2%}"),
+    "float_accuracy": ("float reference", "{float_accuracy:.2%}"),
+    "corner_cases": ("corner cases", "{corner_cases}"),
+    "mismatches": ("mismatches", "{mismatches:,}"),
+    "simulators": ("simulators", "{simulators}"),
+    "luts": ("resources", "{luts:,} LUTs, {block_rams} block RAMs, {dsps} DSPs"),
+    "clock_mhz": ("clock", "{clock_mhz} MHz"),
+    "fmax_mhz": ("post-route limit", "{fmax_mhz:.1f} MHz"),
+    "cycles_per_sample": ("cycles a sample", "{cycles_per_sample:g}"),
+    "latency_cycles": ("latency", "{latency_cycles:,} cycles"),
+    "samples_per_second": ("core", "{samples_per_second:,.0f} samples/s, {origin}"),
+    "link_samples_per_second": ("serial link", "at most {link_samples_per_second:,.0f} samples/s"),
+    "data": ("data", "{data}"),
+    "model": ("model", "{model}"),
+    "bitstream": ("bitstream", "{bitstream}"),
+}
+
+
+def summarize(command: str, fields: dict[str, Any]) -> str:
+    if command == "predict":
+        return "\n".join(map(str, fields["labels"]))
+    if command == "doctor":
+        rows = [(tool, version or "not found") for tool, version in fields["tools"].items()]
+    else:
+        built = "bitstream" in fields
+        values = {**fields, "origin": "post-route, from on-chip replay" if built else "estimated"}
+        values["fits"] = "yes (estimated)" if fields.get("fits") else "no (estimated)"
+        values["simulators"] = ", ".join(fields.get("simulators", ()))
+        rows = [
+            (caption, template.format_map(values))
+            for name, (caption, template) in _LINES.items()
+            if fields.get(name) is not None
+        ]
+    width = max(len(caption) for caption, _ in rows)
+    return "\n".join(f"{caption:{width}}  {text}" for caption, text in rows)
