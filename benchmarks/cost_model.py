@@ -68,7 +68,7 @@ def main():
         print(
             f"| {encoder.basis} {encoder.activation} J={encoder.features} D={encoder.dim} "
             f"L={geometry.classes} B={geometry.bits} P={encoder.points} steps={folding.steps} "
-            f"lanes={folding.lanes} {folding.bank_style} {folding.class_style} |",
+            f"lanes={folding.lanes} {folding.bank_style} |",
             *(f"{estimated} / {used} |" for estimated, used in pairs),
             f"{planned.clock_mhz} / {routed.fmax_mhz:.1f} |",
             flush=True,

@@ -20,7 +20,7 @@ WEIGHTS = np.array([round(NormalDist(0, 7).inv_cdf((k + 0.5) / 32)) for k in ran
 
 @dataclass(frozen=True, kw_only=True)
 class GaussianProjection(Projection):
-    """The word for (step, feature) holds four weights: byte p picks that of dimension 4 step + p."""
+    """Byte p of the word for (step, feature) picks the weight of dimension 4 step + p."""
 
     basis = "gaussian"
     allowed_points = (4,)

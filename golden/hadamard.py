@@ -21,7 +21,8 @@ class HadamardProjection(Projection):
     A read takes one feature from each bank, flips signs and applies a P-point butterfly. Reads
     are numbered through the whole sample and fall into sweeps of `depth` reads. In a sweep each
     bank counts up through all its addresses from a pseudo-random start, so every feature is read
-    equally often.
+    equally often. Signs change with each sweep, unless several reads add into a dimension: a step
+    can then meet a feature in two sweeps, and the two must not cancel.
     """
 
     basis = "hadamard"
@@ -73,11 +74,14 @@ def _schedule(projection: HadamardProjection, seed: int) -> tuple[Array, Array]:
     """The feature and the sign for each (step, read, bank)."""
     count = np.arange(projection.steps * projection.reads).reshape(projection.steps, -1)
     sweep, place = np.divmod(count, projection.depth)
-    word = words(key_of(seed), 0, sweep)
-    banks = np.arange(projection.points)
-    fields = np.stack([field(word, int(bank)) for bank in banks], axis=-1).astype(np.int64)
-    address = (place[..., None] + fields % (1 << projection.offset_bits)) % projection.depth
-    return address * projection.points + banks, (1 - 2 * (fields >> SIGN_BIT)).astype(np.int8)
+    key, banks = key_of(seed), np.arange(projection.points)
+    word = words(key, 0, sweep)
+    starts, signs = (
+        np.stack([field(source, int(bank)) for bank in banks], axis=-1).astype(np.int64)
+        for source in (word, word if projection.reads == 1 else np.full_like(word, key))
+    )
+    address = (place[..., None] + starts % (1 << projection.offset_bits)) % projection.depth
+    return address * projection.points + banks, (1 - 2 * (signs >> SIGN_BIT)).astype(np.int8)
 
 
 def _butterfly(values: Array) -> Array:

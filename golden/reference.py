@@ -38,7 +38,9 @@ class FloatEncoder:
     def encode(self, x: Array) -> Array:
         """Hypervectors, (n, D), of samples, (n, J)."""
         projections = x.astype(self.basis.dtype) @ self.basis
-        return projections if self.offsets is None else np.cos(projections + self.offsets)
+        return np.asarray(
+            projections if self.offsets is None else np.cos(projections + self.offsets)
+        )
 
 
 def bundle(hypervectors: Rows, y: Array, classes: int) -> Array:

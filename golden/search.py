@@ -77,6 +77,11 @@ class _Size:
     options: Options
     rate: float
 
+    @property
+    def dim(self) -> int:
+        assert self.options.dim
+        return self.options.dim
+
 
 class _Search:
     def __init__(
@@ -117,7 +122,7 @@ class _Search:
 
     def _settle(self, options: Options, basis: str) -> Options:
         sizes = self._sizes(replace(options, basis=basis))
-        probe = next((s for s in sizes if (s.options.dim or 0) <= _SEARCH_DIM), sizes[-1])
+        probe = next((s for s in sizes if s.dim <= _SEARCH_DIM), sizes[-1])
         shaped = self._shape(probe.options)
         candidates = [replace(s.options, scaling=shaped.scaling, sigma=shaped.sigma) for s in sizes]
         chosen, best, misses = candidates[0], 0.0, 0
@@ -156,11 +161,9 @@ class _Search:
             return [_Size(replace(options, dim=dim, points=_points(options)[0]), 0)]
         fitting = list(self._fitting(options, self._rate))
         sizes: list[_Size] = []
-        for size in fitting:
-            smaller = not sizes or (size.options.dim or 0) * 4 <= (sizes[-1].options.dim or 0) * 3
-            if size.rate >= (self._min_rate or 0) and smaller:
-                if not sizes or size.rate > sizes[-1].rate:
-                    sizes.append(size)
+        for size in (size for size in fitting if size.rate >= (self._min_rate or 0)):
+            if not sizes or (size.dim <= 0.75 * sizes[-1].dim and size.rate > sizes[-1].rate):
+                sizes.append(size)
         if not sizes:
             raise ThermoHDError(
                 f"no model with these options reaches {self._min_rate:,.0f} samples/s on this "

@@ -51,7 +51,7 @@ class Argmin(wiring.Component):
         m.d.sync += counts.eq(transfer(i) & self.enabled.bit_select(index, 1))
         candidate = named(m, named(m, index, "newest", "sync"), "candidate", "sync")
 
-        # A distance is compared while `previous` is being ranked, so with what that leaves in place.
+        # `previous` is being ranked meanwhile, so compare with whatever that will leave in place.
         beats_previous, beats_best, beats_second = (
             ~reaches(distance, other) for other in (previous, best, second)
         )

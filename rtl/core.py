@@ -30,10 +30,11 @@ _IN_FLIGHT = 64
 
 
 def cycles_per_sample(design: Design) -> int:
-    """Cycles between results, back to back: the slowest of input, encoder, memory and read-out."""
-    encoder = design.encoder_beats * design.geometry.encoder.reads
+    """Cycles between results in a steady stream: the slowest of input, encoding and read-out."""
+    reads = design.geometry.encoder.reads
+    encoder = (design.encoder_beats - 1) * max(reads, design.split) + max(reads, design.last_split)
     readout = AssociativeMemory.latency(design) + design.geometry.classes
-    return max(design.input_beats, encoder, design.rows, readout)
+    return max(design.input_beats, encoder, readout)
 
 
 def latency_cycles(design: Design) -> int:

@@ -24,7 +24,7 @@ class Family:
     """What the planner knows about an FPGA family.
 
     ram_shapes: the (depth, width) settings of a block RAM that byte-wide data can fill.
-    ram_styles: the places where the planner may put banks and classes.
+    bank_styles: the places where the planner may put the sample.
     lut_weights: LUTs for each unit of `logic_terms`, fitted by benchmarks/cost_model.py.
     least_dsp_bits: Yosys leaves a narrower product in logic.
     usable: the share of the LUTs that still routes.
@@ -34,7 +34,6 @@ class Family:
 
     ram_shapes: tuple[tuple[int, int], ...]
     bank_styles: tuple[str, ...]
-    class_styles: tuple[str, ...]
     slow_ram: bool
     lut_weights: dict[str, float]
     least_dsp_bits: int
@@ -44,7 +43,22 @@ class Family:
 
 
 _ONES = dict.fromkeys(
-    ["generator", "address", "butterfly", "weights", "multipliers", "sums", "splitter", "cosine", "quantizer", "compare", "classes", "ram_logic", "ram_ranks", "input"],
+    [
+        "generator",
+        "address",
+        "butterfly",
+        "weights",
+        "multipliers",
+        "sums",
+        "splitter",
+        "cosine",
+        "quantizer",
+        "compare",
+        "classes",
+        "ram_logic",
+        "ram_ranks",
+        "input",
+    ],
     1.0,
 )
 
@@ -52,7 +66,6 @@ FAMILIES = {
     "ice40": Family(
         ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
         bank_styles=("block", "logic"),
-        class_styles=("block",),
         slow_ram=False,
         lut_weights={**_ONES, "fixed": 1.0},
         least_dsp_bits=11,
@@ -64,7 +77,6 @@ FAMILIES = {
     "ecp5": Family(
         ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)),
         bank_styles=("block", "distributed"),
-        class_styles=("block", "distributed"),
         slow_ram=True,
         lut_weights={**_ONES, "fixed": 1.0},
         least_dsp_bits=0,
@@ -99,8 +111,8 @@ def _rams(design: Design, board: Board) -> list[_Ram]:
     widths = columns(design)
     rams = [
         _Ram(min(banks, projection.features) * copies, depth, INPUT_BITS, folding.bank_style),
-        _Ram(len(widths) - 1, design.rows, widths[0], folding.class_style),
-        _Ram(1, design.rows, widths[-1], folding.class_style),
+        _Ram(len(widths) - 1, design.rows, widths[0], "block"),
+        _Ram(1, design.rows, widths[-1], "block"),
     ]
     if board.family != "ice40":
         width = INPUT_BITS * folding.input_lanes

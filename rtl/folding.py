@@ -15,7 +15,7 @@ class Folding:
     steps: encoder steps at work at once.
     lanes: dimensions a cycle through the activation, quantiser and memory. It divides
         `steps` x P: half of P is half a step a cycle.
-    bank_style, class_style: where the sample and the classes live, as Yosys' `ram_style`.
+    bank_style: where the sample lives, as Yosys' `ram_style`.
     register_classes: add a register after the class memory, for parts whose RAM is slow to read.
     """
 
@@ -23,7 +23,6 @@ class Folding:
     steps: int
     lanes: int
     bank_style: str = "block"
-    class_style: str = "block"
     register_classes: bool = False
 
 

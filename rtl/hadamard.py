@@ -34,7 +34,7 @@ class HadamardEncoder(ProjectionEncoder):
             place = pipe.tags.pop(f"place{lane}")
             for bank in range(projection.points):
                 bits = named(m, field(word, bank), f"field{lane}_{bank}")
-                signs.append(bits[SIGN_BIT])
+                signs.append((bits if projection.reads == 1 else field(self.key, bank))[SIGN_BIT])
                 starts.append((place + bits[: projection.offset_bits])[: address_bits + 1])
         pipe.tags["signs"] = Cat(signs)
         starts = pipe.stage(starts, "unwrapped")

@@ -10,12 +10,13 @@ from .folding import Design
 from .image import Image, columns
 from .modelport import class_write
 from .pipeline import Pipeline, counter, framed, named, ram_attributes, transfer
+from .skid import SkidBuffer
 
 
 class AssociativeMemory(wiring.Component):
     """A query's levels in, its Hamming distance to each class out, one class a beat.
 
-    The data path never stalls. Instead a query's last beat is refused until the distances of the
+    The data path never stalls. Instead a query's last beat is held until the distances of the
     one before have left, so queries are at least `latency` + L cycles apart.
 
     i: `design.rows` beats a query, which are counted; `last` is not needed. Lanes
@@ -43,16 +44,14 @@ class AssociativeMemory(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         design, geometry = self._image.design, self._image.design.geometry
-        i, lanes = self.i, design.folding.lanes
+        m.submodules.skid = skid = SkidBuffer(self.i.signature.flip())
+        wiring.connect(m, wiring.flipped(self.i), skid.i)
+        i, lanes = skid.o, design.folding.lanes
 
-        # `ready` is worked out a cycle ahead, because every block upstream waits on it.
         row, final = counter(m, design.rows, transfer(i), name="row")
-        busy, ready = Signal(), Signal(init=1)
-        drained = transfer(self.o) & self.o.payload.last
-        stays_busy = busy & ~drained | transfer(i) & final
-        stays_final = Mux(transfer(i), row == design.rows - 2, final) if design.rows > 1 else 1
-        m.d.sync += [busy.eq(stays_busy), ready.eq(~(stays_busy & stays_final))]
-        m.d.comb += i.ready.eq(ready)
+        busy, drained = Signal(), transfer(self.o) & self.o.payload.last
+        m.d.sync += busy.eq(busy & ~drained | transfer(i) & final)
+        m.d.comb += i.ready.eq(~(busy & final))
 
         # Unused lanes of the last row are stored as level 0, so the query's must be 0 as well.
         used = geometry.encoder.dim - (design.rows - 1) * lanes
@@ -84,7 +83,8 @@ class AssociativeMemory(wiring.Component):
                 shape=width,
                 depth=max(design.rows, 2),
                 init=self._image.rows[:, n].tolist(),
-                attrs=ram_attributes(design.folding.class_style),
+                # Never LUT RAM: many preloaded ones crash the ABC in YoWASP's Yosys.
+                attrs=ram_attributes("block"),
             )
             write, read = memory.write_port(), memory.read_port()
             m.d.comb += [

@@ -50,7 +50,8 @@ class Plan:
         """An upper bound: a request and its reply, one after the other, with no byte escaped."""
         sample = self.design.input_beats * self.design.folding.input_lanes
         flags_and_crcs = 8
-        return self.board.baud / 10 / (sample + (REQUEST.size + REPLY.size) // 8 + flags_and_crcs)
+        headers = int(REQUEST.size + REPLY.size) // 8
+        return self.board.baud / 10 / (sample + headers + flags_and_crcs)
 
     @property
     def divisor(self) -> int:
@@ -84,7 +85,7 @@ class Plan:
         return (
             f"the model ({geometry.encoder.features:,} features, {geometry.classes} classes, dim "
             f"{geometry.encoder.dim:,}) is too large for {self.board.name}: it needs at least "
-            f"{' and '.join(lacking)}. Use a larger board, or train with --board {self.board.name}, "
+            f"{' and '.join(lacking)}. Use a larger board, or train with --board, "
             "a lower --dim or --bits, or fewer features"
         )
 
@@ -121,12 +122,11 @@ def _foldings(geometry: Geometry, board: Board) -> Iterator[Folding]:
     for steps in range(1, min(projection.steps, _MOST_LANES // projection.points) + 1):
         wide = steps * projection.points
         divisors = [lanes for lanes in range(1, wide + 1) if wide % lanes == 0]
-        for lanes, banks, classes in product(divisors, family.bank_styles, family.class_styles):
+        for lanes, banks in product(divisors, family.bank_styles):
             yield Folding(
                 input_lanes=input_lanes,
                 steps=steps,
                 lanes=lanes,
                 bank_style=banks,
-                class_style=classes,
                 register_classes=family.slow_ram,
             )

@@ -21,6 +21,7 @@ from . import compiler
 from .payloads import mismatched, sample_beats, split_results, write_beats
 
 _BATCH_CYCLES = 100_000
+_SETTLING_CYCLES = 2000
 #: A batch loads the model first; it runs at least this many cycles for each word loaded.
 _CYCLES_A_WRITE = 25
 
@@ -43,8 +44,9 @@ def simulate(image: Image, model: Model, inputs: Array) -> Simulation:
     library, writes = _library(image.design), write_beats(image)
     cycles = max(_BATCH_CYCLES, _CYCLES_A_WRITE * len(writes))
     size = max(4, cycles // cycles_per_sample(image.design))
-    # Throughput needs two results.
-    stream = inputs if len(inputs) > 1 else np.repeat(inputs, 2, axis=0)
+    # Throughput is taken from the second half of each batch, once the pipeline has settled.
+    least = max(2, _SETTLING_CYCLES // cycles_per_sample(image.design), len(inputs))
+    stream = np.resize(inputs, (least, inputs.shape[1]))
     batches = np.array_split(stream, max(1, len(stream) // size))
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
@@ -56,7 +58,7 @@ def simulate(image: Image, model: Model, inputs: Array) -> Simulation:
     return Simulation(
         classes=split_results(model, result)[0],
         mismatched=mismatched(model, inputs, distance, result),
-        cycles_per_sample=float(np.concatenate([np.diff(t) for t in times]).mean()),
+        cycles_per_sample=float(np.concatenate([np.diff(t[(len(t) - 1) // 2 :]) for t in times]).mean()),
         latency_cycles=int(times[0][0]),
     )
 

@@ -1,6 +1,7 @@
 """Random models and foldings, and the real data where it is present."""
 
 import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from thermohd.rtl.folding import Design, Folding
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("THERMOHD_DATA", ROOT.parent / "shared" / "data"))
+
+needs_icarus = pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus is not installed")
 
 
 def real_data(name):

@@ -87,6 +87,21 @@ class Device:
         reply = self._request(Command.RUN, count, payload=padded.tobytes())
         return int(reply.labels), int(reply.margins), int(reply.cycles)
 
+    def cycles_per_sample(self, inputs: Array, expected: Array, count: int) -> float:
+        """Time the core by its own counter: twice `count` samples, less `count`.
+
+        The difference leaves out the latency. `expected` holds each input's class and margin.
+        """
+        taken = []
+        for samples in (count, 2 * count):
+            *sums, cycles = self.replay(inputs, samples)
+            totals = expected[np.arange(samples) % len(inputs)].sum(axis=0)
+            wraps = [1 << REPLY[name].width for name in ("labels", "margins")]
+            if sums != (totals % wraps).tolist():
+                raise ThermoHDError("the board's results at full rate are not the golden model's")
+            taken.append(cycles)
+        return (taken[1] - taken[0]) / count
+
     def _request(
         self, command: Command, number: int = 0, word: int = 0, payload: bytes = b""
     ) -> Any:

@@ -16,7 +16,6 @@ from .golden.projection import INPUT_BITS
 from .rtl.folding import Folding
 from .rtl.image import Image
 from .rtl.plan import Plan, plan
-from .rtl.protocol import REPLY
 from .scoring import accuracy, scored_part
 from .software import FilePath, ModelOrPath, as_model, check_output
 
@@ -25,7 +24,8 @@ log = logging.getLogger(__name__)
 #: Without a limit, event-driven simulation and waveforms take as many samples as fill these cycles.
 _VERIFY_CYCLES = 8192
 _WAVEFORM_CYCLES = 1024
-_REPLAY_CYCLES = 200_000
+_REPLAY_CYCLES = 100_000
+_REPLAY_SAMPLES = 16
 
 
 @dataclass(frozen=True)
@@ -232,19 +232,13 @@ def run(
             )
         seen = np.array([device.replay(row[None], 1) for row in track(inputs, "classifying")])
 
-        # A run of one sample takes the latency; each further sample adds one period.
-        stored = min(len(inputs), device.capacity, 16)
-        count = max(2 * stored, _REPLAY_CYCLES // planned.cycles_per_sample)
-        *sums, cycles = device.replay(inputs[:stored], count)
-    totals = expected[np.arange(count) % stored].sum(axis=0)
-    if sums != [
-        t % (1 << REPLY[f].width) for t, f in zip(totals, ("labels", "margins"), strict=True)
-    ]:
-        raise ThermoHDError("the board's results at full rate differ from the golden model's")
+        stored = min(len(inputs), device.capacity, _REPLAY_SAMPLES)
+        count = max(stored, _REPLAY_CYCLES // planned.cycles_per_sample)
+        cycles = device.cycles_per_sample(inputs[:stored], expected[:stored], count)
     return Run(
         samples=len(samples),
         mismatches=int((seen[:, :2] != expected).any(axis=1).sum()),
         accuracy=accuracy(model, samples, seen[:, 0]),
         replayed=count,
-        cycles_per_sample=(cycles - int(seen[0, 2])) / (count - 1),
+        cycles_per_sample=cycles,
     )

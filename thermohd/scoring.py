@@ -45,7 +45,7 @@ def scored_part(
         samples = samples[:limit]
     inputs = model.inputs(samples.x)
     if saturation := model.scaler.saturation(samples.x):
-        log.warning("%.2g %% of the input values were out of range and saturated", 100 * saturation)
+        log.warning("%.3g %% of the input values were out of range and saturated", 100 * saturation)
     learnt = set(model.training.get("sketch", ()))
     if scoring and samples.y is not None and dataset.test is None and learnt & _hashes(inputs):
         log.warning("The model learnt from some of these samples, so this score is optimistic")

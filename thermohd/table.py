@@ -91,7 +91,6 @@ def _rows(path: Path, delimiter: str, skip: int, width: int, text: list[int]) ->
                 na_values=[""],
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                float_precision="round_trip",
             )
         except pd.errors.ParserWarning:
             raise ThermoHDError(f"its rows have more values than line {skip} has names") from None

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine
+
+import thermohd
+from thermohd import Options, ThermoHDError
+from thermohd.golden import search, training
+
+FIXED = {"dim": 1024, "sigma": 1.0, "scaling": "shared"}
+
+
+@pytest.mark.parametrize("basis", ["hadamard", "gaussian"])
+@pytest.mark.parametrize("encoder", ["rff", "rp"])
+def test_aware_training_learns_digits(digits, basis, encoder):
+    result = thermohd.train(digits, basis=basis, encoder=encoder, **FIXED)
+    assert result.accuracy > (0.96 if encoder == "rff" else 0.93)
+    assert result.float_accuracy is None
+
+
+def test_the_papers_trainings_report_a_float_reference(digits):
+    centroid, perceptron = (
+        thermohd.train(digits, training=kind, bits=8, **FIXED)
+        for kind in ("centroid", "perceptron")
+    )
+    assert 0.85 < centroid.float_accuracy < perceptron.float_accuracy
+    assert perceptron.float_accuracy > 0.95
+    assert centroid.accuracy > centroid.float_accuracy - 0.03
+
+
+def test_recomputing_encodings_gives_the_same_model(digits, monkeypatch):
+    kept = thermohd.train(digits, epochs=2, **FIXED).model
+    monkeypatch.setattr(training, "_KEEP_BYTES", 0)
+    recomputed = thermohd.train(digits, epochs=2, **FIXED).model
+    np.testing.assert_array_equal(kept.class_levels, recomputed.class_levels)
+
+
+def test_sigma_is_the_deviation_of_the_phase(rng):
+    x, y = rng.normal(size=(2000, 24)), np.arange(2000) % 2
+    for basis in ("hadamard", "gaussian"):
+        for sigma in (0.5, 1, 4):
+            model = thermohd.train((x, y), basis=basis, sigma=sigma, dim=64, epochs=1).model
+            encoder = model.geometry.encoder
+            radians = encoder.project(model.inputs(x), 0) / 2**encoder.shift * np.pi / 32
+            assert radians.std() == pytest.approx(sigma, rel=0.05)
+
+
+def test_mixed_units_get_a_scale_each():
+    result = thermohd.train(load_wine(return_X_y=True))
+    assert result.options["scaling"] == "feature"
+    assert result.accuracy > 0.9
+
+
+def test_a_fine_boundary_gets_a_wide_band(rng):
+    x = rng.uniform(0, 4, (1500, 2))
+    result = thermohd.train((x, np.floor(x).sum(axis=1).astype(int) % 2), dim=512)
+    assert result.options["sigma"] >= 2
+    assert result.accuracy > 0.85
+
+
+def test_the_test_part_has_no_say(digits, tmp_path, rng):
+    x, y = digits
+    for n, labels in enumerate((y[500:], rng.permutation(y[500:]))):
+        parts = {"X_train": x[:500], "y_train": y[:500], "X_test": x[500:] + n, "y_test": labels}
+        np.savez(tmp_path / "data.npz", **parts)
+        thermohd.train(tmp_path / "data.npz", tmp_path / f"{n}.thd", dim=128)
+    assert (tmp_path / "0.thd").read_bytes() == (tmp_path / "1.thd").read_bytes()
+
+
+def test_a_class_of_one_row_is_kept(rng):
+    x, y = rng.normal(size=(21, 3)), np.array(["a", "b"] * 10 + ["rare"])
+    assert thermohd.train((x, y), dim=64).model.labels == ("a", "b", "rare")
+
+
+class TestSize:
+    @staticmethod
+    def rate(geometry):
+        if geometry.encoder.dim > 512:
+            raise ThermoHDError("too large")
+        return 1e6 / geometry.encoder.dim
+
+    def dim(self, x, y, dim=None, **limits):
+        options = Options(**{**FIXED, "dim": dim, "basis": "hadamard"})
+        return search.train(x, y, options, rate=self.rate, **limits).model.geometry.encoder.dim
+
+    def test_an_easy_problem_gets_the_fastest(self, rng):
+        y = np.arange(200) % 2
+        assert self.dim(rng.normal(size=(200, 20)) + 3 * y[:, None], y) <= 80
+
+    def test_a_minimum_rate_gets_the_most_accurate_that_reaches_it(self, digits):
+        assert self.dim(*digits, min_rate=1e6 / 128) == 128
+
+    def test_what_cannot_be_met_is_named(self, digits):
+        with pytest.raises(ThermoHDError, match="the fastest makes 15,625"):
+            self.dim(*digits, min_rate=1e6)
+        with pytest.raises(ThermoHDError, match="too large"):
+            self.dim(*digits, dim=1024)

@@ -1,0 +1,48 @@
+"""The emitted Verilog under cocotb, across geometries and foldings."""
+
+import numpy as np
+import pytest
+
+from tests.cases import geometry, needs_icarus, random_design, random_inputs, random_model
+from thermohd.rtl.folding import Design, Folding
+from thermohd.rtl.image import Image
+from thermohd.sim.verification import verify
+
+pytestmark = needs_icarus
+
+
+def check(design, rng):
+    model = random_model(rng, design.geometry)
+    inputs = random_inputs(rng, 12, design.geometry.encoder.features)
+    flags = verify(Image.of(model, design), model, inputs, "icarus", int(rng.integers(1000)))
+    assert flags.tolist() == [False] * 20
+
+
+@pytest.mark.parametrize("basis", ["hadamard", "gaussian"])
+@pytest.mark.parametrize("activation", ["rff", "rp"])
+@pytest.mark.parametrize(("steps", "lanes"), [(1, 2), (1, 4), (4, 16)], ids=["half", "one", "four"])
+def test_steps_a_cycle(basis, activation, steps, lanes, rng):
+    folding = Folding(input_lanes=2 if basis == "hadamard" else 1, steps=steps, lanes=lanes)
+    check(Design(geometry(basis, activation=activation), folding), rng)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_designs(seed):
+    rng = np.random.default_rng(seed)
+    check(random_design(rng), rng)
+
+
+@pytest.mark.parametrize(
+    ("shape", "steps", "lanes"),
+    [
+        (geometry(features=1, dim=1, classes=2, bits=1), 1, 1),
+        (geometry(features=3, dim=64, points=32), 1, 32),
+        (geometry(features=301, dim=19, activation="rp"), 3, 2),
+        (geometry(dim=9, classes=35), 1, 2),
+        (geometry(dim=33, bits=31, activation="rp"), 1, 1),
+        (geometry(dim=21, bits=3), 1, 4),
+    ],
+    ids=["smallest", "empty banks", "J above D", "many classes", "widest words", "distance 63"],
+)
+def test_extremes(shape, steps, lanes, rng):
+    check(Design(shape, Folding(input_lanes=4, steps=steps, lanes=lanes)), rng)

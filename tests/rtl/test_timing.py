@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from amaranth.sim import Simulator
+
+from tests.cases import geometry, random_design
+from thermohd.rtl.core import Core, cycles_per_sample, latency_cycles
+from thermohd.rtl.folding import Design, Folding
+from thermohd.rtl.image import Image
+
+SHORT_LAST_BEAT = Design(geometry("gaussian", 2, 34), Folding(input_lanes=1, steps=2, lanes=2))
+
+
+def result_cycles(design, samples):
+    """When each result comes, counted from the first beat, with the input always valid."""
+    core, times = Core(Image.blank(design)), []
+
+    async def bench(ctx):
+        await ctx.tick().repeat(8)
+        ctx.set(core.samples.valid, 1)
+        ctx.set(core.results.ready, 1)
+        sent = now = 0
+        while len(times) < samples and now < 2 * samples * latency_cycles(design):
+            ctx.set(core.samples.payload.last, (sent + 1) % design.input_beats == 0)
+            *_, taken, result = await ctx.tick().sample(core.samples.ready, core.results.valid)
+            times.extend([now] * result)
+            sent, now = sent + taken, now + 1
+
+    simulator = Simulator(core)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
+    return times
+
+
+def close_calls(count):
+    """Small designs, in which input, encoder, memory and read-out all compete to be slowest."""
+    designs = (random_design(np.random.default_rng(seed)) for seed in range(100_000))
+    small = (d for d in designs if cycles_per_sample(d) < 20 and d.encoder_lanes <= 16)
+    return [next(small) for _ in range(count)]
+
+
+@pytest.mark.parametrize("design", [*close_calls(30), SHORT_LAST_BEAT], ids=range(31))
+def test_latency_and_steady_rate_are_as_predicted(design):
+    times = result_cycles(design, 20)
+    assert times[0] == latency_cycles(design)
+    assert np.diff(times[9:]).tolist() == [cycles_per_sample(design)] * 10

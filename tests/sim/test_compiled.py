@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from tests.cases import flip_one_bit, geometry, random_design, random_inputs, random_model
+from thermohd import ThermoHDError
+from thermohd.rtl.core import cycles_per_sample, latency_cycles
+from thermohd.rtl.folding import Design, Folding
+from thermohd.rtl.image import Image
+from thermohd.sim import compiled, compiler
+
+DESIGN = Design(geometry(), Folding(input_lanes=4, steps=1, lanes=2))
+
+
+@pytest.mark.parametrize("seed", range(100, 108))
+def test_random_designs_match_and_take_the_predicted_cycles(seed):
+    rng = np.random.default_rng(seed)
+    design = random_design(rng)
+    model = random_model(rng, design.geometry)
+    inputs = random_inputs(rng, 300, design.geometry.encoder.features)
+    result = compiled.simulate(Image.of(model, design), model, inputs)
+    assert result.mismatched.tolist() == [False] * 300
+    assert result.cycles_per_sample == cycles_per_sample(design)
+    assert result.latency_cycles == latency_cycles(design)
+
+
+def test_one_flipped_bit_is_caught_on_every_sample(rng):
+    model = random_model(rng, DESIGN.geometry)
+    image = Image.of(flip_one_bit(model), DESIGN)
+    assert compiled.simulate(image, model, random_inputs(rng, 50, 21)).mismatched.all()
+
+
+@pytest.mark.parametrize("samples", [1, 10_000])
+def test_batching_keeps_the_order(samples, rng):
+    model, inputs = random_model(rng, DESIGN.geometry), random_inputs(rng, 10_000, 21)[:samples]
+    result = compiled.simulate(Image.of(model, DESIGN), model, inputs)
+    np.testing.assert_array_equal(result.classes, model.predict(inputs))
+    assert result.cycles_per_sample == 35
+
+
+def test_a_second_model_needs_no_compiler_but_a_new_design_does(rng, monkeypatch):
+    first, second = (random_model(rng, DESIGN.geometry) for _ in range(2))
+    inputs = random_inputs(rng, 4, 21)
+    compiled.simulate(Image.of(first, DESIGN), first, inputs)
+    monkeypatch.setattr(compiler, "find_compiler", lambda: None)
+    assert not compiled.simulate(Image.of(second, DESIGN), second, inputs).mismatched.any()
+    other = Design(DESIGN.geometry, Folding(input_lanes=1, steps=1, lanes=1))
+    with pytest.raises(ThermoHDError, match=r"needs a C\+\+ compiler"):
+        compiled.simulate(Image.of(second, other), second, inputs)
+
+
+def test_waveforms_show_the_distances(rng, tmp_path):
+    model, inputs = random_model(rng, DESIGN.geometry), random_inputs(rng, 2, 21)
+    compiled.record_waveforms(Image.of(model, DESIGN), inputs, tmp_path / "w.vcd", 50)
+    lines = [line.split() for line in (tmp_path / "w.vcd").read_text().splitlines()]
+    names = {line[4]: line[3] for line in lines if line[0] == "$var"}
+    valid, payload = names["distances__valid"], names["distances__payload"]
+    values, seen = {}, []
+    for word, *code in lines:
+        if word[0] == "b":
+            values[code[0]] = int(word[1:], 2)
+        elif word[0] in "01":
+            values[word[1:]] = int(word[0])
+        elif word[0] == "#" and int(word[1:]) % 20_000 and values[valid]:
+            seen.append(values[payload])
+    assert seen == model.distances(inputs).ravel().tolist()

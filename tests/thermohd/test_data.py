@@ -1,0 +1,125 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import thermohd
+from thermohd import ThermoHDError
+from thermohd.data import read
+
+CLEAN = "a,kind,b\n1.5,NA,-2\n3,007,4e2\n"
+
+
+def table(tmp_path, text, **options):
+    path = tmp_path / "data.csv"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read(path, **{"label": "kind", **options})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        "\n,,\n" + CLEAN.replace("\n", "\n\n,,\n"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.rstrip(),
+        '"a","kind","b"\n"1.5","NA","-2"\n"3","007","4e2"\n',
+        ",a,kind,b\n0,1.5,NA,-2\n1,3,007,4e2\n",
+    ],
+)
+def test_a_table_however_it_is_saved(tmp_path, text):
+    data = table(tmp_path, text)
+    assert data.columns == ("a", "b")
+    assert data.samples.x.tolist() == [[1.5, -2], [3, 400]]
+    assert data.samples.y.tolist() == ["NA", "007"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("\n\n", "is empty"),
+        ("a,kind\n", "no rows"),
+        ("a,b\n1,2\n", "no column 'kind' among 'a', 'b'"),
+        ("a,a,kind\n1,2,x\n", "repeats 'a'"),
+        ("a,kind\n1,x\n\n,y\n", "line 4, column 'a' is empty"),
+        ("a,kind\n1,x\nNaN,y\n", "line 3, column 'a' holds 'NaN'"),
+        ("a,kind\n1,x\ninf,y\n", "line 3, column 'a' holds 'inf'"),
+        ("a;kind\n1,5;x\n", "holds '1,5'.*decimal comma"),
+        ("a,kind\n1,x\n2,\n", "line 3 has no label"),
+        ("a,kind\n1,5,x\n2,5,y\n", "more values"),
+        ("a,kind\n1,x\n2,5,y\n", "line 3"),
+        ("a,,kind\n1,2,x\n", "column 2 has values but no name"),
+        ("kind\nx\n", "no column is left"),
+        ("a,kind\n1,é\n".encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_bad_table_gets_its_cause(tmp_path, text, message):
+    with pytest.raises(ThermoHDError, match=message):
+        table(tmp_path, text)
+
+
+def test_row_numbers_and_ignored_columns_are_left_out(tmp_path, caplog):
+    rows = "".join(f"{n},{n * n},note,{n // 6}\n" for n in range(1, 13))
+    data = table(tmp_path, "id,a,text,kind\n" + rows, ignore=["text"])
+    assert data.columns == ("a",)
+    assert data.samples.y.dtype.kind == "i"
+    assert "'id'" in caplog.text
+
+
+def test_columns_match_by_name_and_labels_come_back_as_written(tmp_path, rng):
+    frame = pd.DataFrame(rng.uniform(-1, 1, (60, 2)), columns=["up", "noise"])
+    frame["kind"] = np.where(frame.up > 0, "01", 'said "é"')
+    frame.up += 3 * np.sign(frame.up)
+    frame.to_csv(tmp_path / "train.csv", index=False)
+    model = thermohd.train(tmp_path / "train.csv", label="kind", dim=64).model
+
+    later = frame[["noise", "up"]].assign(extra="text", kind="")
+    later.to_csv(tmp_path / "later.csv", index=False)
+    assert thermohd.predict(model, tmp_path / "later.csv") == frame.kind.tolist()
+    assert thermohd.predict(model, frame[["noise", "up"]]) == frame.kind.tolist()
+    later.drop(columns="up").to_csv(tmp_path / "later.csv", index=False)
+    with pytest.raises(ThermoHDError, match="no column 'up'"):
+        thermohd.predict(model, tmp_path / "later.csv")
+
+
+def test_scores_match_labels_across_types_and_warn(rng, caplog):
+    y = np.arange(100) % 2
+    x = rng.normal(size=(100, 4)) + 9 * y[:, None]
+    model = thermohd.train((x, y), dim=64).model
+    assert thermohd.evaluate(model, (x + 0.3, y.astype(float).astype(str))).accuracy == 1
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+    assert thermohd.evaluate(model, (x, 2 * y)).accuracy == 0.5
+    assert "learnt from" in caplog.text and "does not know the label 2" in caplog.text
+    thermohd.predict(model, x + 1e6)
+    assert "100 % of the input values" in caplog.text
+    with pytest.raises(ThermoHDError, match="its classes are 0, 1"):
+        thermohd.evaluate(model, (x, y + 5))
+
+
+def test_archives(tmp_path):
+    path, images = tmp_path / "data.npz", np.arange(24).reshape(2, 3, 4)
+    np.savez(path, x_train=images, y_train=[[b"a"], [b"b"]], x_test=images[:1], y_test=["a"])
+    data = read(path)
+    assert (data.samples.x.shape, data.samples.y.tolist(), len(data.test)) == (
+        (2, 12),
+        ["a", "b"],
+        1,
+    )
+    for arrays, message in (
+        ({"features": images}, "needs arrays X and y"),
+        ({"X": images, "y": [1]}, "one label each"),
+        ({"X": images, "y": [1, np.nan]}, "sample 2 is nan"),
+        ({"X": np.array([[print]])}, "plain arrays"),
+        ({"X": [["1"]]}, "real numbers"),
+        ({"X": np.zeros((0, 3))}, "non-empty"),
+        ({"X_train": images, "X_test": images[:, 0]}, "12 features and the test part 4"),
+    ):
+        np.savez(path, **arrays)
+        with pytest.raises(ThermoHDError, match=message):
+            read(path)
