@@ -3,7 +3,7 @@
     python benchmarks/cost_model.py icebreaker --designs 10           # place and route each
     python benchmarks/cost_model.py icebreaker --designs 30 --fit     # pack only, and refit
 
-With --fit, it prints new `lut_weights` for rtl/cost.py. Check them with another --seed.
+With --fit, it prints new `lut_weights` for rtl/families.py. Check them with another --seed.
 """
 
 import argparse

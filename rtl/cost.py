@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from thermohd.constraints import Board
 from thermohd.golden.projection import INPUT_BITS
 
+from .families import FAMILIES, Family
 from .folding import Design
 from .image import columns
 from .projection import sum_bits
@@ -17,74 +18,6 @@ class Resources:
     luts: int
     block_rams: int
     dsps: int
-
-
-@dataclass(frozen=True)
-class Family:
-    """What the planner knows about an FPGA family.
-
-    ram_shapes: the (depth, width) settings of a block RAM that byte-wide data can fill.
-    bank_styles: the places where the planner may put the sample.
-    lut_weights: LUTs for each unit of `logic_terms`, fitted by benchmarks/cost_model.py.
-    least_dsp_bits: Yosys leaves a narrower product in logic.
-    usable: the share of the LUTs that still routes.
-    clocks: (most LUTs, MHz) pairs; a design gets the first that it is small enough for.
-    dsp_mhz: the limit for a design with multipliers.
-    """
-
-    ram_shapes: tuple[tuple[int, int], ...]
-    bank_styles: tuple[str, ...]
-    slow_ram: bool
-    lut_weights: dict[str, float]
-    least_dsp_bits: int
-    usable: float
-    clocks: tuple[tuple[float, int], ...]
-    dsp_mhz: int
-
-
-_ONES = dict.fromkeys(
-    [
-        "generator",
-        "address",
-        "butterfly",
-        "weights",
-        "multipliers",
-        "sums",
-        "splitter",
-        "cosine",
-        "quantizer",
-        "compare",
-        "classes",
-        "ram_logic",
-        "ram_ranks",
-        "input",
-    ],
-    1.0,
-)
-
-FAMILIES = {
-    "ice40": Family(
-        ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
-        bank_styles=("block", "logic"),
-        slow_ram=False,
-        lut_weights={**_ONES, "fixed": 1.0},
-        least_dsp_bits=11,
-        usable=0.85,
-        clocks=((4000, 54), (math.inf, 48)),
-        # nextpnr does not time through these blocks; the data sheet rates them at 50 MHz.
-        dsp_mhz=48,
-    ),
-    "ecp5": Family(
-        ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)),
-        bank_styles=("block", "distributed"),
-        slow_ram=True,
-        lut_weights={**_ONES, "fixed": 1.0},
-        least_dsp_bits=0,
-        usable=0.6,
-        clocks=((10_000, 100), (20_000, 90), (math.inf, 75)),
-        dsp_mhz=75,
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -102,6 +35,11 @@ class _Ram:
             (math.ceil(self.depth / d), math.ceil(self.width / w)) for d, w in family.ram_shapes
         ]
         return min((ranks * across, ranks) for ranks, across in options)
+
+    def logic(self) -> float:
+        """LUTs for a memory in flip-flops, or in 16-word LUT RAMs."""
+        words = {"block": 0, "logic": 1.7 * self.depth, "distributed": 2.4 * -(-self.depth // 16)}
+        return self.count * self.width * words[self.style]
 
 
 def _rams(design: Design, board: Board) -> list[_Ram]:
@@ -138,7 +76,6 @@ def logic_terms(design: Design, board: Board) -> dict[str, float]:
     rams = _rams(design, board)
     # At three bits a dimension, the XORs vanish into the first adders.
     comparison = 6 if geometry.bits == 3 else 3 * geometry.bits
-    per_logic_bit = 1.7 if board.family == "ice40" else 0.15
     return {
         "fixed": 1100,
         "input": 8 * folding.input_lanes,
@@ -155,14 +92,7 @@ def logic_terms(design: Design, board: Board) -> dict[str, float]:
         "quantizer": (lanes + 1) * geometry.bits * (projection.value_bits + 2),
         "compare": geometry.classes * lanes * comparison,
         "classes": geometry.classes * 2 * geometry.distance_bits,
-        "ram_logic": sum(
-            r.count
-            * r.width
-            * (r.depth if r.style == "logic" else -(-r.depth // 16) * 16)
-            * per_logic_bit
-            for r in rams
-            if r.style != "block"
-        ),
+        "ram_logic": sum(ram.logic() for ram in rams),
         "ram_ranks": sum(r.count * r.width * (r.tiling(family)[1] - 1) for r in rams),
     }
 

@@ -83,7 +83,6 @@ class AssociativeMemory(wiring.Component):
                 shape=width,
                 depth=max(design.rows, 2),
                 init=self._image.rows[:, n].tolist(),
-                # Never LUT RAM: many preloaded ones crash the ABC in YoWASP's Yosys.
                 attrs=ram_attributes("block"),
             )
             write, read = memory.write_port(), memory.read_port()

@@ -12,6 +12,7 @@ from thermohd.golden.projection import INPUT_BITS
 
 from . import cost, pll
 from .core import cycles_per_sample, latency_cycles
+from .families import FAMILIES
 from .folding import Design, Folding
 from .protocol import REPLY, REQUEST
 
@@ -63,7 +64,7 @@ class Plan:
         """What the design needs of each resource, and what the board can give."""
         used, board = self.resources, self.board
         return {
-            "LUTs": (used.luts, int(board.luts * cost.FAMILIES[board.family].usable)),
+            "LUTs": (used.luts, int(board.luts * FAMILIES[board.family].usable)),
             "block RAMs": (used.block_rams, board.block_rams),
             "DSPs": (used.dsps, board.dsps),
         }
@@ -98,7 +99,7 @@ class Plan:
         """The same design on another clock."""
         choices = pll.clocks(self.board)
         if self.resources.dsps and self.board.family == "ice40":
-            choices = [mhz for mhz in choices if mhz <= cost.FAMILIES["ice40"].dsp_mhz]
+            choices = [mhz for mhz in choices if mhz <= FAMILIES["ice40"].dsp_mhz]
         require_choice(
             f"the clock of this design on {self.board.name}, in MHz,", clock_mhz, choices
         )
@@ -115,7 +116,7 @@ def plan(geometry: Geometry, board: Board) -> Plan:
 
 
 def _foldings(geometry: Geometry, board: Board) -> Iterator[Folding]:
-    projection, family = geometry.encoder, cost.FAMILIES[board.family]
+    projection, family = geometry.encoder, FAMILIES[board.family]
     hadamard = projection.basis == "hadamard"
     # The dense encoder reads one feature a cycle, so a wider input would only wait for it.
     input_lanes = min(projection.points, board.input_bits // INPUT_BITS) if hadamard else 1

@@ -58,7 +58,9 @@ def simulate(image: Image, model: Model, inputs: Array) -> Simulation:
     return Simulation(
         classes=split_results(model, result)[0],
         mismatched=mismatched(model, inputs, distance, result),
-        cycles_per_sample=float(np.concatenate([np.diff(t[(len(t) - 1) // 2 :]) for t in times]).mean()),
+        cycles_per_sample=float(
+            np.concatenate([np.diff(t[(len(t) - 1) // 2 :]) for t in times]).mean()
+        ),
         latency_cycles=int(times[0][0]),
     )
 

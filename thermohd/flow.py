@@ -15,7 +15,7 @@ from .rtl.image import Image
 from .rtl.plan import Plan
 from .rtl.pll import clocks
 from .rtl.top import Top
-from .toolchain import TOOLCHAINS, YOSYS, Tool
+from .toolchain import TOOLCHAINS
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,8 @@ def build(plan: Plan, image: Image, folder: Path) -> tuple[Path, Path, Routed]:
         try:
             synthesize(plan, image, scratch)
             routed = _close_timing(plan, scratch)
-            _run(toolchain.packer, ["routed.txt", toolchain.bitstream], scratch, "pack.log")
+            if not toolchain.packer.run(["routed.txt", toolchain.bitstream], scratch, "packer.log"):
+                raise _failure(scratch / "packer.log")
         except ThermoHDError as error:
             (folder / "failed").mkdir(exist_ok=True)
             for path in scratch.glob("*.log"):
@@ -65,9 +66,8 @@ def synthesize(plan: Plan, image: Image, folder: Path) -> None:
     (folder / "thermohd.v").write_text(emit.verilog(Top(plan, image), "thermohd"))
     kind, pins = plan.board.pin_constraints()
     (folder / f"thermohd.{kind}").write_text(pins)
-    synthesis = TOOLCHAINS[plan.board.family].synthesis
-    script = f"read_verilog thermohd.v; {synthesis} -top thermohd -json netlist.json"
-    _run(YOSYS, ["-p", script], folder, "yosys.log")
+    if not TOOLCHAINS[plan.board.family].synthesize(folder, "thermohd", "write_json netlist.json"):
+        raise _failure(folder / "yosys.log")
 
 
 def route(plan: Plan, folder: Path, *options: str) -> Routed:
@@ -76,7 +76,8 @@ def route(plan: Plan, folder: Path, *options: str) -> Routed:
     arguments = [*plan.board.device, "--json", "netlist.json", f"--{kind}", f"thermohd.{kind}"]
     arguments += ["--freq", str(plan.clock_mhz), "--timing-allow-fail", "--report", _REPORT]
     advice = ". If the design is too large, train with a lower --dim or use a larger board"
-    _run(toolchain.router, [*arguments, *options], folder, "nextpnr.log", advice)
+    if not toolchain.router.run([*arguments, *options], folder, "nextpnr.log"):
+        raise _failure(folder / "nextpnr.log", advice)
     report = json.loads((folder / _REPORT).read_text())
     used = Resources(*(report["utilization"][cell]["used"] for cell in toolchain.cells))
     return Routed(used, min((clock["achieved"] for clock in report["fmax"].values()), default=0))
@@ -101,8 +102,7 @@ def _close_timing(plan: Plan, folder: Path) -> Routed:
     )
 
 
-def _run(tool: Tool, arguments: list[str], folder: Path, log_name: str, advice: str = "") -> None:
-    if not tool.run(arguments, folder, log_name):
-        lines = (folder / log_name).read_text(errors="replace").splitlines()
-        reason = next((line for line in lines if "ERROR" in line), "".join(lines[-1:]))
-        raise ThermoHDError(f"{tool.name} failed: {reason}{advice}")
+def _failure(log_file: Path, advice: str = "") -> ThermoHDError:
+    lines = log_file.read_text(errors="replace").splitlines()
+    reason = next((line for line in lines if "ERROR" in line), "".join(lines[-1:]))
+    return ThermoHDError(f"{log_file.stem} failed: {reason}{advice}")

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _ENCODING = "utf-8-sig"
 _DELIMITERS = ",;\t"
+_MOST_TITLE_ROWS = 50
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -27,8 +29,12 @@ def read_csv(
     path: Path, label: str | None, ignore: Sequence[str], model: Model | None, labelled: bool
 ) -> Dataset:
     """Features and labels: for `model` its own columns, and otherwise all but those to `ignore`."""
+    # A line split by the wrong delimiter is one field, which can be as long as the file.
+    csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
     try:
-        names, delimiter, header_line = _header(path)
+        names, delimiter, header_line = _header(
+            path, model.columns[0] if model and model.columns else label
+        )
         if label is None and model is not None and model.label_column in names:
             label = model.label_column
         if label is None and model is None:
@@ -55,15 +61,24 @@ def read_csv(
     return Dataset(Samples(x, y), columns=tuple(names[n] for n in numbers), label_column=label)
 
 
-def _header(path: Path) -> tuple[list[str], str, int]:
-    """The column names, the delimiter, and the number of the line on which the names end."""
+def _header(path: Path, expected: str | None) -> tuple[list[str], str, int]:
+    """The column names, the delimiter, and the number of the line on which the names end.
+
+    The names are the first row that has `expected` in it, which passes over titles. Failing that
+    they are the first row, split by whichever delimiter gives the most.
+    """
     readings = []
     for delimiter in _DELIMITERS:
         with path.open(encoding=_ENCODING, newline="") as file:
             reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-            row = next((row for row in reader if "".join(row).strip(f" {_DELIMITERS}")), [])
-            readings.append(([name.strip() for name in row], delimiter, reader.line_num))
-    names, delimiter, line = max(readings, key=lambda reading: len(reading[0]))
+            rows = [
+                ([name.strip() for name in row], delimiter, reader.line_num)
+                for row in islice(reader, _MOST_TITLE_ROWS)
+                if "".join(row).strip(f" {_DELIMITERS}")
+            ]
+        first = rows[0] if rows else ([], delimiter, 0)
+        readings.append(next((row for row in rows if expected in row[0]), first))
+    names, delimiter, line = max(readings, key=lambda row: (expected in row[0], len(row[0])))
     if not names:
         raise ThermoHDError("it is empty")
     if repeated := [name for name, n in Counter(filter(None, names)).items() if n > 1]:
@@ -136,5 +151,9 @@ def _labels(column: "pd.Series[str]", name: str) -> Array:
     labels = column.str.strip()
     if (missing := labels.isna() | (labels == "")).any():
         raise ThermoHDError(f"line {missing.idxmax()} has no label in column {name!r}")
-    whole = all(_WHOLE_NUMBER.fullmatch(label) for label in labels.unique())
+    distinct = labels.unique().tolist()
+    spellings = Counter(label.casefold() for label in distinct)
+    if alike := sorted(label for label in distinct if spellings[label.casefold()] > 1):
+        log.warning("The labels %s differ only in case, and count as different", listing(alike))
+    whole = all(_WHOLE_NUMBER.fullmatch(label) for label in distinct)
     return np.array(labels.tolist()).astype(np.int64 if whole else str)

@@ -5,7 +5,8 @@ import pytest
 from tests.cases import geometry
 from thermohd import ThermoHDError
 from thermohd.constraints import BOARDS
-from thermohd.rtl import cost, pll
+from thermohd.rtl import pll
+from thermohd.rtl.families import FAMILIES
 from thermohd.rtl.plan import plan
 from thermohd.toolchain import Tool
 
@@ -41,7 +42,7 @@ def test_a_model_too_large_names_what_is_short():
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 def test_planned_clocks_are_ones_that_the_pll_makes(board):
-    family = cost.FAMILIES[board.family]
+    family = FAMILIES[board.family]
     assert {family.dsp_mhz, *(mhz for _, mhz in family.clocks)} <= set(pll.clocks(board))
     with pytest.raises(ThermoHDError, match="must be one of"):
         plan(ISOLET, board).at(53)

@@ -27,6 +27,8 @@ def table(tmp_path, text, **options):
         "\n,,\n" + CLEAN.replace("\n", "\n\n,,\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.rstrip(),
+        "Mill 3, night shift,,\n# exported today\n\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
         '"a","kind","b"\n"1.5","NA","-2"\n"3","007","4e2"\n',
         ",a,kind,b\n0,1.5,NA,-2\n1,3,007,4e2\n",
     ],
@@ -62,6 +64,11 @@ def test_a_table_however_it_is_saved(tmp_path, text):
 def test_a_bad_table_gets_its_cause(tmp_path, text, message):
     with pytest.raises(ThermoHDError, match=message):
         table(tmp_path, text)
+
+
+def test_a_very_wide_table(tmp_path):
+    names = ",".join(f"a_rather_long_name_for_column_{n}" for n in range(5000))
+    assert table(tmp_path, f"{names},kind\n{'1,' * 5000}x\n").samples.x.shape == (1, 5000)
 
 
 def test_row_numbers_and_ignored_columns_are_left_out(tmp_path, caplog):

@@ -12,7 +12,7 @@ from thermohd.rtl import emit
 from thermohd.rtl.folding import Design, Folding
 from thermohd.rtl.image import Image
 from thermohd.rtl.link import Link
-from thermohd.toolchain import TOOLCHAINS, YOSYS
+from thermohd.toolchain import TOOLCHAINS
 
 BENCH = """
 module bench;
@@ -59,8 +59,7 @@ def test_netlist_classifies(design, cell, rng, tmp_path):
     model = random_model(rng, design.geometry)
     link = Link(Image.of(model, design), divisor=8, replay_depth=16_384, spram=True)
     (tmp_path / "link.v").write_text(emit.verilog(link, "link"))
-    script = f"read_verilog link.v; {TOOLCHAINS['ice40'].synthesis}; splitnets; write_verilog net.v"
-    assert YOSYS.run(["-p", script], tmp_path, "yosys.log")
+    assert TOOLCHAINS["ice40"].synthesize(tmp_path, "link", "write_verilog net.v")
     assert all(name in (tmp_path / "net.v").read_text() for name in (cell, "SB_SPRAM256KA"))
 
     inputs = random_inputs(rng, 4, design.geometry.encoder.features)[2:]

@@ -1,0 +1,64 @@
+"""What the planner knows about each FPGA family."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """Figures that come from the data sheet or from building many designs.
+
+    ram_shapes: the (depth, width) settings of a block RAM.
+    bank_styles: the places where the planner may put the sample.
+    slow_ram: a block RAM read takes most of a cycle.
+    least_dsp_bits: Yosys leaves a narrower product in logic.
+    usable: the share of the LUTs that still routes at these clocks.
+    clocks: (most LUTs, MHz) pairs; a design gets the first that it is small enough for.
+    dsp_mhz: the clock of a design with multipliers.
+    lut_weights: LUTs for each unit of `cost.logic_terms`, fitted by benchmarks/cost_model.py.
+    """
+
+    ram_shapes: tuple[tuple[int, int], ...]
+    bank_styles: tuple[str, ...]
+    slow_ram: bool
+    least_dsp_bits: int
+    usable: float
+    clocks: tuple[tuple[float, int], ...]
+    dsp_mhz: int
+    lut_weights: dict[str, float]
+
+
+FAMILIES = {
+    "ice40": Family(
+        ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
+        bank_styles=("block", "logic"),
+        slow_ram=False,
+        least_dsp_bits=11,
+        usable=0.88,
+        clocks=((4100, 54), (math.inf, 48)),
+        # nextpnr does not time through these blocks; the data sheet rates them at 50 MHz.
+        dsp_mhz=48,
+        lut_weights={
+            "fixed": 1.08, "input": 0.96, "generator": 1.39, "address": 0.94, "butterfly": 0.98,
+            "weights": 1.3, "multipliers": 1.0, "sums": 1.29, "splitter": 1.87, "cosine": 0.68,
+            "quantizer": 1.55, "compare": 0.99, "classes": 0.95, "ram_logic": 1.0,
+            "ram_ranks": 1.28,
+        },
+    ),
+    "ecp5": Family(
+        ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)),
+        bank_styles=("block", "distributed"),
+        slow_ram=True,
+        least_dsp_bits=0,
+        usable=0.6,
+        clocks=((10_000, 100), (20_000, 90), (math.inf, 75)),
+        # Yosys does not use the multipliers' own registers, so both routes count against a cycle.
+        dsp_mhz=75,
+        lut_weights={
+            "fixed": 1.0, "input": 1.0, "generator": 1.0, "address": 1.0, "butterfly": 1.0,
+            "weights": 1.0, "multipliers": 1.0, "sums": 1.0, "splitter": 1.0, "cosine": 1.0,
+            "quantizer": 1.0, "compare": 1.0, "classes": 1.0, "ram_logic": 1.0,
+            "ram_ranks": 1.0,
+        },
+    ),
+}  # fmt: skip
