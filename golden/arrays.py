@@ -9,11 +9,15 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 _BLOCK_ELEMENTS = 1 << 20
+_LARGEST_BLOCK = 1 << 23
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:
-    """Slices over `rows` rows of `width` elements, each small enough to stay in cache."""
-    size = max(64, _BLOCK_ELEMENTS // width)
+    """Slices over `rows` rows of `width` elements.
+
+    A block stays in cache where it can, and is otherwise long enough for vector instructions.
+    """
+    size = max(_BLOCK_ELEMENTS // width, min(64, _LARGEST_BLOCK // width), 1)
     return (slice(start, start + size) for start in range(0, rows, size))
 
 

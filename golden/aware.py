@@ -64,7 +64,7 @@ def _start(queries: Rows, y: Array, classes: int, bits: int, rng: np.random.Gene
     """Centroids, less what they have in common, shrunk about the middle level."""
     rows = rng.permutation(len(y))[:_START_ROWS]
     counts = np.bincount(y[rows], minlength=classes)[:, None]
-    sums = bundle(queries[rows], y[rows], classes)
+    sums = bundle(queries, y, classes, rows)
     centroids = (sums - counts * sums.sum(axis=0) / len(rows)) / np.maximum(counts, 1)
     spread = SPREAD * bits / (centroids.std() or 1)
     return np.asarray(np.clip(bits / 2 + spread * centroids, 0, bits), np.float32)

@@ -48,10 +48,10 @@ class GaussianProjection(Projection):
         return FULL_SCALE * int(WEIGHTS.max()) * self.features
 
     def project(self, x: Array, seed: int) -> Array:
-        return (x @ _weights(self, seed)).astype(np.int32)
+        return (x @ _weights(self, seed)).astype(x.dtype if x.dtype.kind == "f" else np.int32)
 
-    def matrix(self, seed: int) -> Array:
-        return _weights(self, seed).astype(np.int8)
+    def matrix(self, seed: int, dim: int | None = None) -> Array:
+        return _weights(self, seed)[:, :dim].astype(np.int8)
 
 
 @lru_cache(maxsize=1)

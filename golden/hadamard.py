@@ -52,7 +52,7 @@ class HadamardProjection(Projection):
 
     def project(self, x: Array, seed: int) -> Array:
         features, signs = _schedule(self, seed)
-        dtype = np.int16 if self.bound < 1 << 15 else np.int32
+        dtype = np.result_type(x, np.int16 if self.bound < 1 << 15 else np.int32)
         # Samples run along the last axis, so that every operation is on long contiguous rows.
         banks = np.zeros((self.depth * self.points, len(x)), dtype)
         banks[: self.features] = x.T
@@ -61,12 +61,14 @@ class HadamardProjection(Projection):
         summed = values.sum(axis=1, dtype=dtype) if self.reads > 1 else values[:, 0]
         return _butterfly(summed).reshape(self.steps * self.points, len(x))[: self.dim].T
 
-    def matrix(self, seed: int) -> Array:
-        features, signs = _schedule(self, seed)
+    def matrix(self, seed: int, dim: int | None = None) -> Array:
+        dim = dim or self.dim
+        steps = math.ceil(dim / self.points)
+        features, signs = (part[:steps] for part in _schedule(self, seed))
         rows = _butterfly(np.eye(self.points, dtype=np.int8)[None])[0]
-        matrix = np.zeros((self.depth * self.points, self.steps, self.points), np.int8)
-        np.add.at(matrix, (features, np.arange(self.steps)[:, None, None]), signs[..., None] * rows)
-        return matrix.reshape(len(matrix), -1)[: self.features, : self.dim]
+        matrix = np.zeros((self.depth * self.points, steps, self.points), np.int8)
+        np.add.at(matrix, (features, np.arange(steps)[:, None, None]), signs[..., None] * rows)
+        return matrix.reshape(len(matrix), -1)[: self.features, :dim]
 
 
 @lru_cache(maxsize=4)

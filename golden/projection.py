@@ -81,11 +81,11 @@ class Projection(ABC):
 
     @abstractmethod
     def project(self, x: Array, seed: int) -> Array:
-        """Exact projections, (n, dim), of int8 samples, (n, features)."""
+        """Exact projections, (n, dim), of int8 samples, (n, features). Floats stay floats."""
 
     @abstractmethod
-    def matrix(self, seed: int) -> Array:
-        """The basis written out, (features, dim)."""
+    def matrix(self, seed: int, dim: int | None = None) -> Array:
+        """The basis written out, (features, dim), or only its first `dim` columns."""
 
     def phases(self) -> Array:
         """Each dimension's own phase, in 64ths of a turn."""

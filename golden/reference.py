@@ -43,12 +43,12 @@ class FloatEncoder:
         )
 
 
-def bundle(hypervectors: Rows, y: Array, classes: int) -> Array:
-    """Class vectors, (L, D): the sum of each class's hypervectors (Eq. 4)."""
-    rows = np.arange(len(y))
+def bundle(hypervectors: Rows, y: Array, classes: int, rows: Array | None = None) -> Array:
+    """Class vectors, (L, D): the sum of each class's hypervectors (Eq. 4), among `rows`."""
+    rows = np.arange(len(y)) if rows is None else rows
     sums = np.zeros((classes, hypervectors[rows[:1]].shape[1]))
-    for block in blocks(len(y), sums.shape[1]):
-        members = (y[block] == np.arange(classes)[:, None]).astype(np.float32)
+    for block in blocks(len(rows), sums.shape[1]):
+        members = (y[rows[block]] == np.arange(classes)[:, None]).astype(np.float32)
         sums += members @ hypervectors[rows[block]]
     return sums
 

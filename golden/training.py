@@ -11,7 +11,7 @@ from .arrays import Array, blockwise
 from .model import BASES, Geometry, Model, encode_levels
 from .options import Options
 from .projection import FULL_SCALE, PHASES, Projection
-from .reference import FloatEncoder, Rows, bundle, retrain, similarity
+from .reference import Rows, bundle, retrain, similarity
 from .scaling import Scaler
 
 #: Encodings larger than this are recomputed when needed instead of kept.
@@ -109,13 +109,16 @@ def _steps(samples: int, epochs: int | None, trial: bool) -> int:
 
 
 def _float_encoding(encoder: Projection, seed: int, scaler: Scaler) -> Callable[[Array], Array]:
-    """The paper's encoder on the chip's own basis, from raw samples."""
-    basis, offsets = encoder.matrix(seed).astype(np.float32), None
-    if encoder.activation == "rff":
-        basis *= math.tau / (PHASES << encoder.shift)
-        offsets = encoder.phases() * np.float32(math.tau / PHASES)
-    reference = FloatEncoder(basis, offsets)
-    return lambda x: reference.encode(scaler.scale(x))
+    """Eq. 2 or 3 on the chip's own basis, from raw samples."""
+    radians = np.float32(math.tau / PHASES)
+
+    def encode(x: Array) -> Array:
+        projections = encoder.project(scaler.scale(x).astype(np.float32), seed)
+        if encoder.activation == "rp":
+            return projections
+        return np.asarray(np.cos((projections / (1 << encoder.shift) + encoder.phases()) * radians))
+
+    return encode
 
 
 @dataclass(frozen=True)

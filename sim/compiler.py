@@ -20,6 +20,7 @@ from amaranth.lib import wiring
 
 from thermohd.golden.atomic import replacing
 from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.progress import ticking
 from thermohd.rtl import emit
 
 log = logging.getLogger(__name__)
@@ -78,6 +79,7 @@ def _compile(design: str, harness: str, flags: list[str], library: Path, debug_l
             "-o",
             str(scratch),
         ]
-        result = subprocess.run(command, capture_output=True, text=True)
+        with ticking("compiling"):
+            result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode:
             raise ThermoHDError(f"{compiler[0]} could not compile the simulator:\n{result.stderr}")

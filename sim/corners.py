@@ -10,10 +10,8 @@ from thermohd.golden.projection import FULL_SCALE
 
 
 def full_scale(model: Model) -> Array:
-    """Samples at both ends of the range, and two that follow the signs of the first dimension."""
-    encoder = model.geometry.encoder
-    # Cut to one dimension, a basis is cheap to write out and keeps that dimension's signs.
-    signs = replace(encoder, dim=1).matrix(model.seed)[:, 0] > 0
+    """Samples at both ends of the range, and two that push the first dimension to its limits."""
+    signs = model.geometry.encoder.matrix(model.seed, dim=1)[:, 0] > 0
     high = np.stack([np.ones_like(signs), np.zeros_like(signs), signs, ~signs])
     return np.where(high, FULL_SCALE - 1, -FULL_SCALE).astype(np.int8)
 

@@ -17,6 +17,7 @@ from cocotb_tools.runner import get_runner
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model import Model
+from thermohd.golden.progress import ticking
 from thermohd.rtl import emit
 from thermohd.rtl.core import Core, latency_cycles
 from thermohd.rtl.image import Image
@@ -114,7 +115,7 @@ def _script(image: Image, phase: _Phase) -> dict[str, Any]:
 
 def _run(image: Image, script: dict[str, Any], simulator: str) -> Any:
     log.info("Verifying under %s", simulator)
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, ticking(simulator):
         folder = Path(name)
         source, output, failure = folder / f"{_TOP}.v", folder / "log.txt", folder / "failure.txt"
         source.write_text(emit.verilog(Core(image), _TOP))
@@ -134,6 +135,8 @@ def _run(image: Image, script: dict[str, Any], simulator: str) -> Any:
             passed = get_results(results) == (1, 0)
         except (RuntimeError, SystemExit, subprocess.CalledProcessError):
             passed = False
+        except ValueError as error:  # cocotb cannot embed a Python that has no shared library.
+            raise ThermoHDError(f"cocotb could not start: {error}") from None
         if not passed:
             reason = failure.read_text() if failure.exists() else output.read_text()[-2000:]
             raise ThermoHDError(f"verification under {simulator} failed: {reason}")

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .golden.errors import ThermoHDError
-from .golden.progress import track
 from .rtl import emit
 from .rtl.cost import Resources
 from .rtl.image import Image
@@ -53,7 +52,9 @@ def build(plan: Plan, image: Image, folder: Path) -> tuple[Path, Path, Routed]:
             (folder / "failed").mkdir(exist_ok=True)
             for path in scratch.glob("*.log"):
                 shutil.copy(path, folder / "failed")
-            raise ThermoHDError(f"{error} (logs: {folder / 'failed'})") from None
+            stale = (folder / toolchain.bitstream).exists()
+            note = f"; {toolchain.bitstream} is still that of an earlier build" * stale
+            raise ThermoHDError(f"{error} (logs in {folder / 'failed'}{note})") from None
         (scratch / "routed.txt").unlink()
         for path in scratch.iterdir():
             path.replace(folder / path.name)
@@ -85,7 +86,7 @@ def route(plan: Plan, folder: Path, *options: str) -> Routed:
 
 def _close_timing(plan: Plan, folder: Path) -> Routed:
     best = 0.0
-    for seed in track(range(1, SEEDS + 1), "placements"):
+    for seed in range(1, SEEDS + 1):
         log.info("Placing and routing for %d MHz, seed %d", plan.clock_mhz, seed)
         output = TOOLCHAINS[plan.board.family].routed
         routed = route(plan, folder, "--seed", str(seed), output, "routed.txt")

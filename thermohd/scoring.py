@@ -25,6 +25,14 @@ def _hashes(inputs: Array) -> set[int]:
     return {zlib.crc32(row) << 32 | zlib.adler32(row) for row in map(bytes, inputs)}
 
 
+def chip_inputs(model: Model, samples: Samples) -> Array:
+    """The int8 samples, with a notice of how many values saturated."""
+    inputs = model.inputs(samples.x)
+    if saturation := model.scaler.saturation(samples.x):
+        log.warning("%.3g %% of the input values were out of range and saturated", 100 * saturation)
+    return inputs
+
+
 def scored_part(
     model: Model,
     data: Data,
@@ -43,9 +51,7 @@ def scored_part(
     if limit is not None:
         require_range("the limit", limit, 1, 1 << 62)
         samples = samples[:limit]
-    inputs = model.inputs(samples.x)
-    if saturation := model.scaler.saturation(samples.x):
-        log.warning("%.3g %% of the input values were out of range and saturated", 100 * saturation)
+    inputs = chip_inputs(model, samples)
     learnt = set(model.training.get("sketch", ()))
     if scoring and samples.y is not None and dataset.test is None and learnt & _hashes(inputs):
         log.warning("The model learnt from some of these samples, so this score is optimistic")

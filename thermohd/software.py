@@ -15,7 +15,7 @@ from .golden.errors import ThermoHDError
 from .golden.model import Geometry, Label, Model
 from .golden.options import Options
 from .golden.splits import stratified_folds
-from .scoring import accuracy, scored_part, sketch
+from .scoring import accuracy, chip_inputs, scored_part, sketch
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +96,7 @@ def train(
         label_column=dataset.label_column,
         training={"options": fit.model.training, "sketch": sketch(fit.model.inputs(learnt.x))},
     )
-    score = accuracy(model, test, model.distances(model.inputs(test.x)).argmin(axis=1))
+    score = accuracy(model, test, model.distances(chip_inputs(model, test)).argmin(axis=1))
     floating = fit.class_vectors is not None
     float_score = accuracy(model, test, fit.float_predict(test.x)) if floating else None
     speed = None if rate is None else rate(model.geometry)

@@ -5,6 +5,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from .golden.progress import ticking
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -21,7 +23,7 @@ class Tool:
         function = f"run_{self.name.replace('-', '_')}"
         program = f"import sys, {self.module} as tool; sys.exit(tool.{function}(sys.argv[1:]))"
         (folder / log).unlink(missing_ok=True)
-        with (folder / log).open("a") as output:
+        with (folder / log).open("a") as output, ticking(self.name):
             command = [sys.executable, "-P", "-c", program, *arguments]
             done = subprocess.run(
                 command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output

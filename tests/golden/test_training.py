@@ -5,6 +5,7 @@ from sklearn.datasets import load_wine
 import thermohd
 from thermohd import Options, ThermoHDError
 from thermohd.golden import search, training
+from thermohd.golden.reference import FloatEncoder, bundle
 
 FIXED = {"dim": 1024, "sigma": 1.0, "scaling": "shared"}
 
@@ -25,6 +26,16 @@ def test_the_papers_trainings_report_a_float_reference(digits):
     assert 0.85 < centroid.float_accuracy < perceptron.float_accuracy
     assert perceptron.float_accuracy > 0.95
     assert centroid.accuracy > centroid.float_accuracy - 0.03
+
+
+@pytest.mark.parametrize("basis", ["hadamard", "gaussian"])
+def test_the_float_reference_is_the_papers_model_on_the_chips_basis(digits, basis):
+    x, y = digits
+    fit = search.train(x, y, Options(basis=basis, training="centroid", **FIXED))
+    encoder, scaled = fit.model.geometry.encoder, fit.model.scaler.scale(x)
+    step = np.pi / 32
+    paper = FloatEncoder(encoder.matrix(0) * step / 2**encoder.shift, encoder.phases() * step)
+    np.testing.assert_allclose(fit.class_vectors, bundle(paper.encode(scaled), y, 10), atol=0.01)
 
 
 def test_recomputing_encodings_gives_the_same_model(digits, monkeypatch):

@@ -48,7 +48,9 @@ def test_corner_cases_are_what_they_claim():
     assert np.isin(other.thresholds, other.geometry.encoder.encode(INPUTS[:1], other.seed)).all()
     assert other.distances(INPUTS[:1])[0, [0, -1]].tolist() == [0, 0]
     assert decide(other.distances(INPUTS[:1])) == (0, 0)
-    assert set(corners.full_scale(MODEL).ravel()) == {-128, 127}
+    first = MODEL.geometry.encoder.project(corners.full_scale(MODEL), MODEL.seed)[:, 0]
+    reach = 127 * np.abs(MODEL.geometry.encoder.matrix(MODEL.seed)[:, 0]).sum()
+    assert first[2] >= reach and first[3] <= -reach
 
 
 def test_a_wrong_threshold_rule_fails(monkeypatch):
