@@ -121,10 +121,13 @@ class _Search:
         return dense if self.accuracy(chosen) < best - self._noise(best) else chosen
 
     def _settle(self, options: Options, basis: str) -> Options:
-        sizes = self._sizes(replace(options, basis=basis))
+        options = replace(options, basis=basis)
+        sizes = self._sizes(options)
         probe = next((s for s in sizes if s.dim <= _SEARCH_DIM), sizes[-1])
         shaped = self._shape(probe.options)
-        candidates = [replace(s.options, scaling=shaped.scaling, sigma=shaped.sigma) for s in sizes]
+        # Sigma can change the geometry, and with it the rate, so the sizes are rated again.
+        options = replace(options, scaling=shaped.scaling, sigma=shaped.sigma)
+        candidates = [size.options for size in self._sizes(options)]
         chosen, best, misses = candidates[0], 0.0, 0
         for candidate in candidates if len(candidates) > 1 else []:
             accuracy = self.accuracy(candidate)

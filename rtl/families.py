@@ -35,7 +35,7 @@ FAMILIES = {
         slow_ram=False,
         least_dsp_bits=11,
         usable=0.88,
-        clocks=((4100, 54), (math.inf, 48)),
+        clocks=((math.inf, 54),),
         # nextpnr does not time through these blocks; the data sheet rates them at 50 MHz.
         dsp_mhz=48,
         lut_weights={
@@ -51,14 +51,14 @@ FAMILIES = {
         slow_ram=True,
         least_dsp_bits=0,
         usable=0.6,
-        clocks=((10_000, 100), (20_000, 90), (math.inf, 75)),
+        clocks=((10_000, 100), (20_000, 90), (math.inf, 80)),
         # Yosys does not use the multipliers' own registers, so both routes count against a cycle.
         dsp_mhz=75,
         lut_weights={
-            "fixed": 1.0, "input": 1.0, "generator": 1.0, "address": 1.0, "butterfly": 1.0,
-            "weights": 1.0, "multipliers": 1.0, "sums": 1.0, "splitter": 1.0, "cosine": 1.0,
-            "quantizer": 1.0, "compare": 1.0, "classes": 1.0, "ram_logic": 1.0,
-            "ram_ranks": 1.0,
+            "fixed": 0.7, "input": 1.04, "generator": 0.93, "address": 1.97, "butterfly": 0.81,
+            "weights": 1.34, "multipliers": 1.0, "sums": 2.35, "splitter": 1.78, "cosine": 0.66,
+            "quantizer": 1.34, "compare": 1.16, "classes": 0.91, "ram_logic": 1.22,
+            "ram_ranks": 1.25,
         },
     ),
 }  # fmt: skip

@@ -62,7 +62,9 @@ class Link(wiring.Component):
         m.d.sync += fitting.eq(Mux(commands[Command.RUN], replay.whole & counted, ~carried))
 
         status = Signal(range(len(Status)))
-        labels, margins, cycles = (Signal(REPLY[n].shape, name=n) for n in list(REPLY.members)[2:])
+        labels, margins, cycles = (
+            Signal(REPLY[name].shape, name=name) for name in ("labels", "margins", "cycles")
+        )
         running, identify = Signal(), Signal()
         m.d.sync += [take.eq(0), replay.i.valid.eq(0), running.eq(0), replay.start.eq(0)]
         with m.If(listening):
@@ -85,8 +87,7 @@ class Link(wiring.Component):
                 m.next = "listen"
             with m.State("listen"):
                 with m.If(frames.opened):
-                    m.d.sync += take.eq(1)
-                    m.d.sync += listening.eq(0)
+                    m.d.sync += [take.eq(1), listening.eq(0)]
                     m.next = "header"
             with m.State("header"):
                 m.d.sync += take.eq(frames.o.valid)
