@@ -29,6 +29,7 @@ _POINTS = (8, 16, 32, 4)
 _FEW_FEATURES = 16
 _FOLDS = 5
 _VALIDATION_ROWS = range(1000, 10_001)
+_TRIAL_ROWS = 50_000
 _SEARCH_DIM = 4096
 
 
@@ -101,6 +102,8 @@ class _Search:
         right = 0
         for fold in self._folds:
             kept = np.delete(np.arange(len(self._y)), fold)
+            if len(kept) > _TRIAL_ROWS:
+                kept = np.random.default_rng(0).choice(kept, _TRIAL_ROWS, replace=False)
             model = fit(self._x[kept], self._y[kept], self._classes, options, trial=True).model
             right += int((model.predict(self._x[fold]) == self._y[fold]).sum())
         log.info("Validation %.1f %%: %s", 100 * right / self._validated, _describe(options))

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from amaranth import Module, Signal, signed
+from amaranth import Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -102,6 +102,7 @@ class Core(wiring.Component):
             m.submodules[name] = block
         for source, sink in pairwise(blocks.values()):
             wiring.connect(m, source.o, sink.i)
+        wiring.connect(m, wiring.flipped(self.samples), encoder.i)
         wiring.connect(m, argmin.o, wiring.flipped(self.results))
 
         m.submodules.model = model = ModelPort(self.image)
@@ -118,16 +119,12 @@ class Core(wiring.Component):
 
         # A waiting write closes the input at the next boundary between samples.
         midway, closed = Signal(), Signal()
+        stays_midway = Mux(transfer(self.samples), ~self.samples.payload.last, midway)
+        m.d.sync += [midway.eq(stays_midway), closed.eq(encoder.pause)]
         m.d.comb += [
-            encoder.i.payload.eq(self.samples.payload),
-            encoder.i.valid.eq(self.samples.valid & ~closed),
-            self.samples.ready.eq(encoder.i.ready & ~closed),
+            encoder.pause.eq(self.writes.valid & ~stays_midway),
             model.allow.eq(closed & self.idle),
         ]
-        m.d.sync += closed.eq(self.writes.valid & ~midway)
-        with m.If(transfer(self.samples)):
-            m.d.sync += midway.eq(~self.samples.payload.last)
-            m.d.sync += closed.eq(self.writes.valid & self.samples.payload.last)
 
         under_way, empty = Signal(range(_IN_FLIGHT)), Signal(init=1)
         begun, ended = Signal(), Signal()

@@ -60,6 +60,13 @@ def _rams(design: Design, board: Board) -> list[_Ram]:
     return rams
 
 
+def slow_classes(design: Design, board: Board) -> bool:
+    """Whether reading and expanding a row leaves too little of the cycle for the first adders."""
+    family = FAMILIES[board.family]
+    _, ranks = _Ram(1, design.rows, columns(design)[0], "block").tiling(family)
+    return family.slow_ram or ranks > 1 or design.geometry.bits > 3
+
+
 def _dsps(design: Design, family: Family) -> int:
     projection = design.geometry.encoder
     on_dsps = projection.basis == "gaussian" and sum_bits(projection) >= family.least_dsp_bits
@@ -94,6 +101,7 @@ def logic_terms(design: Design, board: Board) -> dict[str, float]:
         "classes": geometry.classes * 2 * geometry.distance_bits,
         "ram_logic": sum(ram.logic() for ram in rams),
         "ram_ranks": sum(r.count * r.width * (r.tiling(family)[1] - 1) for r in rams),
+        "row_register": folding.register_classes * design.row_bits,
     }
 
 
@@ -107,8 +115,10 @@ def resources(design: Design, board: Board) -> Resources:
     )
 
 
-def clock_mhz(used: Resources, board: Board) -> int:
-    """The clock at which designs of this size close timing."""
-    family = FAMILIES[board.family]
+def clock_mhz(design: Design, used: Resources, board: Board) -> int:
+    """The clock at which designs of this kind and size close timing."""
+    family, projection = FAMILIES[board.family], design.geometry.encoder
     mhz = next(mhz for most, mhz in family.clocks if used.luts <= most)
+    if projection.reads > 1 or projection.activation == "rp":
+        mhz = min(mhz, family.wide_mhz)
     return min(mhz, family.dsp_mhz) if used.dsps else mhz

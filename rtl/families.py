@@ -14,7 +14,8 @@ class Family:
     least_dsp_bits: Yosys leaves a narrower product in logic.
     usable: the share of the LUTs that still routes at these clocks.
     clocks: (most LUTs, MHz) pairs; a design gets the first that it is small enough for.
-    dsp_mhz: the clock of a design with multipliers.
+    wide_mhz: the most for a design that accumulates reads or compares full-width sums.
+    dsp_mhz: the most for a design with multipliers.
     lut_weights: LUTs for each unit of `cost.logic_terms`, fitted by benchmarks/cost_model.py.
     """
 
@@ -24,6 +25,7 @@ class Family:
     least_dsp_bits: int
     usable: float
     clocks: tuple[tuple[float, int], ...]
+    wide_mhz: int
     dsp_mhz: int
     lut_weights: dict[str, float]
 
@@ -35,14 +37,15 @@ FAMILIES = {
         slow_ram=False,
         least_dsp_bits=11,
         usable=0.88,
-        clocks=((math.inf, 54),),
+        clocks=((4300, 54), (math.inf, 51)),
+        wide_mhz=48,
         # nextpnr does not time through these blocks; the data sheet rates them at 50 MHz.
         dsp_mhz=48,
         lut_weights={
             "fixed": 1.08, "input": 0.96, "generator": 1.39, "address": 0.94, "butterfly": 0.98,
             "weights": 1.3, "multipliers": 1.0, "sums": 1.29, "splitter": 1.87, "cosine": 0.68,
             "quantizer": 1.55, "compare": 0.99, "classes": 0.95, "ram_logic": 1.0,
-            "ram_ranks": 1.28,
+            "ram_ranks": 1.28, "row_register": 0.6,
         },
     ),
     "ecp5": Family(
@@ -51,14 +54,15 @@ FAMILIES = {
         slow_ram=True,
         least_dsp_bits=0,
         usable=0.6,
-        clocks=((10_000, 100), (20_000, 90), (math.inf, 80)),
+        clocks=((13_000, 100), (25_000, 90), (math.inf, 80)),
+        wide_mhz=90,
         # Yosys does not use the multipliers' own registers, so both routes count against a cycle.
         dsp_mhz=75,
         lut_weights={
             "fixed": 0.7, "input": 1.04, "generator": 0.93, "address": 1.97, "butterfly": 0.81,
             "weights": 1.34, "multipliers": 1.0, "sums": 2.35, "splitter": 1.78, "cosine": 0.66,
             "quantizer": 1.34, "compare": 1.16, "classes": 0.91, "ram_logic": 1.22,
-            "ram_ranks": 1.25,
+            "ram_ranks": 1.25, "row_register": 0.0,
         },
     ),
 }  # fmt: skip

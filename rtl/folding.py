@@ -16,7 +16,7 @@ class Folding:
     lanes: dimensions a cycle through the activation, quantiser and memory. It divides
         `steps` x P: half of P is half a step a cycle.
     bank_style: where the sample lives, as Yosys' `ram_style`.
-    register_classes: add a register after the class memory, for parts whose RAM is slow to read.
+    register_classes: add a register after the class memory, where it is slow to read.
     """
 
     input_lanes: int

@@ -54,21 +54,30 @@ class HadamardEncoder(ProjectionEncoder):
         sweep = Signal(range(sweeps + 1), init=first_sweep, name=f"sweep{lane}")
         place = Signal(range(max(depth, 2)), init=first_place, name=f"place{lane}")
 
-        def skip(count: int) -> None:
-            whole, part = divmod(count, depth)
-            with m.If(place >= depth - part):
-                m.d.sync += [place.eq(place - (depth - part)), sweep.eq(sweep + (whole + 1))]
-            with m.Else():
-                m.d.sync += [place.eq(place + part), sweep.eq(sweep + whole)]
-
-        with m.If(pipe.advance):
-            with m.If(pipe.tags["last"]):
-                m.d.sync += [sweep.eq(first_sweep), place.eq(first_place)]
-            if reads > 1 and steps > 1:
-                with m.Elif(~pipe.tags["end"]):
-                    skip(1)
-            with m.Else():
-                skip((steps - 1) * reads + 1)
+        # Within a step the count goes up by one; after it, past the other lanes' steps as well.
+        jump = (steps - 1) * reads + 1
+        strides = {jump, 1} if reads > 1 else {jump}
+        # Each stride has a copy of `place`, offset so that its sign says whether the sweep ends.
+        overshoots = {
+            n: Signal(range(-depth, depth), init=first_place + n % depth - depth, name=f"over{n}")
+            for n in sorted(strides)
+        }
+        moves = {
+            n: (
+                Mux(over[-1], n % depth, n % depth - depth),
+                Mux(over[-1], n // depth, n // depth + 1),
+            )
+            for n, over in overshoots.items()
+        }
+        move, swept = (
+            Mux(pipe.tags["end"], after, within)
+            for after, within in zip(moves[jump], moves[min(strides)], strict=True)
+        )
+        places = [place, *overshoots.values()]
+        with m.If(pipe.advance & pipe.tags["last"]):
+            m.d.sync += [register.eq(register.init) for register in (sweep, *places)]
+        with m.Elif(pipe.advance):
+            m.d.sync += [sweep.eq(sweep + swept), *(p.eq(p + move) for p in places)]
         return sweep, place
 
     def combine(self, pipe: Pipeline, values: list[Value], coefficients: Value) -> list[Value]:

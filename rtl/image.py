@@ -15,6 +15,7 @@ from .folding import Design
 WORD_BITS = 32
 ADDRESS_BITS = 24
 
+REGISTER_BITS = 7
 KEY = 0x00
 THRESHOLDS = 0x20
 ENABLES = 0x40

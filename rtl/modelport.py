@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 from . import image as layout
 from .folding import Design
 from .image import ADDRESS_BITS, WORD_BITS, Image
+from .pipeline import named
 
 WRITE = data.StructLayout({"address": ADDRESS_BITS, "word": WORD_BITS})
 
@@ -25,7 +26,7 @@ def class_write(design: Design) -> data.StructLayout:
 class ModelPort(wiring.Component):
     """Holds the model's registers and decodes writes. Reset leaves the model as it is.
 
-    i: writes; one takes two cycles, and starts only while `allow` is high. A write to an address
+    i: writes; one takes three cycles, and starts only while `allow` is high. A write to an address
         outside the map is accepted and ignored.
     rekeyed: high in the cycle that ends with a new `key`.
     """
@@ -49,10 +50,15 @@ class ModelPort(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         design, address, word = self._image.design, self.i.payload.address, self.i.payload.word
-        # The address is decoded a cycle early; the stream holds the payload until it is taken.
+        # Decoding takes two cycles, through which the stream has to hold its payload.
         start = Signal()
-        m.d.comb += start.eq(self.i.valid & self.allow & ~self.i.ready)
+        m.d.sync += start.eq(self.i.valid & self.allow & ~start & ~self.i.ready)
         m.d.sync += self.i.ready.eq(start)
+        column_bits, row_bits = layout.column_bits(design), len(self.classes.row)
+        column, row = address[:column_bits], address[column_bits:][:row_bits]
+        beyond = address[column_bits + row_bits : -1].any() | (row >= design.rows)
+        in_classes = named(m, address[-1] & ~beyond, "in_classes", "sync")
+        in_registers = named(m, ~address[layout.REGISTER_BITS :].any(), "in_registers", "sync")
 
         targets = {layout.KEY: self.key}
         targets |= {layout.THRESHOLDS + n: t for n, t in enumerate(self.thresholds)}
@@ -62,18 +68,13 @@ class ModelPort(wiring.Component):
             init = self._image.registers.get(at, 0) % (1 << len(target))
             register = Signal(len(target), init=init, reset_less=True, name=f"register{at:02x}")
             strobe = self.rekeyed if at == layout.KEY else Signal(name=f"strobe{at:02x}")
-            m.d.sync += strobe.eq(start & (address == at))
+            m.d.sync += strobe.eq(start & in_registers & (address[: layout.REGISTER_BITS] == at))
             with m.If(strobe):
                 m.d.sync += register.eq(word)
             m.d.comb += target.eq(register)
 
-        column, row = (
-            address[: layout.column_bits(design)],
-            address[layout.column_bits(design) : -1],
-        )
         strobes = Signal(len(self.classes.strobes))
-        inside = start & address[-1] & (row < design.rows)
-        m.d.sync += strobes.eq(Cat(inside & (column == n) for n in range(len(strobes))))
+        m.d.sync += strobes.eq(Cat(start & in_classes & (column == n) for n in range(len(strobes))))
         m.d.comb += [
             self.classes.row.eq(row),
             self.classes.word.eq(word),

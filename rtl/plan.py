@@ -32,7 +32,7 @@ class Plan:
     @classmethod
     def of(cls, design: Design, board: Board) -> "Plan":
         resources = cost.resources(design, board)
-        return cls(design, board, resources, cost.clock_mhz(resources, board))
+        return cls(design, board, resources, cost.clock_mhz(design, resources, board))
 
     @property
     def cycles_per_sample(self) -> int:
@@ -124,10 +124,6 @@ def _foldings(geometry: Geometry, board: Board) -> Iterator[Folding]:
         wide = steps * projection.points
         divisors = [lanes for lanes in range(1, wide + 1) if wide % lanes == 0]
         for lanes, banks in product(divisors, family.bank_styles):
-            yield Folding(
-                input_lanes=input_lanes,
-                steps=steps,
-                lanes=lanes,
-                bank_style=banks,
-                register_classes=family.slow_ram,
-            )
+            folding = Folding(input_lanes=input_lanes, steps=steps, lanes=lanes, bank_style=banks)
+            slow = cost.slow_classes(Design(geometry, folding), board)
+            yield replace(folding, register_classes=slow)

@@ -45,6 +45,7 @@ class ProjectionEncoder(wiring.Component, ABC):
     one sample follows another with no gap. For `rff` the output is the phase before its offset.
 
     i, o: framed streams. Lanes past the last feature are ignored, those past D are unspecified.
+    pause: refuse input in the next cycle.
     key: the generator's key. Raise `restart` in the cycle in which it changes.
     """
 
@@ -60,6 +61,7 @@ class ProjectionEncoder(wiring.Component, ABC):
             {
                 "i": In(framed(signed(INPUT_BITS), design.folding.input_lanes)),
                 "o": Out(framed(signed(self.sum_bits - self._dropped), design.encoder_lanes)),
+                "pause": In(1),
                 "key": In(32),
                 "restart": In(1),
             }
@@ -111,6 +113,7 @@ class ProjectionEncoder(wiring.Component, ABC):
         will_fetch = plan.will_be_valid & buffer.will_be_full & skid.will_be_ready
         ahead.d.sync += [fetch.eq(will_fetch), step.eq(will_fetch | ~plan.will_be_valid)]
         m.d.comb += [
+            buffer.pause.eq(self.pause),
             buffer.read.eq(advance),
             buffer.release.eq(fetch & plan.tags["last"]),
             *(port.eq(a) for port, a in zip(buffer.address, addresses, strict=True)),

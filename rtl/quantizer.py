@@ -10,7 +10,7 @@ from .pipeline import Pipeline, exceeds, framed, named
 class ThermometerQuantizer(wiring.Component):
     """Signed values in, levels out: how many of the ascending `thresholds` each value exceeds.
 
-    A value equal to a threshold does not exceed it.
+    A value equal to a threshold does not exceed it. New thresholds apply a cycle later.
     """
 
     latency = 2
@@ -27,7 +27,7 @@ class ThermometerQuantizer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipe = Pipeline.between(m, self.i, self.o)
-        inverted = [named(m, ~_biased(t), "inverted") for t in self.thresholds]
+        inverted = [named(m, ~_biased(t), "inverted", "sync") for t in self.thresholds]
         words = (Cat(exceeds(_biased(value), t) for t in inverted) for value in self.i.payload.data)
         pipe.emit(self.o, pipe.stage(map(_level, pipe.stage(words, "word")), "level"))
         return m

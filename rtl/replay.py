@@ -54,7 +54,7 @@ class ReplayBuffer(wiring.Component):
         m = Module()
         design, o = self._design, self.o
         lanes = design.folding.input_lanes
-        address, top = Signal(range(self._depth)), Signal(range(self._depth))
+        address, top = (Signal(range(self._depth), reset_less=True, name=n) for n in ("at", "top"))
         reading, advance, stored, step = Signal(), Signal(), Signal(), Signal()
         m.d.comb += [advance.eq(o.ready), step.eq(stored | reading & advance)]
         _, final = counter(m, design.input_beats, step, clear=self.clear, name="beat")
@@ -76,7 +76,7 @@ class ReplayBuffer(wiring.Component):
             m.d.sync += [self.whole.eq(0), full.eq(0), overflowed.eq(0)]
 
         # Playing. Both end conditions are worked out a step ahead, to keep them off the fast path.
-        left, closing = Signal.like(self.count), Signal()
+        left, closing = Signal(len(self.count), reset_less=True), Signal(reset_less=True)
         before_top, single, wrapping = Signal.like(top), Signal(), Signal()
         m.d.sync += [before_top.eq(top - 1), single.eq(top == 0)]
         with m.If(self.clear | self.start):

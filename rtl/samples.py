@@ -20,6 +20,7 @@ class SampleBuffer(wiring.Component):
     Feature j is at address j // banks of bank j % banks. Addresses past the last feature read 0.
 
     i: samples. `last` ends one, so a frame of the wrong length spoils only its own result.
+    pause: refuse input in the next cycle.
     will_be_full: in the next cycle, there will be a whole sample to read.
     address, values: one entry a bank of each copy. `values` follows a cycle with `read` high.
     release: this read is the sample's last. The page can load again in the next cycle.
@@ -34,6 +35,7 @@ class SampleBuffer(wiring.Component):
         super().__init__(
             {
                 "i": In(framed(signed(INPUT_BITS), lanes)),
+                "pause": In(1),
                 "will_be_full": Out(1),
                 "address": In(data.ArrayLayout(range(max(self._depth, 2)), copies * banks)),
                 "read": In(1),
@@ -47,14 +49,19 @@ class SampleBuffer(wiring.Component):
         design, lanes = self._design, self._design.folding.input_lanes
         features = design.geometry.encoder.features
 
-        loading, reading, one, both = Signal(), Signal(), Signal(), Signal()
+        loading, reading, one, both, shut = Signal(), Signal(), Signal(), Signal(), Signal()
         loaded = transfer(self.i) & self.i.payload.last
         m.d.comb += [
-            self.i.ready.eq(~both),
+            self.i.ready.eq(~shut),
             self.will_be_full.eq(loaded | both | one & ~self.release),
         ]
         m.d.sync += [loading.eq(loading ^ loaded), reading.eq(reading ^ self.release)]
-        m.d.sync += [one.eq(self.will_be_full), both.eq((both | one & loaded) & ~self.release)]
+        stays_both = (both | one & loaded) & ~self.release
+        m.d.sync += [
+            one.eq(self.will_be_full),
+            both.eq(stays_both),
+            shut.eq(stays_both | self.pause),
+        ]
 
         beat, final = counter(m, design.input_beats, transfer(self.i), clear=loaded, name="beat")
         group_bits = (self._banks // lanes).bit_length() - 1

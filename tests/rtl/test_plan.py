@@ -43,7 +43,9 @@ def test_a_model_too_large_names_what_is_short():
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 def test_planned_clocks_are_ones_that_the_pll_makes(board):
     family = FAMILIES[board.family]
-    assert {family.dsp_mhz, *(mhz for _, mhz in family.clocks)} <= set(pll.clocks(board))
+    assert {family.dsp_mhz, family.wide_mhz, *(mhz for _, mhz in family.clocks)} <= set(
+        pll.clocks(board)
+    )
     with pytest.raises(ThermoHDError, match="must be one of"):
         plan(ISOLET, board).at(53)
 
