@@ -51,12 +51,12 @@ def load(path: str | PathLike[str]) -> Model:
         try:
             with np.lib.npyio.NpzFile(file) as archive:
                 return _read(archive)
+        except _NewerFormatError as error:
+            raise ThermoHDError(f"{path} {error}") from None
         except (
             ValueError, KeyError, TypeError, EOFError, OSError, RuntimeError, MemoryError,
             zipfile.BadZipFile, zlib.error,
         ) as error:  # fmt: skip
-            if isinstance(error, _NewerFormatError):
-                raise ThermoHDError(f"{path} {error}") from None
             raise ThermoHDError(
                 f"{path} is damaged or is not a ThermoHD model ({error}): restore it or train again"
             ) from None

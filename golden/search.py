@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -49,7 +49,8 @@ def train(
     chosen = search.settle(options)
     log.info("Training %s on all %d samples", _describe(chosen), len(y))
     result = fit(x, y, len(labels), chosen)
-    return replace(result, model=replace(result.model, labels=labels, training=vars(chosen)))
+    model = replace(result.model, labels=labels, training={"options": asdict(chosen)})
+    return replace(result, model=model)
 
 
 def _class_indices(y: Array, samples: int) -> tuple[tuple[Label, ...], Array]:

@@ -94,7 +94,7 @@ def train(
         fit.model,
         columns=dataset.columns,
         label_column=dataset.label_column,
-        training={"options": fit.model.training, "sketch": sketch(fit.model.inputs(learnt.x))},
+        training=fit.model.training | {"sketch": sketch(fit.model.inputs(learnt.x))},
     )
     score = accuracy(model, test, model.distances(chip_inputs(model, test)).argmin(axis=1))
     floating = fit.class_vectors is not None
@@ -102,7 +102,7 @@ def train(
     speed = None if rate is None else rate(model.geometry)
     if output is not None:
         modelfile.save(model, output)
-    return Training(model, score, float_score, len(test), fit.model.training, speed)
+    return Training(model, score, float_score, len(test), model.training["options"], speed)
 
 
 def _hold_out(samples: Samples) -> tuple[Samples, Samples]:
