@@ -119,6 +119,6 @@ def clock_mhz(design: Design, used: Resources, board: Board) -> int:
     """The clock at which designs of this kind and size close timing."""
     family, projection = FAMILIES[board.family], design.geometry.encoder
     mhz = next(mhz for most, mhz in family.clocks if used.luts <= most)
-    if projection.reads > 1 or projection.activation == "rp":
+    if projection.reads > 1 or projection.activation == "rp" or design.geometry.bits > 3:
         mhz = min(mhz, family.wide_mhz)
     return min(mhz, family.dsp_mhz) if used.dsps else mhz

@@ -14,7 +14,7 @@ class Family:
     least_dsp_bits: Yosys leaves a narrower product in logic.
     usable: the share of the LUTs that still routes at these clocks.
     clocks: (most LUTs, MHz) pairs; a design gets the first that it is small enough for.
-    wide_mhz: the most for a design that accumulates reads or compares full-width sums.
+    wide_mhz: the most for a design with accumulators, full-width sums or words over 3 bits.
     dsp_mhz: the most for a design with multipliers.
     lut_weights: LUTs for each unit of `cost.logic_terms`, fitted by benchmarks/cost_model.py.
     """
