@@ -105,9 +105,13 @@ class Model:
             result[block] = hamming(pack(self.levels(inputs[block]), bits), classes)
         return result
 
+    def nearest(self, inputs: Array) -> Array:
+        """The index of the nearest class to each int8 sample; the lowest on a tie."""
+        return np.asarray(self.distances(inputs).argmin(axis=1))
+
     def predict(self, x: Array) -> Array:
         """The user's own labels for raw samples `x`, (n, J)."""
-        return np.asarray(np.array(self.labels)[self.distances(self.inputs(x)).argmin(axis=1)])
+        return np.asarray(np.array(self.labels)[self.nearest(self.inputs(x))])
 
 
 def encode_levels(encoder: Projection, seed: int, thresholds: Array, inputs: Array) -> Array:

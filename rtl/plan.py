@@ -43,6 +43,10 @@ class Plan:
         return latency_cycles(self.design)
 
     @property
+    def input_bits(self) -> int:
+        return INPUT_BITS * self.design.folding.input_lanes
+
+    @property
     def samples_per_second(self) -> float:
         return self.clock_mhz * 1e6 / self.cycles_per_sample
 

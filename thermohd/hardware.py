@@ -12,7 +12,6 @@ from .data import Data
 from .golden.errors import ThermoHDError, require_choice
 from .golden.model import Model, decide
 from .golden.progress import track
-from .golden.projection import INPUT_BITS
 from .rtl.folding import Folding
 from .rtl.image import Image
 from .rtl.plan import Plan, plan
@@ -112,7 +111,7 @@ def estimate(model: ModelOrPath, *, board: str) -> Estimate:
     return Estimate(
         fits=planned.fits,
         **vars(planned.resources),
-        input_bits=INPUT_BITS * planned.design.folding.input_lanes,
+        input_bits=planned.input_bits,
         cycles_per_sample=planned.cycles_per_sample,
         latency_cycles=planned.latency_cycles,
         clock_mhz=planned.clock_mhz,
@@ -187,7 +186,7 @@ def build(
     return Build(
         bitstream=bitstream,
         nextpnr_report=report,
-        input_bits=INPUT_BITS * planned.design.folding.input_lanes,
+        input_bits=planned.input_bits,
         clock_mhz=planned.clock_mhz,
         fmax_mhz=routed.fmax_mhz,
         **vars(routed.resources),

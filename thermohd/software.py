@@ -96,7 +96,7 @@ def train(
         label_column=dataset.label_column,
         training=fit.model.training | {"sketch": sketch(fit.model.inputs(learnt.x))},
     )
-    score = accuracy(model, test, model.distances(chip_inputs(model, test)).argmin(axis=1))
+    score = accuracy(model, test, model.nearest(chip_inputs(model, test)))
     floating = fit.class_vectors is not None
     float_score = accuracy(model, test, fit.float_predict(test.x)) if floating else None
     speed = None if rate is None else rate(model.geometry)
@@ -131,7 +131,7 @@ def evaluate(model: ModelOrPath, data: Data, *, label: str | None = None) -> Eva
     """The accuracy of the integer model, which is that of the chip."""
     model = as_model(model)
     samples, inputs = scored_part(model, data, label=label)
-    score = accuracy(model, samples, model.distances(inputs).argmin(axis=1))
+    score = accuracy(model, samples, model.nearest(inputs))
     if score is None:
         raise ThermoHDError(
             "the data has no labels: name their column with --label, or use predict"
@@ -143,4 +143,4 @@ def predict(model: ModelOrPath, data: Data, *, label: str | None = None) -> list
     """A label for each sample, as the training data spelt it."""
     model = as_model(model)
     _, inputs = scored_part(model, data, label=label, scoring=False)
-    return [model.labels[index] for index in model.distances(inputs).argmin(axis=1)]
+    return [model.labels[index] for index in model.nearest(inputs)]
