@@ -10,6 +10,7 @@ Array = NDArray[Any]
 
 _BLOCK_ELEMENTS = 1 << 20
 _LARGEST_BLOCK = 1 << 23
+_STRIP = 32
 
 
 def exact_float(bound: int) -> type[np.floating[Any]]:
@@ -22,6 +23,16 @@ def factorized(values: Array) -> tuple[Array, Array]:
     distinct = np.unique(values)
     places = np.searchsorted(distinct, values)
     return distinct, places.astype(np.int16 if len(distinct) < 1 << 15 else np.int64)
+
+
+def transposed(x: Array) -> Array:
+    """`x.T`, contiguous. Copying it in strips keeps the strided side in the cache."""
+    if x.T.flags.c_contiguous:
+        return x.T
+    result = np.empty(x.shape[::-1], x.dtype)
+    for start in range(0, len(x), _STRIP):
+        result[:, start : start + _STRIP] = x[start : start + _STRIP].T
+    return result
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:

@@ -21,6 +21,8 @@ SHARPNESS = 3.0
 RATE, BRISK_STEPS = 0.03, 2000
 #: The starting levels' deviation about the middle, as a fraction of the level range.
 SPREAD = 0.15
+#: A sample is left out of a step if its error is under this share of the batch's mean.
+_NEGLIGIBLE = 0.05
 _START_ROWS = 8192
 _SLOPE_ROWS = 1024
 
@@ -63,7 +65,10 @@ def fit_levels(
         error = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -20))
         error /= error.sum(axis=1, keepdims=True)
         error[right] -= 1
-        gradient = error.T @ levels.astype(np.float32)
+        # Samples that are won by far would only cost time.
+        telling = np.flatnonzero(error[right] <= _NEGLIGIBLE * error[right].mean())
+        error = error[telling]
+        gradient = error.T @ levels[telling].astype(np.float32)
         gradient += error.sum(axis=0)[:, None] * pulls.take(columns + latent.astype(np.uint8))
 
         mean += 0.1 * (gradient - mean)

@@ -129,7 +129,7 @@ class Experiment:
         trainer, tqhd = self._trainer, setting.options.quantizer()
         if vectors is not None:
             return tqhd.levels(vectors, vectors)
-        steps = aware_steps(setting.samples, setting.options.epochs)
+        steps = aware_steps(setting.samples, setting.options)
         return trainer.aware_levels(tqhd, trainer.levels(tqhd), steps, setting.options.margin)
 
     def _memory(self, setting: Setting, vectors: Any) -> tuple[Callable[[Array], Array], int]:

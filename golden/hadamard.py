@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, transposed
 from .encoder import FULL_SCALE
 from .generator import field, key_of, words
-from .projection import RandomProjection
+from .projection import PHASES, RandomProjection
 
 #: The bit of a bank's field that gives its sign; the address offset comes from the low bits.
 SIGN_BIT = 31
@@ -53,13 +53,18 @@ class HadamardProjection(RandomProjection):
         return FULL_SCALE * self.points * self.reads
 
     def project(self, x: Array, seed: int, /) -> Array:
+        return self._sums(x, seed, np.result_type(x, np.int16, self.dtype))
+
+    def wrapped(self, x: Array, seed: int, /) -> Array:
+        return self._sums(x, seed, np.min_scalar_type((PHASES << self.shift) - 1))
+
+    def _sums(self, x: Array, seed: int, dtype: np.dtype[Any]) -> Array:
         features, signs = _schedule(self, seed)
-        dtype = np.result_type(x, np.int16 if self.bound < 1 << 15 else np.int32)
         # Samples run along the last axis, so that every operation is on long contiguous rows.
-        banks = np.zeros((self.depth * self.points, len(x)), dtype)
-        banks[: self.features] = x.T
-        values = banks[features]
-        values *= signs[..., None]
+        banks = np.zeros((2, stored := self.depth * self.points, len(x)), dtype)
+        banks[0, : self.features] = transposed(x)
+        np.negative(banks[0], out=banks[1])
+        values = banks.reshape(2 * stored, len(x)).take(features + stored * (signs < 0), axis=0)
         summed = values.sum(axis=1, dtype=dtype) if self.reads > 1 else values[:, 0]
         return _butterfly(summed).reshape(self.steps * self.points, len(x))[: self.dim].T
 

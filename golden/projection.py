@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, transposed
 from .encoder import Encoder
 from .errors import require_choice, require_range
 from .thermometer import quantize
@@ -63,6 +63,10 @@ class Projection(Encoder):
     def matrix(self, basis: Any, /, dim: int | None = None) -> Array:
         """The basis written out, (features, dim), or only its first `dim` columns."""
 
+    def wrapped(self, x: Array, basis: Any, /) -> Array:
+        """Projections that need be right only in the low bits, which make the phase."""
+        return self.project(x, basis)
+
     def phases(self) -> Array:
         """Each dimension's own phase, in 64ths of a turn."""
         return (np.arange(self.dim) * PHASE_STRIDE % PHASES).astype(np.uint8)
@@ -70,7 +74,7 @@ class Projection(Encoder):
     def encode(self, x: Array, basis: Any, /) -> Array:
         if self.activation == "rp":
             return self.project(x, basis)
-        return COSINE.take(np.ascontiguousarray(self._phase(x, basis)))
+        return COSINE.take(transposed(self._phase(x, basis).T))
 
     def quantized(self, x: Array, basis: Any, thresholds: Array, /) -> Array:
         if self.activation == "rp":
@@ -79,10 +83,10 @@ class Projection(Encoder):
         phase = self._phase(x, basis)
         np.maximum(phase, phase ^ (PHASES - 1), out=phase)
         limits = PHASES // 2 - 1 + np.searchsorted(COSINE[PHASES // 2 :], thresholds, "right")
-        return np.ascontiguousarray(quantize(phase, limits))
+        return transposed(quantize(phase, limits).T)
 
     def _phase(self, x: Array, basis: Any) -> Array:
-        phase = (self.project(x, basis) >> self.shift).astype(np.uint8)
+        phase = (self.wrapped(x, basis) >> self.shift).astype(np.uint8, copy=False)
         phase += self.phases()
         phase &= PHASES - 1
         return phase

@@ -16,7 +16,7 @@ _INT8 = (-FULL_SCALE, FULL_SCALE - 1)
 #: A feature has heavy tails if its root mean square deviation is this many typical ones. For a
 #: normal distribution the ratio is 1.5, and for a Laplace distribution 2.
 _HEAVY = 4
-_MEDIAN_VALUES = 1 << 22
+_MEDIAN_VALUES, _MEDIAN_ROWS = 1 << 19, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Scaler:
         plain = cls.identity(x.shape[1])
         if x.dtype.itemsize == 1:
             return plain
-        few = x[:: 1 + x.size // _MEDIAN_VALUES].astype(np.float64)
+        few = x[:: 1 + len(x) // max(_MEDIAN_VALUES // x.shape[1], _MEDIAN_ROWS)].astype(float)
         centre = _medians(few)
         # Values at the centre are left out, so that a feature that is mostly 0 keeps its scale.
         typical = _medians(np.where(few == centre, np.nan, np.abs(few - centre)))

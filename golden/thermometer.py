@@ -20,7 +20,7 @@ def quantize(values: Array, thresholds: Array) -> Array:
     """
     levels = np.zeros_like(values, np.uint8)
     for threshold in thresholds.tolist() if thresholds.ndim == 1 else thresholds:
-        levels += values > threshold
+        levels += (values > threshold).view(np.uint8)
     return levels
 
 
@@ -41,9 +41,11 @@ def hamming(queries: Array, classes: Array) -> Array:
     """Distances, (n, L), between packed queries and packed classes."""
 
     def count(block: Array) -> Array:
-        return np.asarray(np.bitwise_count(block[:, None] ^ classes).sum(axis=2, dtype=np.int32))
+        ones = np.bitwise_count(block ^ classes[:, None])
+        return np.asarray(np.einsum("lnw->nl", ones, dtype=dtype, casting="safe"), np.int32)
 
-    return blockwise(count, queries, classes.size * 8)
+    dtype = np.promote_types(np.uint16, np.min_scalar_type(64 * classes.shape[1]))
+    return blockwise(count, queries, classes.size * 4)
 
 
 def normalize(vectors: Array) -> Array:

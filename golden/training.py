@@ -159,22 +159,24 @@ class Trainer:
         )
 
 
-def fit(x: Array, y: Array, classes: int, options: Options, *, trial: bool = False) -> Fit:
-    """Train on samples `x` with class indices `y`. A `trial` is cut short, to compare options."""
+def fit(x: Array, y: Array, classes: int, options: Options, *, trial: int | None = None) -> Fit:
+    """Train on samples `x` with class indices `y`. A `trial` is cut short at that many steps."""
     trainer, quantizer = Trainer(x, y, classes, options), options.quantizer()
     if options.training == "aware":
-        steps = aware_steps(len(y), options.epochs, trial=trial)
-        levels = trainer.aware_levels(quantizer, trainer.levels(quantizer), steps, options.margin)
+        steps = min(aware_steps(len(y), options), trial or math.inf)
+        levels = trainer.aware_levels(
+            quantizer, trainer.levels(quantizer), int(steps), options.margin
+        )
         return Fit(trainer.model(quantizer, levels))
-    vectors, _ = trainer.class_vectors(options.training, options.epochs, trial=trial)
+    vectors, _ = trainer.class_vectors(options.training, options.epochs, trial=bool(trial))
     return Fit(trainer.model(quantizer, quantizer.levels(vectors, vectors)), vectors)
 
 
-def aware_steps(samples: int, epochs: int | None, *, trial: bool = False) -> int:
-    """Small data needs many passes and large data few, so the default is bounded in steps."""
+def aware_steps(samples: int, options: Options) -> int:
+    """Small data needs many passes and large data few. Moved images stay new for longer."""
     epoch = math.ceil(samples / aware.BATCH)
-    steps = epochs * epoch if epochs else min(max(40 * epoch, 300), 15_000)
-    return min(steps, max(15 * epoch, 100), 2000) if trial else steps
+    usual = (300 + 10 * epoch) * (2 if options.jitter else 1)
+    return options.epochs * epoch if options.epochs else min(usual, 15_000)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from .meter import WATTS, Meter
 from .model import Geometry
 from .options import Options
 from .training import Trainer, aware_steps
-from .validation import Validation
+from .validation import TRIAL, Validation
 
 #: A geometry's latency in microseconds on some hardware, and the share of it that it takes.
 Chip = Callable[[Geometry], tuple[float, float]]
@@ -77,12 +77,12 @@ def measured(trial: Trial, validation: Validation, watts: float = WATTS) -> Tria
             _ = trainer.values if options.training == "aware" else trainer.hypervectors
         if options.training == "aware":
             short = max(_EFFORT // trainer.encoder.dim, _LEAST_STEPS)
-            steps = min(aware_steps(len(kept), options.epochs, trial=True), short)
+            steps = min(aware_steps(len(kept), options), TRIAL.steps(len(kept)), short)
             with encoding:
                 queries = trainer.levels(quantizer)
             with learning:
                 levels = trainer.aware_levels(quantizer, queries, steps, options.margin)
-            longer = aware_steps(len(y), options.epochs) / steps
+            longer = aware_steps(len(y), options) / steps
         else:
             with learning:
                 vectors, _ = trainer.class_vectors(options.training, options.epochs)

@@ -2,12 +2,13 @@
 
 import logging
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy as np
 
 from .arrays import Array
+from .aware import BATCH
 from .framed import Framed
 from .frontend import encoder_of, scaler_of
 from .model import decide
@@ -20,9 +21,26 @@ log = logging.getLogger(__name__)
 _FOLDS = 5
 _LEAST_VALIDATED = 1000
 _MOST_VALIDATED = 10_000
-_TRIAL_ROWS = 50_000
 _TRIAL_VALUES = 1 << 27
+_LEAST_STEPS, _MOST_STEPS = 100, 2000
+#: However small the effort, a trial has room for this many rows a class.
+_ROWS_A_CLASS = 50
 UNSURE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How far a trial goes: the most `rows` that it learns from or scores, and its `epochs`."""
+
+    rows: int
+    epochs: int
+
+    def steps(self, rows: int) -> int:
+        return min(max(self.epochs * math.ceil(rows / BATCH), _LEAST_STEPS), _MOST_STEPS)
+
+
+#: Enough to tell what is hopeless; to rank encoders; to rank sizes and ways of training.
+SKIM, GLANCE, TRIAL = Effort(1500, 4), Effort(16_000, 4), Effort(50_000, 15)
 
 
 def thin_margin(margins: list[Array]) -> int:
@@ -34,65 +52,77 @@ def thin_margin(margins: list[Array]) -> int:
 class Validation:
     """`folds` has the rows to learn from and those to score, for raw samples `x` of classes `y`.
 
-    Small data has several folds, so that a choice rests on enough rows.
+    Small data has several folds, so that a choice rests on enough rows. Both parts are shuffled.
     """
 
     def __init__(self, x: Array, y: Array, runs: Runs | None) -> None:
         self.x, self.y, self.classes = x, y, int(y.max()) + 1
         self.folds: list[tuple[Array, Array]] = []
-        most = max(min(_TRIAL_ROWS, _TRIAL_VALUES // x[:1].size), _LEAST_VALIDATED)
+        most = max(min(TRIAL.rows, _TRIAL_VALUES // x[:1].size), _LEAST_VALIDATED)
         for kept, held in splits(y, _FOLDS, runs):
-            if len(kept) > most:
-                kept = np.random.default_rng(0).choice(kept, most, replace=False)
             if len(held):
+                kept = np.random.default_rng(0).choice(kept, min(most, len(kept)), replace=False)
                 self.folds.append((kept, held[: min(most, _MOST_VALIDATED)]))
             if sum(len(held) for _, held in self.folds) >= _LEAST_VALIDATED:
                 break
-        self._truth = np.concatenate([y[:0], *(y[held] for _, held in self.folds)])
         self._tried, self._logarithms = cache(self._trial), lru_cache(4)(self._front)
 
-    def accuracy(self, options: Options) -> float:
-        return self._tried(options)[0]
+    def accuracy(self, options: Options, effort: Effort = TRIAL) -> float:
+        return self._tried(options, *self._extent(effort))[0]
 
     def unsure_below(self, options: Options) -> int:
         """The margin that all but `UNSURE_SHARE` of the validation samples reach."""
-        return self._tried(options)[1]
+        return self._tried(options, *self._extent(TRIAL))[1]
 
     def score(self, predicted: list[Array]) -> float:
-        """The mean of accuracy and balanced accuracy, so that a rare class has a say."""
+        """The mean of accuracy and balanced accuracy, so that a rare class has a say.
+
+        `predicted` has the classes of the first rows that each fold scores.
+        """
         if not self.folds:
             return 0.0
-        right = np.concatenate(predicted) == self._truth
-        counts = np.bincount(self._truth)
-        recalls = np.bincount(self._truth, right)[counts > 0] / counts[counts > 0]
+        pairs = zip(self.folds, predicted, strict=True)
+        truth = np.concatenate([self.y[held[: len(found)]] for (_, held), found in pairs])
+        right, counts = np.concatenate(predicted) == truth, np.bincount(truth)
+        recalls = np.bincount(truth, right)[counts > 0] / counts[counts > 0]
         return float(right.mean() + recalls.mean()) / 2
 
-    def noise(self, accuracy: float) -> float:
+    def noise(self, accuracy: float, effort: Effort = TRIAL) -> float:
         """One standard error."""
-        return math.sqrt(accuracy * (1 - accuracy) / max(len(self._truth), 1))
+        scored = sum(len(held) for _, held in self._first(self._extent(effort)[0]))
+        return math.sqrt(accuracy * (1 - accuracy) / max(scored, 1))
 
-    def _trial(self, options: Options) -> tuple[float, int]:
+    def _extent(self, effort: Effort) -> tuple[int, int]:
+        """Rows and steps. With little data the efforts come to the same, and share their trials."""
+        there = max((len(part) for fold in self.folds for part in fold), default=0)
+        rows = min(max(effort.rows, _ROWS_A_CLASS * self.classes), there)
+        return rows, effort.steps(rows)
+
+    def _first(self, rows: int) -> list[tuple[Array, Array]]:
+        return [(kept[:rows], held[:rows]) for kept, held in self.folds]
+
+    def _trial(self, options: Options, rows: int, steps: int) -> tuple[float, int]:
         """A front end is run once, and its outputs then serve as a table."""
         decisions, flat = [], options
-        for number, (kept, held) in enumerate(self.folds):
+        for number, (kept, held) in enumerate(self._first(rows)):
             if options.kind == "framed":
-                front = replace(options, dim=1, points=2, sigma=None, scaling=None)
+                front = replace(options, dim=1, points=2, sigma=None, scaling=None, margin=None)
                 flat = replace(options, framing="none", frame=None, blocks=None)
                 flat = replace(flat, scaling="feature") if flat.scaling == "sensor" else flat
-                learnt, scored = self._logarithms(front)[number]
+                learnt, scored = self._logarithms(front, rows)[number]
             else:
                 learnt, scored = self.x[kept], self.x[held]
-            model = fit(learnt, self.y[kept], self.classes, flat, trial=True).model
+            model = fit(learnt, self.y[kept], self.classes, flat, trial=steps).model
             decisions.append(decide(model.distances(model.inputs(scored))))
         accuracy = self.score([classes for classes, _ in decisions])
-        log.info("Validation %.1f %%: %s", 100 * accuracy, options.describe())
+        log.info("Validation %.1f %% after %d steps: %s", 100 * accuracy, steps, options.describe())
         return accuracy, thin_margin([margins for _, margins in decisions])
 
-    def _front(self, options: Options) -> list[tuple[Array, Array]]:
+    def _front(self, options: Options, rows: int) -> list[tuple[Array, Array]]:
         encoder, parts = encoder_of(options, self.x.shape[1:]), []
         assert isinstance(encoder, Framed)
-        for rows in self.folds:
-            learnt, scored = (encoder.arrange(self.x[part]) for part in rows)
+        for fold in self._first(rows):
+            learnt, scored = (encoder.arrange(self.x[part]) for part in fold)
             quantize = scaler_of(encoder, learnt, options, self.x.shape[1:]).quantize
             parts.append(
                 (encoder.logarithms(quantize(learnt)), encoder.logarithms(quantize(scored)))

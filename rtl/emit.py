@@ -34,12 +34,11 @@ def translate(design: str, *commands: str) -> str:
 
 def verilog(component: wiring.Component, name: str, family: str | None = None) -> str:
     """Verilog-2005 with no combinational `always` block, so it settles at time zero anywhere."""
-    commands = (
-        "proc -norom -noopt",
-        "memory_collect",
-        "opt_clean",
-        "write_verilog",
-    )
-    text = translate(rtlil(component, name, family), *commands)
+    return verilog_of(rtlil(component, name, family))
+
+
+def verilog_of(design: str) -> str:
+    """Likewise, from RTLIL text."""
+    text = translate(design, "proc -norom -noopt", "memory_collect", "opt_clean", "write_verilog")
     # It would claim to be the top of any design that it is put in.
     return re.sub(r"(?m)^\(\* top = +1 +\*\)\n", "", text)

@@ -1,5 +1,7 @@
 """The associative memory: XOR and popcount against every class at once."""
 
+from collections.abc import Sequence
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value, unsigned
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -89,13 +91,20 @@ class AssociativeMemory(wiring.Component):
             stored = self._corrected(pipe, row, query)
         else:
             stored = self._read(m, row)
+        digits = [stored.word_select(n, geometry.classes) for n in range(len(query))]
         if design.folding.register_classes:
-            query, stored = pipe.stage([query, stored], "read")
+            query, *digits = pipe.stage([query, *digits], "read")
 
-        everyone = (1 << geometry.classes) - 1
-        spread = named(m, Cat(Mux(bit, everyone, 0) for bit in query), "spread")
-        differing = _thermometer(spread, geometry.bits) ^ _thermometer(stored, geometry.bits)
-        counts = popcount.popcounts(m, differing, geometry.classes)
+        differing = [
+            kept ^ Mux(asked, (1 << geometry.classes) - 1, 0)
+            for lane in range(lanes)
+            for asked, kept in zip(
+                _thermometer(list(query[lane::lanes]), geometry.bits),
+                _thermometer(digits[lane::lanes], geometry.bits),
+                strict=True,
+            )
+        ]
+        counts = popcount.popcounts(m, differing)
         for n in range(popcount.latency(lanes * geometry.bits)):
             pipe.stage(name=f"counting{n}")
         self._accumulate(m, pipe, counts)
@@ -156,16 +165,14 @@ class AssociativeMemory(wiring.Component):
             m.d.sync += [held[:-width].eq(held[width:]), o.valid.eq(~final)]
 
 
-def _thermometer(levels: Value, bits: int) -> Value:
-    """Expand levels to words. Both are laid out as all the first bits, then all the second..."""
-    width = len(levels) // bits.bit_length()
+def _thermometer(digits: Sequence[Value], bits: int) -> list[Value]:
+    """The planes of thermometer words, from those of their levels; both lowest first."""
     words = []
     for step in range(1, bits + 1):
         # level >= step, from the lowest digit that can decide it.
         lowest = (step & -step).bit_length() - 1
-        above = levels.word_select(lowest, width)
-        for digit in range(lowest + 1, bits.bit_length()):
-            digits = levels.word_select(digit, width)
-            above = digits & above if step >> digit & 1 else digits | above
+        above = digits[lowest]
+        for n in range(lowest + 1, len(digits)):
+            above = digits[n] & above if step >> n & 1 else digits[n] | above
         words.append(above)
-    return Cat(words)
+    return words

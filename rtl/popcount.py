@@ -1,11 +1,13 @@
 """A pipelined compressor tree that counts ones for every class at once.
 
-The tree is bit-sliced: a *plane* holds one bit of each class, and a column is several planes of
-equal weight side by side. A level of the tree is then a few wide operations however many classes
-there are, which keeps both the Verilog and the compiled simulator small.
+The tree is bit-sliced: a *plane* holds one bit of each class, so a full adder is a few operations
+however many classes there are. That keeps both the Verilog and the compiled simulator small. Each
+adder takes planes from neighbouring lanes, which keeps its wires short.
 """
 
+from collections.abc import Sequence
 from functools import cache
+from operator import itemgetter
 
 from amaranth import Cat, Const, Module, Signal, Value
 
@@ -19,7 +21,7 @@ def tree(planes: int) -> tuple[tuple[int, ...], ...]:
     while max(heights) > 2:
         carries = [0, *(height // 3 for height in heights)]
         heights = [h // 3 + h % 3 + c for h, c in zip([*heights, 0], carries, strict=True)]
-        levels.append(tuple(heights))
+        levels.append(tuple(filter(None, heights)))
     return tuple(levels)
 
 
@@ -32,34 +34,36 @@ def latency(planes: int) -> int:
     return 1 + sum(map(registered, range(len(tree(planes)))))
 
 
-def popcounts(m: Module, value: Value, classes: int) -> list[Signal]:
-    """For each class, the ones among its bits of `value`, `latency` cycles later.
+def popcounts(m: Module, planes: Sequence[Value]) -> list[Signal]:
+    """For each class, the ones among its bits of `planes`, `latency` cycles later.
 
-    Plane n of each third of `value` meet in the same first adder. For 3-bit thermometer words
-    those are one dimension's bits, and the adder and its XORs collapse into two LUTs.
+    Every three planes meet in one first adder. For 3-bit thermometer words those are one
+    dimension's bits, and the adder and its XORs collapse into two LUTs.
     """
-    planes = len(value) // classes
-    columns = [named(m, value, "differing")]
-    for level in range(len(tree(planes))):
-        parts: list[list[Value]] = [[] for _ in range(len(columns) + 1)]
+    # A column has the planes of one weight, each with its place among the inputs.
+    columns = [[(n, named(m, plane, f"plane{n}")) for n, plane in enumerate(planes)]]
+    for level, heights in enumerate(tree(len(planes))):
+        made: list[list[tuple[int, Value]]] = [[] for _ in heights]
         for weight, column in enumerate(columns):
-            n = len(column) // classes // 3 * classes
-            if n:
-                a, b, c = column[:n], column[n : 2 * n], column[2 * n : 3 * n]
-                parts[weight].append(a ^ b ^ c)
-                parts[weight + 1].append(a & b | (a ^ b) & c)
-            parts[weight].append(column[3 * n :])
+            whole = len(column) // 3 * 3
+            for (_, a), (place, b), (_, c) in (column[n : n + 3] for n in range(0, whole, 3)):
+                made[weight].append((place, a ^ b ^ c))
+                made[weight + 1].append((place, a & b | (a ^ b) & c))
+            made[weight] += column[whole:]
         domain = "sync" if registered(level) else "comb"
         columns = [
-            named(m, joined, f"level{level}_weight{weight}", domain)
-            for weight, joined in enumerate(filter(len, map(Cat, parts)))
+            [
+                (place, named(m, plane, f"level{level}_weight{weight}_{n}", domain))
+                for n, (place, plane) in enumerate(sorted(column, key=itemgetter(0)))
+            ]
+            for weight, column in enumerate(made)
         ]
 
     counts = []
-    for n in range(classes):
+    for n in range(len(planes[0])):
         upper, lower = (
-            Cat(column[at] if at < len(column) else Const(0, 1) for column in columns)
-            for at in (n, classes + n)
+            Cat(column[row][1][n] if column[row:] else Const(0, 1) for column in columns)
+            for row in (0, 1)
         )
-        counts.append(named(m, (upper + lower)[: planes.bit_length()], f"count{n}", "sync"))
+        counts.append(named(m, (upper + lower)[: len(planes).bit_length()], f"count{n}", "sync"))
     return counts

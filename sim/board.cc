@@ -29,8 +29,8 @@ struct Flash {
 
 // Returns whether that changed the input.
 template <class Input, class Output> bool copy(Input &input, const Output &output) {
-    uint32_t before = input.template get<uint32_t>(), now = output.template get<uint32_t>();
-    input.template set<uint32_t>(now);
+    uint32_t before = got(input), now = got(output);
+    put(input, now);
     return now != before;
 }
 #define WIRE(to, from, name) copy(to.p_wires____##name, from.p_wires____##name)

@@ -3,6 +3,9 @@
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
+template <class Port> void put(Port &port, uint32_t value) { port.set(value); }
+template <class Port> uint32_t got(const Port &port) { return port.template get<uint32_t>(); }
+
 template <class Top> struct Clocked : Top {
     // CXXRTL reports whether it could order the logic so that one evaluation settles it.
     const bool ordered = this->eval();

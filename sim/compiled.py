@@ -1,6 +1,7 @@
 """Whole data sets through the compiled core."""
 
 import ctypes
+import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 
 from thermohd.golden.arrays import Array, blocks
 from thermohd.golden.atomic import replacing
-from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.errors import ThermoHDError, require_choice
 from thermohd.golden.model import Model
 from thermohd.golden.progress import track
 from thermohd.rtl.core import Core, cycles_per_sample, latency_cycles
@@ -19,8 +20,10 @@ from thermohd.rtl.folding import Design
 from thermohd.rtl.image import Image
 from thermohd.rtl.learner import lesson_cycles
 
-from . import compiler
+from . import compiler, translators
 from .payloads import mismatched, read_beats, sample_beats, split_results, write_beats
+
+log = logging.getLogger(__name__)
 
 _BATCH_CYCLES = 100_000
 _SETTLING_CYCLES = 2000
@@ -36,14 +39,15 @@ class Simulation:
     mismatched: Array
     cycles_per_sample: float
     latency_cycles: int
+    simulator: str
 
 
-def simulate(image: Image, model: Model, inputs: Array) -> Simulation:
+def simulate(image: Image, model: Model, inputs: Array, simulator: str | None = None) -> Simulation:
     """Stream int8 `inputs` through a core loaded with `image`, and compare it with `model`.
 
     The model goes in through the write port, so models of one design share a compiled core.
     """
-    library, writes = _library(image.design), write_beats(image)
+    (simulator, library), writes = _chosen(image.design, simulator), write_beats(image)
     cycles = max(_BATCH_CYCLES, _CYCLES_A_WRITE * len(writes))
     size = max(4, cycles // cycles_per_sample(image.design))
     # Throughput is taken from the second half of each batch, once the pipeline has settled.
@@ -64,6 +68,7 @@ def simulate(image: Image, model: Model, inputs: Array) -> Simulation:
             np.concatenate([np.diff(t[(len(t) - 1) // 2 :]) for t in times]).mean()
         ),
         latency_cycles=int(times[0][0]),
+        simulator=simulator,
     )
 
 
@@ -72,7 +77,7 @@ def learn(image: Image, inputs: Array, classes: Array) -> tuple[Array, Array, Im
 
     Returns each sample's class and margin, what the core then holds, and the cycles a sample.
     """
-    design, library = image.design, _library(image.design)
+    design, library = image.design, _chosen(image.design, None)[1]
     addresses, results, spans = image.writes()[:, 0], [], []
     for block in track(list(blocks(len(inputs), inputs.shape[1] // 8 + 1)), "learning"):
         _, found, times, words = _run(
@@ -87,15 +92,29 @@ def learn(image: Image, inputs: Array, classes: Array) -> tuple[Array, Array, Im
 
 def record_waveforms(image: Image, inputs: Array, path: Path, clock_mhz: float) -> None:
     """Write every signal of the core, as `inputs` pass through it, to a VCD file."""
-    library = _library(image.design, waveforms=True)
+    library = _library(image.design, translators.Cxxrtl(waveforms=True))
     with replacing(path) as scratch:
         _run(
             library, image.design, write_beats(image), inputs, vcd=(scratch, round(5e5 / clock_mhz))
         )
 
 
-def _library(design: Design, *, waveforms: bool = False) -> ctypes.CDLL:
-    library = compiler.load({"core": Core(Image.blank(design))}, "core", waveforms=waveforms)
+def _chosen(design: Design, simulator: str | None) -> tuple[str, ctypes.CDLL]:
+    """That simulator, or else the fastest. A Verilator that does not work is passed over."""
+    found = translators.installed()
+    name = simulator or next(iter(found))
+    require_choice("the simulator (Verilator needs version 5)", name, found)
+    try:
+        return name, _library(design, found[name])
+    except ThermoHDError as error:
+        if simulator or name == "cxxrtl":
+            raise
+        log.warning("Trying CXXRTL instead of Verilator: %s", error)
+        return _chosen(design, "cxxrtl")
+
+
+def _library(design: Design, translator: translators.Translator) -> ctypes.CDLL:
+    library = compiler.load({"core": Core(Image.blank(design))}, "core", translator)
     array: Any = np.ctypeslib.ndpointer(flags="C")
     number = ctypes.c_int64
     library.run.restype = number

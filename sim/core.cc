@@ -2,46 +2,54 @@
 #include <cstring>
 #include <memory>
 
+#ifdef VERILATED
+#include "verilated_core.h"
+#else
 #include "clock.h"
+using Design = Clocked<core::p_top>;
+#define PORT(name) top.p_##name
+#define FIELD(stream, name) top.p_##stream##____##name
+#endif
 #ifdef WAVEFORMS
 #include <cxxrtl/cxxrtl_vcd.h>
 #include <fstream>
 #endif
 
-using Design = Clocked<core::p_top>;
+// Both simulators keep a port's bits lowest first, as the payloads' 32-bit chunks have them.
+template <class Port> void offer(Port &port, const uint32_t *payloads, int64_t index) {
+    std::memcpy(&port, payloads + index * ((sizeof port + 3) / 4), sizeof port);
+}
 
 // `writes`, `reads` and `beats` hold raw payloads, in 32-bit chunks; what is read goes to `words`.
 // A sample's entry in `lessons` is its class, or -1. For each sample, `results` gets the payload
 // and `times` the cycle, counted from the first beat. Returns how many results came, or -1 if the
 // core gave more than was asked of it.
-EXPORT int64_t run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
-                   int64_t read_count, const uint32_t *beats, int64_t beat_count,
-                   const int32_t *lessons, int64_t samples, int64_t classes, int64_t patience,
-                   uint32_t *words, uint32_t *distances, uint32_t *results, int64_t *times,
-                   const char *vcd_path, int64_t half_period_ps) {
+extern "C" __attribute__((visibility("default"))) int64_t
+run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
+    int64_t read_count, const uint32_t *beats, int64_t beat_count,
+    const int32_t *lessons, int64_t samples, int64_t classes, int64_t patience,
+    uint32_t *words, uint32_t *distances, uint32_t *results, int64_t *times,
+    const char *vcd_path, int64_t half_period_ps) {
     auto design = std::make_unique<Design>();
     Design &top = *design;
-    auto offer = [](auto &port, const uint32_t *payloads, int64_t index) {
-        std::memcpy(port.data, payloads + index * port.chunks, sizeof port.data);
-    };
 
     auto access = [&](const uint32_t *payloads, int64_t count, uint32_t *found) {
         for (int64_t sent = 0, waited = 0; sent < count;) {
-            top.p_bus____valid.set(true);
-            offer(top.p_bus____payload, payloads, sent);
+            put(FIELD(bus, valid), true);
+            offer(FIELD(bus, payload), payloads, sent);
             top.cycle([&] {
-                if (!top.p_bus____ready.get<bool>()) return;
-                if (found) found[sent] = top.p_word.get<uint32_t>();
+                if (!got(FIELD(bus, ready))) return;
+                if (found) found[sent] = got(PORT(word));
                 sent++, waited = 0;
             });
             if (++waited > patience) return false;
         }
-        top.p_bus____valid.set(false);
+        put(FIELD(bus, valid), false);
         return true;
     };
 
     if (!access(writes, write_count, nullptr)) return 0;
-    top.p_results____ready.set(true);
+    put(FIELD(results, ready), true);
     // The encoder's schedule fills while the core is idle.
     for (int n = 0; n < 16; n++) top.cycle([] {});
 
@@ -57,12 +65,12 @@ EXPORT int64_t run(const uint32_t *writes, int64_t write_count, const uint32_t *
     int64_t sent = 0, seen = 0, done = 0, waited = 0, sample_beats = beat_count / samples;
     bool surplus = false;
     for (int64_t now = 0; done < samples && waited++ < patience; now++) {
-        top.p_samples____valid.set(sent < beat_count);
+        put(FIELD(samples, valid), sent < beat_count);
         if (sent < beat_count) {
-            offer(top.p_samples____payload, beats, sent);
+            offer(FIELD(samples, payload), beats, sent);
             int32_t lesson = lessons[sent / sample_beats];
-            top.p_teach.set(lesson >= 0);
-            top.p_label.set<uint32_t>(lesson < 0 ? 0 : lesson);
+            put(PORT(teach), lesson >= 0);
+            put(PORT(label), lesson < 0 ? 0 : lesson);
         }
 #ifdef WAVEFORMS
         top.p_clk.set(false);
@@ -75,18 +83,18 @@ EXPORT int64_t run(const uint32_t *writes, int64_t write_count, const uint32_t *
         vcd.buffer.clear();
 #endif
         top.cycle([&] {
-            sent += sent < beat_count && top.p_samples____ready.get<bool>();
-            if (top.p_distances____valid.get<bool>()) {
+            sent += sent < beat_count && got(FIELD(samples, ready));
+            if (got(FIELD(distances, valid))) {
                 surplus |= seen == samples * classes;
-                if (!surplus) distances[seen++] = top.p_distances____payload.get<uint32_t>();
+                if (!surplus) distances[seen++] = got(FIELD(distances, payload));
             }
-            if (top.p_results____valid.get<bool>()) {
-                results[done] = top.p_results____payload.get<uint32_t>();
+            if (got(FIELD(results, valid))) {
+                results[done] = got(FIELD(results, payload));
                 times[done++] = now;
                 waited = 0;
             }
         });
     }
-    top.p_samples____valid.set(false);
+    put(FIELD(samples, valid), false);
     return surplus || !access(reads, read_count, words) ? -1 : done;
 }

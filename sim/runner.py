@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import shutil
 import subprocess
 import tempfile
@@ -14,6 +13,8 @@ from cocotb_tools.runner import get_runner
 
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.progress import ticking
+
+from .translators import verilator_version
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +28,7 @@ _BUILD_ARGUMENTS = {"icarus": [], "verilator": ["-Wno-fatal", "-Wno-lint", "--no
 def installed() -> list[str]:
     """The simulators that cocotb can use here."""
     found = ["icarus"] if shutil.which("iverilog") else []
-    if shutil.which("verilator"):
-        text = subprocess.run(["verilator", "--version"], capture_output=True, text=True).stdout
-        version = re.search(r"(\d+)\.(\d+)", text)
-        if version and tuple(map(int, version.groups())) >= _VERILATOR:
-            found.append("verilator")
-    return found
+    return found + ["verilator"] * (verilator_version() >= _VERILATOR)
 
 
 def require(simulator: str) -> None:

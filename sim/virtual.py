@@ -16,6 +16,7 @@ from thermohd.rtl.station import SHOWN, Station
 from thermohd.rtl.transfers import flash_contents
 
 from . import compiler
+from .translators import Cxxrtl
 
 #: The input pins, as the harness numbers them.
 _RX, _DATA, _CLOCK, _SELECT = 1, 2, 4, 8
@@ -33,7 +34,7 @@ class VirtualBoard(serial.SerialBase):
     def __init__(self, plan: Plan, image: Image, flash: bytes | None = None) -> None:
         super().__init__(baudrate=plan.board.baud, timeout=1)
         parts = {"lines": Lines(plan), "station": Station(plan, image.built_in)}
-        self._plan, self._library = plan, compiler.load(parts, "board")
+        self._plan, self._library = plan, compiler.load(parts, "board", Cxxrtl())
         handle, number = ctypes.c_void_p, ctypes.c_int64
         array = np.ctypeslib.ndpointer(flags="C")
         for name, result, arguments in (

@@ -155,6 +155,7 @@ def parser() -> argparse.ArgumentParser:
 
     checks = ("model", "data", "board", "target", "limit")
     add = command("simulate", "run the compiled RTL against the golden model", *checks)
+    add("--simulator", metavar="verilator|cxxrtl", help="default: Verilator, if it is installed")
     add("--vcd", metavar="FILE", help="write waveforms")
     add("--row-rate", type=float, metavar="HZ", help="of a sensor; default: rows back to back")
     add = command("verify", "stress the emitted Verilog under cocotb", *checks)

@@ -57,6 +57,7 @@ class Simulation:
     accuracy: float | None
     cycles_per_sample: float
     latency_cycles: int
+    simulator: str
     windows: int | None = None
     overruns: int | None = None
     lost_rows: int | None = None
@@ -96,12 +97,14 @@ def simulate(
     limit: int | None = None,
     vcd: FilePath | None = None,
     row_rate: float | None = None,
+    simulator: str | None = None,
     **options: Any,
 ) -> Simulation:
     """Run the compiled RTL over the data, and compare every distance with the golden model's.
 
-    A stand-alone board is also sent the samples' raw rows on its pins, `row_rate` a second or else
-    back to back, and what its pins show is compared. It takes `Target` and `Reading` options.
+    `simulator` is `cxxrtl`, or by default `verilator` where that is installed. A stand-alone board
+    is also sent the samples' raw rows on its pins, `row_rate` a second or else back to back, and
+    what its pins show is compared. It takes `Target` and `Reading` options.
     """
     from .sim import compiled
 
@@ -114,7 +117,7 @@ def simulate(
             raise ThermoHDError("--row-rate needs --standalone")
     planned, image = target.placed(model)
     samples, inputs = scored_part(model, data, limit=limit, **options)
-    result = compiled.simulate(image, model, inputs)
+    result = compiled.simulate(image, model, inputs, simulator)
     if vcd is not None:
         shown = inputs[: limit or max(2, _WAVEFORM_CYCLES // planned.cycles_per_sample)]
         log.info("Recording waveforms of the first %d samples", len(shown))
@@ -126,6 +129,7 @@ def simulate(
         accuracy=accuracy(model, samples, result.classes),
         cycles_per_sample=result.cycles_per_sample,
         latency_cycles=result.latency_cycles,
+        simulator=result.simulator,
         **sensed,
     )
 

@@ -18,6 +18,7 @@ from .golden.errors import ThermoHDError, require_choice
 from .golden.model import Geometry, Label, Model
 from .golden.options import Options
 from .golden.sensor import Sensor
+from .golden.sizes import Rate
 from .golden.training import Fit
 from .inputs import chip_inputs, scored_part, sketch
 from .readers import read
@@ -196,7 +197,7 @@ def _float_accuracy(fit: Fit, model: Model, test: Samples) -> float | None:
     return None if fit.class_vectors is None else accuracy(model, test, fit.float_predict(test.x))
 
 
-def rate_on(board: BoardOrName, sensor: Sensor | None = None, **fitting: Any) -> search.Rate:
+def rate_on(board: BoardOrName, sensor: Sensor | None = None, **fitting: Any) -> Rate:
     from .targets import Target
 
     target = Target(board=board_named(board), **fitting)

@@ -33,6 +33,7 @@ _LINES = {
     "repaired": ("words repaired", "{repaired:,}"),
     "corrupted": ("saved", "{classes} classes, with {corrupted:,} corrupted words"),
     "mismatches": ("mismatches", "{mismatches:,}"),
+    "simulator": ("simulator", "{simulator}"),
     "simulators": ("simulators", "{simulators}"),
     "luts": ("resources", "{luts:,} LUTs, {block_rams} block RAMs, {dsps} DSPs"),
     "clock_mhz": ("clock", "{clock_mhz} MHz"),

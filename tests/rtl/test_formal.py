@@ -189,7 +189,7 @@ def test_a_block_loses_and_repeats_nothing_and_is_right(check, proved):
 def test_popcount_counts(planes, proved):
     def check(m, free):
         bits = free(2 * planes)
-        counts = popcount.popcounts(m, bits, 2)
+        counts = popcount.popcounts(m, [bits[n : n + 2] for n in range(0, len(bits), 2)])
         for _ in range(popcount.latency(planes)):
             bits = pipeline.named(m, bits, "delayed", "sync")
         m.d.comb += [Assert(count == sum(bits[n::2])) for n, count in enumerate(counts)]

@@ -15,9 +15,10 @@ from thermohd import ThermoHDError
 from thermohd.rtl.core import cycles_per_sample, latency_cycles
 from thermohd.rtl.folding import Design, Folding
 from thermohd.rtl.image import Image
-from thermohd.sim import compiled, compiler
+from thermohd.sim import compiled, compiler, translators
 
 DESIGN = Design(geometry(), Folding(input_lanes=4, steps=1, lanes=2))
+SIMULATORS = list(translators.installed())
 
 
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate([None] * 8 + [*OTHER_KINDS], 100)))
@@ -26,16 +27,37 @@ def test_random_designs_match_and_take_the_predicted_cycles(seed, kind):
     design = random_design_of(kind, rng) if kind else random_design(rng)
     model = random_model(rng, design.geometry)
     inputs = inputs_for(rng, 300, design.geometry.encoder)
-    result = compiled.simulate(Image.of(model, design), model, inputs)
+    # Where there are two simulators, they take turns.
+    simulator = SIMULATORS[seed % len(SIMULATORS)]
+    result = compiled.simulate(Image.of(model, design), model, inputs, simulator)
     assert result.mismatched.tolist() == [False] * 300
     assert result.cycles_per_sample == cycles_per_sample(design)
-    assert result.latency_cycles == latency_cycles(design)
+    assert (result.latency_cycles, result.simulator) == (latency_cycles(design), simulator)
 
 
-def test_one_flipped_bit_is_caught_on_every_sample(rng):
+@pytest.mark.parametrize("simulator", SIMULATORS)
+def test_one_flipped_bit_is_caught_on_every_sample(simulator, rng):
     model = random_model(rng, DESIGN.geometry)
     image = Image.of(flip_one_bit(model), DESIGN)
-    assert compiled.simulate(image, model, random_inputs(rng, 50, 21)).mismatched.all()
+    assert compiled.simulate(image, model, random_inputs(rng, 50, 21), simulator).mismatched.all()
+
+
+@pytest.mark.parametrize(("version", "tried"), [("4.038", False), ("5.999", True)])
+def test_an_old_or_broken_verilator_is_passed_over(
+    version, tried, rng, tmp_path, monkeypatch, caplog
+):
+    script = (
+        f'[ "$1" = --version ] && echo Verilator {version} && exit; echo no licence >&2; exit 1'
+    )
+    (tmp_path / "verilator").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "verilator").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    model, inputs = random_model(rng, DESIGN.geometry), random_inputs(rng, 4, 21)
+    result = compiled.simulate(Image.of(model, DESIGN), model, inputs)
+    assert result.simulator == "cxxrtl" and not result.mismatched.any()
+    assert ("no licence" in caplog.text) == tried
+    with pytest.raises(ThermoHDError, match="no licence" if tried else "needs version 5"):
+        compiled.simulate(Image.of(model, DESIGN), model, inputs, "verilator")
 
 
 @pytest.mark.parametrize("samples", [1, 10_000])
@@ -43,7 +65,7 @@ def test_batching_keeps_the_order(samples, rng):
     model, inputs = random_model(rng, DESIGN.geometry), random_inputs(rng, 10_000, 21)[:samples]
     result = compiled.simulate(Image.of(model, DESIGN), model, inputs)
     np.testing.assert_array_equal(result.classes, model.predict(inputs))
-    assert result.cycles_per_sample == 35
+    assert (result.cycles_per_sample, result.simulator) == (35, SIMULATORS[0])
 
 
 def test_a_second_model_needs_no_compiler_but_a_new_design_does(rng, monkeypatch):
