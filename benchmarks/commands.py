@@ -10,26 +10,27 @@ import time
 from pathlib import Path
 
 
-def command_line(summary, parts, *, output=False):
-    """The `data` folder, the `output` folder if there is one, and which of the `parts` to run."""
+def command_line(summary, parts, folders=("data",)):
+    """The `folders`, which may be `data` and `output`, and which of the `parts` to run."""
     parser = argparse.ArgumentParser(description=summary.split("\n")[0])
-    for folder in ("data", "output")[: 1 + output]:
+    for folder in folders:
         parser.add_argument(folder, type=Path)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()!r}")
-    if output:
+    if "output" in folders:
         arguments.output.mkdir(parents=True, exist_ok=True)
     arguments.parts = arguments.parts or list(parts)
     return arguments
 
 
-def thermohd(*arguments):
+def thermohd(*arguments, quiet=False):
     """The command's result, with its wall time and peak memory added."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "thermohd", *map(str, arguments), "--json"]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE)
+    errors = subprocess.DEVNULL if quiet else None
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors)
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     if not output:
@@ -53,9 +54,13 @@ def check(title, rows):
 
 
 def check_parts(summary, parts):
-    """Check the rows of each `part(data, scratch folder)` asked for; return the exit status."""
+    """Check the rows of each `part(data, scratch folder)` asked for; return the exit status.
+
+    Each starts with an empty cache.
+    """
     arguments, missed = command_line(summary, parts), False
     for name in arguments.parts:
         with tempfile.TemporaryDirectory() as work:
+            os.environ["THERMOHD_CACHE"] = work
             missed |= check(name, parts[name](arguments.data, Path(work)))
     return int(missed)

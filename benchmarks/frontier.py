@@ -32,7 +32,7 @@ def frontier(data):
 
 
 def main():
-    arguments = command_line(__doc__, ("isolet", "mnist"), output=True)
+    arguments = command_line(__doc__, ("isolet", "mnist"), ("data", "output"))
     figure = Figure((6 * len(arguments.parts), 4), layout="constrained")
     panels = figure.subplots(1, len(arguments.parts), squeeze=False)[0]
     for axes, name in zip(panels, arguments.parts, strict=True):

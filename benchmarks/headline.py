@@ -5,13 +5,11 @@
 docs/datasets.md says what the folder holds. Exits with 1 if a target is missed.
 """
 
-import os
 import sys
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
-from commands import check, command_line, thermohd
+from commands import check_parts, thermohd
 
 
 @dataclass(frozen=True)
@@ -98,16 +96,5 @@ def measure(case, folder, work):
     ]
 
 
-def main():
-    arguments = command_line(__doc__, CASES)
-    missed = False
-    for name in arguments.parts:
-        with tempfile.TemporaryDirectory() as work:
-            os.environ["THERMOHD_CACHE"] = work
-            rows = measure(CASES[name], arguments.data, Path(work))
-        missed |= check(f"{name} on {CASES[name].board}", rows)
-    return int(missed)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(check_parts(__doc__, {name: partial(measure, case) for name, case in CASES.items()}))

@@ -142,7 +142,7 @@ PARTS = ("empty", "drift", "new_class", "faults", "builds")
 
 
 def main():
-    arguments = command_line(__doc__, PARTS, output=True)
+    arguments = command_line(__doc__, PARTS, ("data", "output"))
     isolet = Isolet(arguments.data, arguments.output)
     return int(sum(check(part, getattr(isolet, part)()) for part in arguments.parts) > 0)
 

@@ -143,7 +143,7 @@ PARTS = tuple(f"figure{number}" for number in range(5, 12))
 
 
 def main():
-    arguments = command_line(__doc__, PARTS, output=True)
+    arguments = command_line(__doc__, PARTS, ("data", "output"))
     threadpool_limits(1)
     paper = Paper(arguments.data, arguments.output)
     for part in arguments.parts:

@@ -10,19 +10,17 @@ import contextlib
 import io
 import subprocess
 import sys
-import tempfile
 import time
 import timeit
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from commands import check, command_line
+from commands import check_parts
 from threadpoolctl import threadpool_limits
 
 import thermohd
 from thermohd.rtl.core import cycles_per_sample
-from thermohd.sim import compiled, verification
+from thermohd.sim import compiled, translators, verification
 from thermohd.targets import Target
 
 DIM = 1024
@@ -74,7 +72,7 @@ def timed(make, x, y, test):
     return 100 * np.mean(model.predict(test[0]) == test[1]), seconds, rate
 
 
-def torchhd(folder):
+def torchhd(folder, _):
     """Each side's settings are chosen on the last fifth of the training data, off the clock.
 
     The peer gets its quickest within 0.2 points of its best; we, the fewest epochs that beat that.
@@ -120,7 +118,7 @@ def _isolet(folder):
     return data, thermohd.train(data, dim=DIM, **fixed).model
 
 
-def simulate(folder):
+def simulate(folder, _):
     """Cycles a second, as the difference between a long run and a short one."""
     data, model = _isolet(folder)
     (plan, image), inputs = Target(board="icebreaker").placed(model), model.inputs(data.samples.x)
@@ -130,16 +128,15 @@ def simulate(folder):
         short, long = (timeit.timeit(partial(run, inputs[:n]), number=1) for n in (few, many))
         return (many - few) * cycles_per_sample(plan.design) / (long - short)
 
-    ours = rate(partial(compiled.simulate, image, model), 2, len(inputs))
     slow = rate(lambda part: verification.verify(image, model, part, "icarus"), 2, 42)
-    return [
-        ("simulate, cycles/s", ours, None, None),
-        ("cocotb under Icarus, cycles/s", slow, None, None),
-        ("times as fast", ours / slow, 200, None),
-    ]
+    rows = [("cocotb under Icarus, cycles/s", slow, None, None)]
+    for name in translators.installed():
+        ours = rate(partial(compiled.simulate, image, model, simulator=name), 2, len(inputs))
+        rows += [(f"{name}, cycles/s", ours, None, None), ("times as fast", ours / slow, 200, None)]
+    return rows
 
 
-def start(folder):
+def start(folder, work):
     data, model = _isolet(folder)
 
     def seconds(*arguments):
@@ -147,24 +144,17 @@ def start(folder):
         run = partial(subprocess.run, command, check=True, capture_output=True)
         return min(timeit.repeat(run, number=1, repeat=5))
 
-    with tempfile.TemporaryDirectory() as name:
-        path, row = Path(name, "model.thd"), Path(name, "row.csv")
-        thermohd.save(model, path)
-        np.savetxt(row, data.test.x[:1], delimiter=",")
-        return [
-            ("--help, s", seconds("--help"), None, 0.3),
-            ("predict on one row of CSV, s", seconds("predict", path, row), None, 1),
-        ]
+    thermohd.save(model, path := work / "model.thd")
+    np.savetxt(row := work / "row.csv", data.test.x[:1], delimiter=",")
+    return [
+        ("--help, s", seconds("--help"), None, 0.3),
+        ("predict on one row of CSV, s", seconds("predict", path, row), None, 1),
+    ]
 
 
 PARTS = {part.__name__: part for part in (torchhd, simulate, start)}
 
 
-def main():
-    arguments = command_line(__doc__, PARTS)
-    threadpool_limits(1)
-    return int(sum(check(name, PARTS[name](arguments.data)) for name in arguments.parts) > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    threadpool_limits(1)
+    sys.exit(check_parts(__doc__, PARTS))

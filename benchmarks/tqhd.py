@@ -201,7 +201,7 @@ PARTS = ("figure2", "figure4", "figure5", "figure6", "chip", "rivals", "control"
 
 
 def main():
-    arguments = command_line(__doc__, PARTS, output=True)
+    arguments = command_line(__doc__, PARTS, ("data", "output"))
     paper = Paper(arguments.data, arguments.output)
     for part in arguments.parts:
         getattr(paper, part)()

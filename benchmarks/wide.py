@@ -2,86 +2,77 @@
 
     python benchmarks/wide.py [PART ...]
 
-A row gives its seconds at each size, and how much longer a unit of its work takes at the large one.
-Exits with 1 if that is over twice as long, which is growth that the job does not need.
+A row gives the seconds at a small size, at a quarter of the large one, and at the large one. Four
+times the work should take four times as long, so the exit status is 1 if any takes over eight.
 """
 
-import argparse
+import itertools
 import logging
+import os
 import sys
 import tempfile
-import time
+import timeit
+from functools import partial
 from pathlib import Path
 
+import commands
 import numpy as np
 import pandas as pd
 import scipy.io
 import soundfile
 from PIL import Image
-from tables import show
 
 import thermohd
 
 RNG = np.random.default_rng(7)
-FIXED = {"sigma": 1.0, "scaling": "feature", "epochs": 3}
+FLAT = {"basis": "hadamard", "framing": "none", "sigma": 1.0, "scaling": "feature", "epochs": 3}
+LEVELS = {"scaling": "shared", "epochs": 3}
+KINDS = {
+    "hadamard": FLAT,
+    "rp": FLAT | {"encoder": "rp", "sigma": None},
+    "gaussian": FLAT | {"basis": "gaussian"},
+    "local": FLAT | {"basis": "local", "jitter": 1},
+    "frames": FLAT | {"framing": "frames", "frame": 32, "blocks": 2},
+    "patches": FLAT | {"framing": "patches", "frame": 64, "blocks": 2},
+    "record": LEVELS | {"encoder": "record"},
+    "spatiotemporal": LEVELS | {"encoder": "spatiotemporal"},
+    "ngram": {"encoder": "ngram", "epochs": 3},
+}
+USUAL = {"rows": 400, "J": 256, "L": 4, "D": 1024}
+SIZES = {"rows": (200, 100_000), "J": (4, 65_536), "L": (2, 100), "D": (128, 50_000)}
+BOARD = {"board": "icebreaker"}
+VIRTUAL = BOARD | {"port": "virtual"}
+MOST_GROWTH = 8
 
 
 def table(rows, features, classes):
     y = np.arange(rows) % classes
-    x = RNG.normal(size=(classes, features))[y] + RNG.normal(size=(rows, features))
+    x = RNG.normal(size=(classes, features))[y] + 2 * RNG.normal(size=(rows, features))
     return x.astype(np.float32), y
 
 
-def trained(features, classes, dim, rows=400):
-    x, y = table(rows, features, classes)
-    classifier = thermohd.HDClassifier(dim=dim, basis="hadamard", framing="none", **FIXED)
-    return classifier.fit(x, y).model_, x, y
-
-
 def encoders(_):
-    """Each case gives the sizes, and for a size the units of work and what to time."""
-    flat = {"basis": "hadamard", "framing": "none", **FIXED}
+    """Each case is a name, an axis, its two sizes, and what makes the work for a size."""
 
-    def sampled(kind, rows, features):
+    def make(verb, kind, axis, size):
+        rows, features, classes, dim = (USUAL | {axis: size}).values()
+        x, y = table(rows, features, classes)
         if kind == "ngram":
-            return ["".join(map(chr, row)) for row in RNG.integers(97, 123, (rows, 128))]
-        x = table(rows, features, 4)[0]
-        return x.reshape(rows, -1, 4) if kind == "spatiotemporal" else x
+            x = ["".join(map(chr, row)) for row in RNG.integers(97, 123, (rows, 128))]
+        elif kind == "spatiotemporal":
+            x = x.reshape(rows, -1, 4)
+        classifier = thermohd.HDClassifier(dim=dim, **KINDS.get(kind, {}))
+        if verb == "fit":
+            return partial(classifier.fit, x, y)
+        return partial(getattr(classifier.fit(x, y), verb), *(x, y)[: 1 + (verb != "predict")])
 
-    def case(verb, kind, options, axis):
-        def make(size):
-            sizes = {"rows": 400, "features": 256, "classes": 4, "dim": 1024} | {axis: size}
-            x, y = sampled(kind, sizes["rows"], sizes["features"]), np.arange(sizes["rows"])
-            classifier = thermohd.HDClassifier(dim=sizes["dim"], **options)
-            classifier.fit(x, y := y % sizes["classes"])
-            return size, (
-                lambda: classifier.fit(x, y)
-            ) if verb == "fit" else lambda: classifier.predict(x)
-
-        return make
-
-    levels = {"scaling": "shared", "epochs": 3}
-    kinds = {
-        "hadamard": flat,
-        "rp": flat | {"encoder": "rp", "sigma": None},
-        "gaussian": flat | {"basis": "gaussian"},
-        "local": flat | {"basis": "local", "jitter": 1},
-        "frames": flat | {"framing": "frames", "frame": 32, "blocks": 2},
-        "record": levels | {"encoder": "record"},
-        "spatiotemporal": levels | {"encoder": "spatiotemporal"},
-        "ngram": {"encoder": "ngram", "epochs": 3},
-    }
-    for verb in ("fit", "predict"):
-        for kind, options in kinds.items():
-            yield f"{verb}, {kind}, D", (128, 50_000), case(verb, kind, options, "dim")
-        for kind in ("hadamard", "gaussian", "record"):
-            yield f"{verb}, {kind}, J", (4, 65_536), case(verb, kind, kinds[kind], "features")
-        yield f"{verb}, hadamard, L", (2, 100), case(verb, "hadamard", flat, "classes")
-        yield (
-            f"{verb}, hadamard, rows",
-            (2000, 100_000),
-            case(verb, "hadamard", flat | {"margin": 1}, "rows"),
-        )
+    everything = [*KINDS, "searched"]
+    varied = {"D": everything, "L": ["hadamard", "searched"], "rows": everything}
+    varied["J"] = ["hadamard", "gaussian", "record", "searched"]
+    for verb, axis in itertools.product(("fit", "predict", "partial_fit"), SIZES):
+        for kind in varied[axis] if verb != "partial_fit" else ["hadamard"]:
+            if (kind, verb) != ("searched", "predict"):
+                yield f"{verb} {kind}", axis, SIZES[axis], partial(make, verb, kind, axis)
 
 
 def readers(folder):
@@ -97,9 +88,7 @@ def readers(folder):
         def each(path, x, y):
             for n in range(0, len(x), 256):
                 (path / str(n // 256 % 2)).mkdir(parents=True, exist_ok=True)
-                write(
-                    path / str(n // 256 % 2) / f"{n}{suffix}", np.resize(x[n : n + 256], (256, 16))
-                )
+                write(path / str(n // 256 % 2) / f"{n}{suffix}", x[n : n + 256])
 
         return each
 
@@ -123,81 +112,99 @@ def readers(folder):
 
         def make(rows, name=name, write=write):
             write(path := folder / f"{rows}{name}", *table(rows, 16, 2))
-            return rows, lambda: thermohd.read(path)
+            return partial(thermohd.read, path)
 
-        yield f"read, {name}, rows", (2048, 20_480 if name == ".xlsx" else 204_800), make
+        yield f"read {name}", "rows", (2048, 20_480 if name == ".xlsx" else 409_600), make
 
 
-def commands(folder):
-    def on_rows(call):
-        def make(rows):
-            model, x, y = trained(64, 5, 1024, rows)
-            return rows, lambda: call(model, (x, y))
-
-        return make
-
-    board, counter = {"board": "icebreaker"}, iter(range(99))
-    calls = {
-        "train": lambda _, data: thermohd.train(data, **board),
-        "tune, 5 trials": lambda _, data: thermohd.tune(data, trials=5),
-        "sweep": lambda _, data: thermohd.sweep(data, folder / str(next(counter)), dim=[256, 512]),
-        "evaluate": thermohd.evaluate,
-        "learn": thermohd.learn,
-        "simulate": lambda model, data: thermohd.simulate(model, data, **board),
-        "learn in the core": lambda model, data: thermohd.learn(model, data, **board),
-        "run, virtual": lambda model, data: thermohd.run(model, data, port="virtual", **board),
+def uses(folder, axis, size):
+    """Each command's arguments and options, with the files that they name."""
+    rows, features, classes, dim = (USUAL | {"J": 64, axis: size}).values()
+    x, y = table(rows, features, classes)
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    data, model, arrays, out = (folder / name for name in ("d.npz", "m.thd", "a.npz", "out"))
+    np.savez(data, X=x, y=y)
+    thermohd.train(data, model, dim=dim, **FLAT)
+    projection = RNG.normal(0, 0.05, (dim, features))
+    np.savez(arrays, class_vectors=RNG.normal(size=(classes, dim)), projection=projection)
+    new = {"output": out}
+    return {
+        "train": ([data], new | BOARD),
+        "tune": ([data], new | {"trials": 5, "dim": 1024, "encoder": "rff"}),
+        "sweep": ([data], new | {"bits": [1, 3]}),
+        "convert": ([arrays, data], new),
+        "evaluate": ([model, data], {}),
+        "predict": ([model, data], {}),
+        "learn": ([model, data], new),
+        "learn, in the core": ([model, data], new | BOARD),
+        "simulate": ([model, data], BOARD),
+        "verify": ([model, data], BOARD | {"limit": 2}),
+        "report": ([model, data], new),
+        "run": ([model, data], VIRTUAL),
+        "upload": ([model], VIRTUAL),
+        "download": ([model], new | VIRTUAL),
+        "estimate": ([model], {"board": "ulx3s-85f"}),
+        "export": ([model], new | BOARD),
+        "build": ([model], new | BOARD),
     }
-    for name, call in calls.items():
-        yield f"{name}, rows", (300, 3000), on_rows(call)
-
-    def on_dim(call):
-        def make(dim):
-            model, x, y = trained(64, 5, dim)
-            return dim, lambda: call(model, (x, y))
-
-        return make
-
-    calls = {
-        "save and load": lambda model, _: thermohd.load(
-            thermohd.save(model, folder / "m") or folder / "m"
-        ),
-        "estimate": lambda model, _: thermohd.estimate(model, board="ulx3s-85f"),
-        "export": lambda model, _: thermohd.export(model, folder, **board),
-        "upload, virtual": lambda model, _: thermohd.upload(model, port="virtual", **board),
-        "build": lambda model, _: thermohd.build(model, folder, **board),
-    }
-    for name, call in calls.items():
-        yield f"{name}, D", (128, 50_000), on_dim(call)
 
 
-PARTS = {part.__name__: part for part in (encoders, readers, commands)}
+def _each_command(folder, interface):
+    def make(name, axis, size):
+        arguments, options = uses(folder, axis, size)[name]
+        return partial(interface, name.partition(",")[0], arguments, options)
+
+    for name in ("train", "tune", "sweep", "convert", "evaluate", "predict", "learn", "report"):
+        yield name, "rows", (1200, 40_000), partial(make, name, "rows")
+    for name in ("simulate", "learn, in the core", "run"):
+        yield name, "rows", (200, 4000 if name == "run" else 40_000), partial(make, name, "rows")
+    for name in ("estimate", "simulate", "upload", "download", "export", "verify"):
+        yield name, "D", (128, 2048) if name == "verify" else SIZES["D"], partial(make, name, "D")
 
 
-def measure(make, size):
-    units, work = make(size)
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start, units
+def _called(name, arguments, options):
+    getattr(thermohd, name)(*arguments, **options)
+
+
+def _typed(name, arguments, options):
+    flags = (part for key, value in options.items() for part in (f"--{key}", *np.ravel(value)))
+    commands.thermohd(name, *arguments, *flags, quiet=True)
+
+
+def python(folder):
+    return _each_command(folder, _called)
+
+
+def shell(folder):
+    """After `python`, in the same run, the simulators are already compiled."""
+    return _each_command(folder, _typed)
+
+
+def builds(folder):
+    def make(size):
+        return partial(_typed, "build", *uses(folder, "D", size)["build"])
+
+    yield "build", "D", SIZES["D"], make
+
+
+PARTS = {part.__name__: part for part in (encoders, readers, python, shell, builds)}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parts, missed = commands.command_line(__doc__, PARTS, folders=()).parts, False
     logging.disable(logging.WARNING)
-    missed = False
-    for part in parser.parse_args().parts or PARTS:
-        rows = {}
-        with tempfile.TemporaryDirectory() as folder:
-            for name, sizes, make in PARTS[part](Path(folder)):
-                (short, few), (long, many) = (measure(make, size) for size in sizes)
-                growth = long / many / (short / few)
-                rows[f"{name} {few:,} and {many:,}"] = {
-                    "small": short,
-                    "large": long,
-                    "growth": growth,
-                }
-                missed |= growth > 2
-        show(f"{part}, seconds", pd.DataFrame(rows).T, "{:.3g}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["THERMOHD_CACHE"] = folder
+        for part in parts:
+            print(f"\n{part}, seconds")
+            for name, axis, (small, large), make in PARTS[part](Path(folder)):
+                times = [timeit.timeit(make(n), number=1) for n in (small, large // 4, large)]
+                missed |= (steep := times[2] > MOST_GROWTH * times[1])
+                title, figures = (
+                    f"{name}, {axis} {small:,} to {large:,}",
+                    map("{:9.3f}".format, times),
+                )
+                print(f"  {title:48}", *figures, "MISSED" * steep, flush=True)
     return int(missed)
 
 

@@ -58,6 +58,10 @@ class Rule:
         start = self.middle - unit // 2 if levels is None else levels.astype(int) << self.shift
         return np.asarray(start + spread, np.uint8)
 
+    def empty(self, slots: int) -> Array:
+        """The state with nothing learnt: the typical query's counters, then each slot's."""
+        return np.vstack([np.full(self.dim, self.middle, np.uint8), *[self.counters()] * slots])
+
     def typical(self, queries: Array) -> Array:
         """The counters that stand for the mean of some levels, (n, D)."""
         return np.asarray((queries.mean(axis=0) + 0.5) * (1 << self.shift), np.uint8)
@@ -66,8 +70,9 @@ class Rule:
 def state_of(model: Model, slots: int) -> Array:
     """Counters, (1 + `slots`, D): the typical query's, each class's, then empty ones."""
     rule = Rule.of(model.geometry)
-    state = np.tile(rule.counters(), (1 + slots, 1))
-    state[0] = rule.middle if model.typical is None else model.typical
+    state = rule.empty(slots)
+    if model.typical is not None:
+        state[0] = model.typical
     known = rule.counters(model.class_levels) if model.counters is None else model.counters
     state[1 : 1 + len(known)] = known
     return state
@@ -89,10 +94,7 @@ def with_state(model: Model, state: Array, labels: Sequence[Label]) -> Model:
 
 def emptied(model: Model) -> Model:
     """With the same encoder and labels, and nothing learnt."""
-    rule = Rule.of(model.geometry)
-    state = np.tile(rule.counters(), (1 + len(model.labels), 1))
-    state[0] = rule.middle
-    return with_state(model, state, model.labels)
+    return with_state(model, Rule.of(model.geometry).empty(len(model.labels)), model.labels)
 
 
 class Learner:

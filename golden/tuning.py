@@ -13,7 +13,6 @@ from optuna.trial import FrozenTrial, TrialState
 
 from .errors import ThermoHDError
 from .limits import Limits
-from .meter import WATTS
 from .options import Options, foreign_options
 from .scaling import SCALINGS
 from .structures import structures
@@ -36,6 +35,7 @@ class Space:
     def __init__(
         self, fixed: dict[str, Any], validation: Validation, limits: Limits, chip: Chip | None
     ) -> None:
+        self.validation, self.limits, self.chip = validation, limits, chip
         self._fixed, shape = fixed, validation.x.shape[1:]
         names = (
             ["rff", "rp", "record", *["spatiotemporal"] * (len(shape) == 2)] if shape else ["ngram"]
@@ -114,18 +114,10 @@ def _complete(study: optuna.Study) -> list[FrozenTrial]:
 
 
 def optimize(
-    study: optuna.Study,
-    space: Space,
-    validation: Validation,
-    *,
-    trials: int,
-    limits: Limits,
-    chip: Chip | None,
-    sampler: str,
-    seed: int,
-    watts: float = WATTS,
+    study: optuna.Study, space: Space, *, trials: int, sampler: str, seed: int, watts: float
 ) -> None:
     """Add to `study`, which minimises the `OBJECTIVES`, until `trials` have finished in it."""
+    validation, limits, chip = space.validation, space.limits, space.chip
     study.sampler = Surrogate(
         space.distributions, seed, space.starts if sampler == "bayesian" else []
     )

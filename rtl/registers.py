@@ -65,7 +65,8 @@ def picked(m: Module, choices: Iterable[tuple[Value, Value]]) -> tuple[Signal, i
     while len(terms) > 1 or not cycles:
         groups = (terms[at : at + group] for at in range(0, len(terms), group))
         terms = [named(m, reduce(or_, part, Const(0, 1)), "picked", "sync") for part in groups]
-        group, cycles = 16, cycles + 1
+        # Many terms lie far apart, and merging them in small groups keeps most wires short.
+        group, cycles = 16 if len(terms) <= 16 else 4, cycles + 1
     return terms[0], cycles
 
 

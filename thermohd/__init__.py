@@ -22,13 +22,14 @@ if TYPE_CHECKING:
     from .golden.thermometer import TQHD
     from .hardware import estimate, simulate, verify
     from .ipcore import export
+    from .prediction import evaluate, predict
     from .readers import read
     from .reports import report
     from .running import run
     from .showcase import demo
-    from .software import evaluate, predict, train
     from .sweeps import sweep
     from .teaching import learn
+    from .training import train
     from .tuning import tune
 
 _HOMES = {
@@ -47,13 +48,14 @@ _HOMES = {
     "golden.thermometer": ["TQHD"],
     "hardware": ["estimate", "simulate", "verify"],
     "ipcore": ["export"],
+    "prediction": ["evaluate", "predict"],
     "readers": ["read"],
     "reports": ["report"],
     "running": ["run"],
     "showcase": ["demo"],
-    "software": ["evaluate", "predict", "train"],
     "sweeps": ["sweep"],
     "teaching": ["learn"],
+    "training": ["train"],
     "tuning": ["tune"],
 }
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .boards import BoardOrName, board_named, board_of
+from .files import FilePath, ModelOrPath, as_model
 from .golden import modelfile
 from .golden.errors import ThermoHDError
 from .golden.model import Model
@@ -19,7 +20,6 @@ from .rtl.image import Image
 from .rtl.plan import Plan
 from .rtl.top import pins
 from .rtl.transfers import flash_contents
-from .software import FilePath, ModelOrPath, as_model
 from .targets import Target
 
 _RECORD = "thermohd.json"

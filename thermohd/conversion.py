@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .data import Data, Samples, listing
+from .files import FilePath, check_output
 from .golden import modelfile
 from .golden.conversion import FloatModel
 from .golden.errors import ThermoHDError
@@ -20,7 +21,6 @@ from .readers import read
 from .readers.arrays import members
 from .readers.request import naming
 from .scores import accuracy
-from .software import FilePath, check_output
 
 log = logging.getLogger(__name__)
 

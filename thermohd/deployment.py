@@ -9,11 +9,11 @@ import serial
 from .boards import BoardOrName, board_named
 from .builds import Built
 from .driver import Device
+from .files import FilePath, ModelOrPath, as_model, check_output
 from .golden import learning, modelfile
 from .golden.errors import ThermoHDError
 from .golden.model import Model
 from .rtl.image import Image
-from .software import FilePath, ModelOrPath, as_model, check_output
 from .targets import Target
 
 log = logging.getLogger(__name__)

@@ -10,15 +10,16 @@ import numpy as np
 
 from .boards import BoardOrName
 from .data import Data, Samples
+from .files import FilePath, ModelOrPath, as_model, check_output
 from .golden.errors import ThermoHDError, require_choice, require_positive
 from .golden.model import Model, decide
 from .golden.sensor import require_readings
 from .inputs import scored_part
+from .keywords import taken
 from .rtl.folding import Folding
 from .rtl.image import Image
 from .rtl.plan import Plan
 from .scores import accuracy
-from .software import FilePath, ModelOrPath, as_model, check_output
 from .targets import Target
 
 log = logging.getLogger(__name__)
@@ -110,7 +111,7 @@ def simulate(
 
     if vcd is not None:
         check_output(vcd, model, data)
-    model, target = as_model(model), Target.taken(board, options)
+    model, target = as_model(model), Target(board=board, **taken(options, Target))
     if row_rate is not None:
         require_positive("the row rate", row_rate)
         if not target.standalone:
@@ -180,7 +181,7 @@ def verify(
     from .sim import runner, verification
 
     model = as_model(model)
-    planned, image = Target.taken(board, options).placed(model)
+    planned, image = Target(board=board, **taken(options, Target)).placed(model)
     if limit is None:
         limit = min(max(2, _VERIFY_CYCLES // (1 + 3 * netlist) // planned.cycles_per_sample), 32)
     _, inputs = scored_part(model, data, limit=limit, scoring=False, **options)

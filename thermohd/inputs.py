@@ -51,6 +51,11 @@ def chip_inputs(model: Model, samples: Samples) -> Array:
     return model.scaler.quantize(features, limits)
 
 
+def require_limit(limit: int | None) -> None:
+    if limit is not None:
+        require_range("the limit", limit, 1, 1 << 62)
+
+
 def scored_part(
     model: Model, data: Data, *, limit: int | None = None, scoring: bool = True, **reading: Any
 ) -> tuple[Samples, Array]:
@@ -59,11 +64,9 @@ def scored_part(
     That is the test part where the data has one, and otherwise all of it, up to `limit`.
     Without `scoring`, labels are not read, so they may be missing.
     """
+    require_limit(limit)
     dataset = read(data, model=model, labelled=scoring, **reading)
-    samples = dataset.samples if dataset.test is None else dataset.test
-    if limit is not None:
-        require_range("the limit", limit, 1, 1 << 62)
-        samples = samples[:limit]
+    samples = (dataset.samples if dataset.test is None else dataset.test)[:limit]
     inputs = chip_inputs(model, samples)
     if scoring and samples.codes is not None and not dataset.test and learnt_from(model, inputs):
         log.warning("The model learnt from some of these samples, so this score is optimistic")

@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 
 from .boards import BoardOrName
+from .files import FilePath, ModelOrPath, as_model, check_output
 from .golden.arrays import Array
 from .golden.atomic import replacing
 from .golden.errors import ThermoHDError, require_choice
@@ -23,7 +24,6 @@ from .rtl.image import Image, register_widths, tables
 from .rtl.learner import lesson_cycles
 from .rtl.registers import Register
 from .sim import corners
-from .software import FilePath, ModelOrPath, as_model, check_output
 from .targets import Target, usual_board
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")

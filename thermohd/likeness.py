@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from .builds import Built
+from .files import ModelOrPath, as_model
 from .golden.errors import ThermoHDError
 from .golden.frontend import encoder_of
 from .golden.model import Geometry, Model
 from .golden.options import Options
 from .golden.structures import structures
 from .rtl.folding import differences
-from .software import ModelOrPath, as_model
 
 #: The options that shape a circuit.
 _STRUCTURAL = (

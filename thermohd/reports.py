@@ -13,6 +13,7 @@ from .boards import BoardOrName, board_named
 from .builds import Built
 from .constraints import Board
 from .data import Data, Dataset, Samples
+from .files import FilePath, ModelOrPath, as_model, check_output
 from .golden.atomic import replacing
 from .golden.errors import ThermoHDError
 from .golden.model import Model
@@ -23,7 +24,6 @@ from .golden.validation import Validation
 from .inputs import chip_inputs, learnt_from, sketch
 from .readers import read
 from .scores import Score, class_numbers, score
-from .software import FilePath, ModelOrPath, as_model, check_output
 from .targets import usual_board
 from .tuning import chip_of, trial_row
 

@@ -12,16 +12,17 @@ from .boards import BoardOrName
 from .data import Data
 from .deployment import connect, provide
 from .driver import Device
+from .files import FilePath, ModelOrPath, as_model
 from .golden.arrays import Array
-from .golden.errors import ThermoHDError, require_range
+from .golden.errors import ThermoHDError
 from .golden.model import Model
 from .golden.validation import UNSURE_SHARE
-from .inputs import scored_part
+from .inputs import require_limit, scored_part
+from .keywords import taken
 from .results import Results
 from .rtl.registers import WORD_BITS
 from .scores import accuracy
-from .software import FilePath, ModelOrPath, as_model
-from .targets import TARGET
+from .targets import Target
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def run(
     If `data` is "-", rows come from standard input, and a line is printed for each result at once.
     """
     model = as_model(model)
-    target = {name: options.pop(name) for name in TARGET if name in options}
+    target = taken(options, Target)
     live = isinstance(data, str) and data == "-"
     scored = None if live else scored_part(model, data, limit=limit, **options)
     with connect(port, board=board, build=build, model=model, **target) as device:
@@ -114,8 +115,7 @@ def _follow(watch: _Watch, model: Model, limit: int | None, reading: dict[str, A
     """Until the input ends, the limit is reached, or the user interrupts."""
     from .readers.live import arriving
 
-    if limit is not None:
-        require_range("the limit", limit, 1, 1 << 62)
+    require_limit(limit)
     with suppress(KeyboardInterrupt):
         for x in arriving(sys.stdin.buffer, model, reading):
             found = watch.classify(x[: limit and limit - watch.samples])
@@ -130,13 +130,12 @@ def _timed(device: Device, model: Model, inputs: Array) -> tuple[Any, Any]:
     """A count of samples, and the cycles of each. Two replays differ by no latency."""
     if device.plan.design.extras.sensor:  # A replay would cost it windows.
         return None, None
-    stored, taken = device.replayable(inputs), []
+    stored, spans = device.replayable(inputs), []
     count = max(len(stored), _REPLAY_CYCLES // device.plan.cycles_per_sample)
     for samples in (count, 2 * count):
         total, cycles = device.replay(stored, samples)
-        if total != np.resize(Results.golden(model, stored).words, samples).sum() % (
-            1 << WORD_BITS
-        ):
+        expected = np.resize(Results.golden(model, stored).words, samples).sum()
+        if total != expected % (1 << WORD_BITS):
             raise ThermoHDError("the board's results at full rate are not the golden model's")
-        taken.append(cycles)
-    return count, (taken[1] - taken[0]) / count
+        spans.append(cycles)
+    return count, (spans[1] - spans[0]) / count

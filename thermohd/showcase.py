@@ -8,11 +8,12 @@ from sklearn.datasets import load_digits
 
 from .boards import board_named
 from .builds import build
+from .files import FilePath
 from .golden.atomic import replacing
 from .golden.errors import ThermoHDError
 from .golden.splits import stratified_folds
 from .hardware import simulate
-from .software import FilePath, train
+from .training import train
 
 
 @dataclass(frozen=True)

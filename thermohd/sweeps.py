@@ -12,6 +12,7 @@ import pandas as pd
 
 from . import grid, plots
 from .data import Data
+from .files import FilePath, check_output
 from .golden import search
 from .golden.atomic import replacing
 from .golden.errors import ThermoHDError, require_positive, require_range
@@ -22,9 +23,10 @@ from .golden.options import Options
 from .golden.progress import track
 from .golden.validation import Validation
 from .journal import journal
+from .keywords import taken
 from .readers import read
+from .readers.request import Reading
 from .scores import class_numbers
-from .software import FilePath, check_output, reading_options
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def sweep(
     are not computed again. For each `fault_rate`, the chip's settings are scored with that share of
     their stored bits flipped, into faults.csv.
     """
-    reading = reading_options(axes)
+    reading = taken(axes, Reading)
     require_positive("the wattage", watts)
     rates = sorted({*map(float, np.ravel(fault_rate))})
     if wrong := [rate for rate in rates if not 0 <= rate <= 1]:

@@ -1,6 +1,6 @@
 """Where a model is to run: a board, and the options that shape its build."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .boards import BoardOrName, board_named
@@ -30,11 +30,6 @@ class Target:
     def __post_init__(self) -> None:
         require_range("the number of spare slots", self.spare, 0, MAX_CLASSES - 2)
 
-    @classmethod
-    def taken(cls, board: BoardOrName, options: dict[str, Any]) -> "Target":
-        """With those of `options` that are its own, which it takes out."""
-        return cls(board=board, **{n: options.pop(n) for n in TARGET if n in options})
-
     def plan(self, geometry: Geometry, sensor: Sensor | None) -> Plan:
         if sensor:
             sensor.order(geometry.encoder)
@@ -50,9 +45,6 @@ class Target:
     def placed(self, model: Model) -> tuple[Plan, Image]:
         planned = self.planned(model).require_fit()
         return planned, Image.of(model, planned.design)
-
-
-TARGET = tuple(field.name for field in fields(Target))[1:]
 
 
 def usual_board(model: Model, **target: Any) -> Board:

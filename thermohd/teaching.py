@@ -9,14 +9,14 @@ import numpy as np
 
 from .boards import BoardOrName
 from .data import Data, Samples, listing
+from .files import FilePath, ModelOrPath, as_model, check_output
 from .golden import learning, modelfile
 from .golden.arrays import Array
 from .golden.errors import ThermoHDError, require_range
 from .golden.model import MAX_CLASSES, MAX_SEED, Label, Model
-from .inputs import chip_inputs, sketch
+from .inputs import chip_inputs, require_limit, sketch
 from .readers import read
 from .scores import accuracy, label_numbers
-from .software import FilePath, ModelOrPath, as_model, check_output
 
 log = logging.getLogger(__name__)
 
@@ -81,28 +81,21 @@ def learn(
         check_output(output, model, data)
     require_range("epochs", epochs, 1, 100_000)
     require_range("seed", seed, 0, MAX_SEED)
+    require_limit(limit)
     if build is not None and port is None:
         raise ThermoHDError("--build needs --port")
     model = as_model(model)
     dataset = read(data, model=model, **reading)
-    samples, test = dataset.samples, dataset.test
-    if limit is not None:
-        require_range("the limit", limit, 1, 1 << 62)
-        samples = samples[:limit]
-    start, course = (
-        learning.emptied(model) if reset else model,
-        _course(model, samples, epochs, seed),
-    )
+    samples, test = dataset.samples[:limit], dataset.test
+    start = learning.emptied(model) if reset else model
+    course = _course(model, samples, epochs, seed)
     if new := course.labels[len(model.labels) :]:
         log.warning("New classes: %s", listing(new))
 
     learner = learning.Learner(start, len(course.labels))
     expected = np.hstack([learner.learn(*part) for part in course.passes()])
-    learnt, mismatches, cycles = (
-        learning.with_state(start, learner.state, course.labels),
-        None,
-        None,
-    )
+    learnt = learning.with_state(start, learner.state, course.labels)
+    mismatches = cycles = None
     seen = sorted({*model.training.get("sketch", ()), *sketch(model, samples)})
     learnt = replace(learnt, training=model.training | {"sketch": seen[:1024]})
     if port is not None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from . import studies
 from .boards import BoardOrName, board_named
 from .data import Data
+from .files import FilePath, check_output
 from .golden import tuning
 from .golden.errors import ThermoHDError, require_choice, require_positive, require_range
 from .golden.limits import Limits
@@ -21,8 +22,11 @@ from .golden.splits import Runs
 from .golden.training import fit
 from .golden.trials import Chip, Trial, pareto
 from .golden.validation import Validation
+from .keywords import taken
 from .readers import read
-from .software import FilePath, Training, check_output, finish, parted, rate_on, reading_options
+from .readers.request import Reading
+from .rtl.plan import plan
+from .training import Training, finish, parted, rate_on
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +64,8 @@ def tune(
     The study is kept at the database URL `storage`, or else beside `output`, with `.study` added to
     its name. A call with the same data, options and limits joins it, until it has `trials` trials.
     """
-    reading = reading_options(options)
-    limits = Limits(**{f.name: options.pop(f.name) for f in fields(Limits) if f.name in options})
+    reading = taken(options, Reading)
+    limits = Limits(**taken(options, Limits))
     fixed = {name: value for name, value in options.items() if value is not None}
     seed = Options(**fixed).seed
     require_range("the number of trials", trials, 1, 100_000)
@@ -83,18 +87,11 @@ def tune(
         raise ThermoHDError("there are too few samples to hold any back for validation")
     space = tuning.Space(fixed, validation, limits, chip)
     subject = repr([learnt.fingerprint(), sorted(fixed.items()), limits, board, sampler, watts])
-    with studies.study(
-        f"thermohd-{hashlib.sha256(subject.encode()).hexdigest()[:16]}", place
-    ) as study:
+    name = f"thermohd-{hashlib.sha256(subject.encode()).hexdigest()[:16]}"
+    with studies.study(name, place) as study:
         if earlier := len(tuning.finished(study)):
             log.info("Resuming after %d finished trials", earlier)
-        settings: dict[str, Any] = {
-            "limits": limits,
-            "chip": chip,
-            "sampler": sampler,
-            "seed": seed,
-        }
-        tuning.optimize(study, space, validation, trials=trials, watts=watts, **settings)
+        tuning.optimize(study, space, trials=trials, sampler=sampler, seed=seed, watts=watts)
         tried = tuning.finished(study)
     front = pareto(t for t in tried if t.accuracy is not None and not limits.missed(t))
     if not front:
@@ -131,8 +128,6 @@ def trial_row(trial: Trial) -> dict[str, Any]:
 
 
 def chip_of(board: BoardOrName) -> Chip:
-    from .rtl.plan import plan
-
     target = board_named(board)
 
     def chip(geometry: Geometry) -> tuple[float, float]:

@@ -64,20 +64,12 @@ def read_arrays(path: Path, *, bare: bool = False) -> Dataset | None:
         if path.suffix.lower() == ".npy":
             names = {"x": path.stem} if bare and not found[path.stem].dtype.names else {}
 
+        def member(role: tuple[str, ...], which: str) -> Array | None:
+            keys = (key.strip("_") for r in role for key in (f"{r}_{which}", f"{which}_{r}"))
+            return next((found[names[key]] for key in keys if key in names), None)
+
         def part(which: str) -> Samples | None:
-            spellings = ["{}_" + which, which + "_{}"] if which else ["{}"]
-            x, y, runs = (
-                next(
-                    (
-                        found[names[key]]
-                        for r in role
-                        for s in spellings
-                        if (key := s.format(r)) in names
-                    ),
-                    None,
-                )
-                for role in _ROLES
-            )
+            x, y, runs = (member(role, which) for role in _ROLES)
             # A vector named x is one column of a table.
             table = x is None or (x.ndim == 1 and x.dtype.kind in "biuf")
             return None if table else Samples(x, y, runs)

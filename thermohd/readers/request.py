@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from ..data import Dataset, column_numbers, listing
 from ..golden.errors import ThermoHDError, require_choice, require_range
@@ -21,18 +21,8 @@ MAX_WHOLE_BYTES = 256 << 20
 
 SPREADSHEETS = (".ods", ".xls", ".xlsb", ".xlsm", ".xlsx")
 ARRAYS = (".mat", ".npy", ".npz")
-TABLES = (
-    ".csv",
-    ".tsv",
-    ".dat",
-    ".arff",
-    ".parquet",
-    ".pq",
-    ".wav",
-    ".flac",
-    *SPREADSHEETS,
-    *ARRAYS,
-)
+_SOUNDS = (".wav", ".flac")
+TABLES = (".csv", ".tsv", ".dat", ".arff", ".parquet", ".pq", *_SOUNDS, *SPREADSHEETS, *ARRAYS)
 #: A column of one of these names holds the classes, unless another is named.
 LABEL_NAMES = ("label", "class", "target")
 _RUN_NAME = re.compile(
@@ -83,9 +73,6 @@ class Reading:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
             raise ThermoHDError(f"there is no encoding {self.encoding!r}") from None
-
-
-READING = tuple(field.name for field in fields(Reading))
 
 
 @dataclass(frozen=True, kw_only=True)

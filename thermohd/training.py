@@ -1,16 +1,15 @@
-"""The commands that need no hardware: train, evaluate and predict."""
+"""The `train` command."""
 
 import logging
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .boards import BoardOrName, board_named
 from .data import Data, Dataset, Samples, listing
+from .files import FilePath, ModelOrPath, check_output
 from .golden import modelfile, search
 from .golden.arrays import Array
 from .golden.baseline import Baseline
@@ -20,18 +19,16 @@ from .golden.options import Options
 from .golden.sensor import Sensor
 from .golden.sizes import Rate
 from .golden.training import Fit
-from .inputs import chip_inputs, scored_part, sketch
+from .inputs import chip_inputs, sketch
+from .keywords import taken
 from .readers import read
-from .readers.request import READING
+from .readers.request import Reading
 from .scores import Score, accuracy, score
+from .targets import Target
 
 log = logging.getLogger(__name__)
 
-FilePath = str | os.PathLike[str]
-ModelOrPath = Model | FilePath
-
 _RARE = 10
-_FITTING = ("learn", "spare", "standalone")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,27 +49,6 @@ class Training(Score):
     class_vectors: Array | None = field(repr=False)
 
 
-def as_model(model: ModelOrPath) -> Model:
-    return model if isinstance(model, Model) else modelfile.load(model)
-
-
-def check_output(output: FilePath, *inputs: object) -> None:
-    """Refuse, before any work, an output file that is a folder or one of the inputs."""
-    path = Path(output)
-    if path.is_dir():
-        raise ThermoHDError(f"{path} is a folder; the output has to be a file")
-    paths = [Path(source) for source in inputs if isinstance(source, str | os.PathLike)]
-    ours = path.suffix in (".thd", ".study", ".html", ".vcd")
-    inside = not ours and any(p.resolve() in path.resolve().parents for p in paths)
-    if path.exists() and (inside or any(map(path.samefile, paths))):
-        raise ThermoHDError(f"{path} is an input; writing to it would destroy it")
-
-
-def reading_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Take those of `Reading` out of `options`."""
-    return {name: options.pop(name) for name in READING if name in options}
-
-
 def train(
     data: Data,
     output: FilePath | None = None,
@@ -90,14 +66,14 @@ def train(
     a build's, can be uploaded to its bitstream. The `alarm` classes are by default all but the
     commonest.
     """
-    fitting, template = {n: options.pop(n) for n in _FITTING if n in options}, None
+    fitting, template = taken(options, Target), None
     if like is not None:
         from .likeness import Likeness
 
         options = (template := Likeness.of(like)).options(options)
     if fitting.get("standalone"):
         options = _for_a_sensor(options)
-    reading, settings = reading_options(options), Options(**options)
+    reading, settings = taken(options, Reading), Options(**options)
     if output is not None:
         check_output(output, data)
     for name, value in (fitting | {"min-rate": min_rate, "standalone": None}).items():
@@ -198,29 +174,9 @@ def _float_accuracy(fit: Fit, model: Model, test: Samples) -> float | None:
 
 
 def rate_on(board: BoardOrName, sensor: Sensor | None = None, **fitting: Any) -> Rate:
-    from .targets import Target
-
     target = Target(board=board_named(board), **fitting)
 
     def rate(geometry: Geometry) -> float:
         return target.plan(geometry, sensor).require_fit().samples_per_second
 
     return rate
-
-
-def evaluate(model: ModelOrPath, data: Data, **reading: Any) -> Score:
-    """The score of the integer model, which is that of the chip."""
-    model = as_model(model)
-    samples, inputs = scored_part(model, data, **reading)
-    if samples.codes is None:
-        raise ThermoHDError(
-            "the data has no labels: name their column with --label, or use predict"
-        )
-    return score(model, samples, model.nearest(inputs))
-
-
-def predict(model: ModelOrPath, data: Data, **reading: Any) -> list[Label]:
-    """A label for each sample, as the training data spelt it."""
-    model = as_model(model)
-    _, inputs = scored_part(model, data, scoring=False, **reading)
-    return [model.labels[index] for index in model.nearest(inputs).tolist()]
