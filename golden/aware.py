@@ -11,14 +11,11 @@ from .reference import Rows, bundle
 from .thermometer import hamming, pack
 
 BATCH = 128
-#: The right class has to win by a margin times sqrt(D * B) before a sample stops mattering. A wide
-#: one guards little data against overfitting; with much data it wastes the memory.
-MARGINS = (1.0, 0.5, 0.25, 0.125)
 #: A logit is -SHARPNESS * distance / sqrt(margin * D * B).
 SHARPNESS = 3.0
-#: Adam's first step size, as a fraction of the level range; it decays along a cosine. Over more
-#: than BRISK_STEPS steps it starts lower.
-RATE, BRISK_STEPS = 0.03, 2000
+#: Adam's first step size, as a fraction of the level range; it decays along a cosine. That is for
+#: runs of USUAL_STEPS. A longer one starts lower, and a shorter one higher.
+RATE, MOST_RATE, USUAL_STEPS = 0.03, 0.08, (800, 2000)
 #: The starting levels' deviation about the middle, as a fraction of the level range.
 SPREAD = 0.15
 #: A sample is left out of a step if its error is under this share of the batch's mean.
@@ -42,13 +39,16 @@ def fit_levels(
     Each class keeps real-valued latent levels. The forward pass rounds them and takes true
     distances. The backward pass takes a distance's slope for the typical query at the class's
     level, less 2 / B for each level by which this query is above the mean.
+
+    The right class has to win by `margin` times sqrt(D * B) before a sample stops mattering. A wide
+    one guards little data against overfitting; with much data it wastes the memory.
     """
     examples = rng.permutation(len(y))[:_START_ROWS]
     latent = _start(queries, y, classes, bits, examples)
     pulls = _pulls(queries[examples[:_SLOPE_ROWS]], bits)
     columns = np.arange(latent.shape[1]) * (bits + 1)
     sharpness = np.float32(SHARPNESS / math.sqrt(margin * latent.shape[1] * bits))
-    first_rate = RATE * bits * math.sqrt(min(BRISK_STEPS / steps, 1))
+    first_rate = bits * min(RATE * math.sqrt(np.clip(steps, *USUAL_STEPS) / steps), MOST_RATE)
     mean, square = np.zeros_like(latent), np.zeros_like(latent)
     batch = min(BATCH, len(y))
     waiting = np.empty(0, np.intp)

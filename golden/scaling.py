@@ -1,5 +1,6 @@
 """The input quantiser: the host's scaling of each feature to int8."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,7 @@ _INT8 = (-FULL_SCALE, FULL_SCALE - 1)
 #: A feature has heavy tails if its root mean square deviation is this many typical ones. For a
 #: normal distribution the ratio is 1.5, and for a Laplace distribution 2.
 _HEAVY = 4
+_DOUBLES = 16
 _MEDIAN_VALUES, _MEDIAN_ROWS = 1 << 19, 64
 
 
@@ -47,9 +49,9 @@ class Scaler:
         # Values at the centre are left out, so that a feature that is mostly 0 keeps its scale.
         typical = _medians(np.where(few == centre, np.nan, np.abs(few - centre)))
         squares, counts = np.zeros((2, x.shape[1]))
-        for block in blocks(*x.shape):
-            deviations = np.nan_to_num(x[block] - centre)
-            squares += np.square(deviations).sum(axis=0)
+        for block in _cached(x):
+            deviations, _ = _known(block - centre)
+            squares += np.einsum("nj,nj->j", deviations, deviations)
             counts += np.count_nonzero(deviations, axis=0)
         heavy = (squares > counts * (_HEAVY * typical) ** 2) & (typical > 1e-150)
         return replace(plain, centre=centre, knee=typical * heavy) if heavy.any() else plain
@@ -57,13 +59,14 @@ class Scaler:
     def standardizing(self, x: Array, scaling: str) -> "Scaler":
         """Centre `x` and give unit variance to each feature, or to the features on average."""
         sums, squares, counts = np.zeros((3, x.shape[1]))
-        for block in blocks(*x.shape):
-            values = self._compressed(x[block])
-            sums += np.nansum(values, axis=0, dtype=np.float64)
-            counts += len(values) - np.isnan(values).sum(axis=0)
+        for block in _cached(x):
+            values, present = _known(self._compressed(block))
+            sums += values.sum(axis=0, dtype=np.float64)
+            counts += present
         offset = sums / np.maximum(counts, 1)
-        for block in blocks(*x.shape):
-            squares += np.nansum(np.square(self._compressed(x[block]) - offset), axis=0)
+        for block in _cached(x):
+            deviations, _ = _known(self._compressed(block) - offset)
+            squares += np.einsum("nj,nj->j", deviations, deviations)
         # Rounding in the mean gives a constant feature a tiny variance, so ask the data instead.
         varies = (np.fmin.reduce(x) < np.fmax.reduce(x)) & (squares > 0)
         variance = np.where(varies, squares / np.maximum(counts, 1), 0)
@@ -123,12 +126,24 @@ class Scaler:
             scaled = self.scale(block, limits)
             return np.rint(scaled, out=scaled).clip(*limits, out=scaled).astype(np.int8)
 
-        return blockwise(convert, x, 16 * x.shape[1])
+        return blockwise(convert, x, _DOUBLES * x.shape[1])
 
     def saturation(self, x: Array, limits: tuple[int, int] = _INT8) -> float:
         """The fraction of values in `x` that lie outside `limits` once scaled."""
-        rounded = (np.rint(self.scale(x[block], limits)) for block in blocks(*x.shape))
+        rounded = (np.rint(self.scale(block, limits)) for block in _cached(x))
         return sum(int((r != r.clip(*limits)).sum()) for r in rounded) / x.size
+
+
+def _cached(x: Array) -> Iterator[Array]:
+    """Blocks of rows that stay in the cache as doubles."""
+    return (x[block] for block in blocks(len(x), _DOUBLES * x.shape[1]))
+
+
+def _known(values: Array) -> tuple[Array, Array | int]:
+    """With 0 for each NaN; and how many values in each column are not NaN."""
+    if not (missing := np.isnan(values)).any():
+        return values, len(values)
+    return np.where(missing, 0, values), len(values) - missing.sum(axis=0)
 
 
 def _medians(x: Array) -> Array:

@@ -1,12 +1,11 @@
 """Training with open options, which are settled on a validation split of the training data."""
 
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from .arrays import Array
-from .aware import MARGINS
 from .errors import ThermoHDError, require_positive
 from .options import Options
 from .samples import checked_samples
@@ -19,13 +18,30 @@ from .validation import GLANCE, SKIM, TRIAL, Effort, Validation
 
 log = logging.getLogger(__name__)
 
-_SIGMAS = tuple(round(2 ** (n / 2), 2) for n in range(-6, 9))
-_SEARCH_DIM = 2048
-#: With fewer samples a class than this, the widest margin is as good as any. With more, the search
-#: starts from a narrower one.
+
+@dataclass(frozen=True)
+class _Ladder:
+    """A rung has to lead by `handicap` standard errors, and ends the climb `patience` behind."""
+
+    rungs: tuple[Any, ...]
+    handicap: float = 0
+    patience: float = 0
+
+
+_SIGMAS = (
+    _Ladder(tuple(round(2 ** (-n / 2), 2) for n in range(1, 7)), patience=1),
+    # A short trial flatters a high sigma, which learns faster; but a fine boundary gains nothing
+    # until sigma is high enough for it.
+    _Ladder(tuple(round(2 ** (n / 2), 2) for n in range(1, 9)), handicap=0.5, patience=2),
+)
+#: With fewer samples a class than this, the margin is 1. With more, the search starts narrow.
 _NARROWING_SAMPLES, _NARROW = 500, 0.25
+_MARGINS = (_Ladder((0.5, 1.0)), _Ladder((0.125,)))
+_SEARCH_DIM = 2048
 #: A structure that starts with this many times the leader's mistakes is not worth tuning.
 _OUTCLASSED = 2
+#: Below a size that is this many standard errors behind the best, none will catch up.
+_DECLINE = 3
 
 
 def train(
@@ -83,7 +99,7 @@ class _Search:
         # Sigma can change the geometry, and with it the rate, so the sizes are rated again.
         best = self._sized(replace(shaped, dim=options.dim, points=options.points))
         if narrowing:
-            best = self._climbed(best, "margin", MARGINS, TRIAL)
+            best = self._climbed(best, "margin", _MARGINS, TRIAL)
         if best.training == "aware" and best.jitter is None and best.basis == "local":
             # A short trial understates what moved images give, so they get the benefit of doubt.
             return self._first_unbeaten([replace(best, jitter=1), best], TRIAL, errors=2)
@@ -117,13 +133,13 @@ class _Search:
 
     def _sized(self, options: Options) -> Options:
         sizes, hurried = list(self._sizes.of(options)), not self._sizes.min_rate
-        chosen, best, misses = sizes[0], 0.0, 0
+        chosen, best = sizes[0], 0.0
         for size in sizes if len(sizes) > 1 else []:
             # Where speed counts, a smaller size wins a tie; where it does not, the larger one does.
-            accuracy = self._accuracy(size)
-            if accuracy >= best + self._noise(best) * (-1 if hurried else 1):
-                chosen, misses = size, 0
-            elif (misses := misses + 1) > hurried:
+            accuracy, noise = self._accuracy(size), self._noise(best)
+            if accuracy >= best + (-noise if hurried else noise):
+                chosen = size
+            elif not hurried or accuracy < best - _DECLINE * noise:
                 break
             best = max(best, accuracy)
         return chosen
@@ -138,17 +154,18 @@ class _Search:
         least = (best := max(scores.values())) - errors * self._noise(best, effort)
         return next(candidate for candidate in candidates if scores[candidate] >= least)
 
-    def _climbed(self, start: Options, name: str, rungs: Sequence[Any], effort: Effort) -> Options:
-        """Move the option `name` each way along its `rungs` for as long as accuracy rises."""
-        best, at = start, rungs.index(getattr(start, name))
-        for ladder in (rungs[:at][::-1], rungs[at + 1 :]):
-            for tried in (replace(start, **{name: rung}) for rung in ladder):
-                leader, accuracy = self._accuracy(best, effort), self._accuracy(tried, effort)
-                # Near chance the slope says nothing, so a rung within noise ends no cheap climb.
-                doubt = self._noise(leader, effort) if effort is GLANCE else 0
-                if accuracy > leader:
+    def _climbed(
+        self, start: Options, name: str, ladders: Iterable[_Ladder], effort: Effort
+    ) -> Options:
+        """Move the option `name` along each ladder for as long as accuracy holds up."""
+        best = start
+        for ladder in ladders:
+            for tried in (replace(start, **{name: rung}) for rung in ladder.rungs):
+                leader = self._accuracy(best, effort)
+                lead, noise = self._accuracy(tried, effort) - leader, self._noise(leader, effort)
+                if lead > ladder.handicap * noise:
                     best = tried
-                elif accuracy <= leader - doubt:
+                elif lead <= -ladder.patience * noise:
                     break
         return best
 

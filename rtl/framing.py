@@ -7,8 +7,6 @@ from amaranth.lib.wiring import In, Out
 from .pipeline import counter, framed, named, transfer
 from .protocol import CRC, CRC_BYTES, ESCAPE, ESCAPE_MASK, FLAG
 
-#: The CRC takes a bit a cycle, so line bytes have to be this far apart.
-BYTE_CYCLES = 16
 #: A frame's contents, a byte at a time. `intact` or `damaged` pulses after the last.
 CONTENTS = wiring.Signature(
     {"payload": Out(8), "valid": Out(1), "intact": Out(1), "damaged": Out(1)}
@@ -29,6 +27,7 @@ def _checksum(m: Module, byte: Value, go: Value, start: Value) -> tuple[crc.Proc
 class Deframer(wiring.Component):
     """Line bytes in, each frame's contents out, without the CRC.
 
+    i: at least 16 cycles apart, since the CRC takes a bit a cycle.
     opened: high with the byte on `o` that opens a frame.
     """
 

@@ -13,16 +13,13 @@ from .framing import CONTENTS
 from .image import CHANNEL_FIELDS, Image, tables
 from .pipeline import counter, named
 
-#: The fewest cycles from one reading to the next.
-READING_CYCLES = 128
-
 
 class ChannelScaler(wiring.Component):
     """Rows of 16-bit readings in, low byte first; rows of int8 values out.
 
     A reading less its offset is multiplied by its gain a bit a cycle, and rounded half to even. A
     row comes out `damaged` unless it was intact, had one reading for each channel, and met a model
-    that was `loaded` throughout.
+    that was `loaded` throughout. Readings have to be at least 128 cycles apart.
     """
 
     def __init__(self, image: Image) -> None:

@@ -122,7 +122,7 @@ class Flow:
             *self._filled(self.tools.routing),
         ]
         timing = ["--freq", str(self.plan.clock_mhz), "--timing-allow-fail", "--report", REPORT]
-        return [*design, *timing, *self.tools.impatience, *options]
+        return [*design, *timing, *self.tools.placing, *options]
 
     def _place(self, sources: dict[str, str], folder: Path) -> None:
         self.synthesize(sources, folder)

@@ -61,6 +61,15 @@ def test_rff_is_the_cosine_of_the_shifted_projection_plus_the_phase(rng):
     np.testing.assert_array_equal(encoder.encode(x, 2), expected)
 
 
+@pytest.mark.parametrize("shift", [0, 2, 3, 10, 11, 24])
+def test_sums_that_wrap_give_the_phase_of_the_exact_ones(shift, rng):
+    encoder = HadamardProjection(features=900, dim=70, points=8, shift=shift)
+    x = random_inputs(rng, 50, 900)
+    turns = (x @ encoder.matrix(2).astype(int) >> shift) + 39 * np.arange(70)
+    expected = np.floor(32 * np.cos((turns + 0.5) * np.pi / 32))
+    np.testing.assert_array_equal(encoder.encode(x, 2), expected)
+
+
 def test_limits_are_refused():
     with pytest.raises(ThermoHDError, match="65536"):
         HadamardProjection(features=65_537, dim=8, points=8)

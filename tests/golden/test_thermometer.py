@@ -47,6 +47,12 @@ def test_hamming_distance_is_the_l1_distance_of_levels(bits, dim, rng):
     np.testing.assert_array_equal(hamming(pack(queries, bits), pack(classes, bits)), expected)
 
 
+@pytest.mark.parametrize(("bits", "dim"), [(1, 255), (1, 65_472), (1, 65_536), (31, 65_536)])
+def test_opposite_words_are_as_far_apart_as_they_are_long(bits, dim):
+    ends = pack(np.full((2, dim), [[0], [bits]], np.uint8), bits)
+    assert hamming(ends, ends).tolist() == [[0, bits * dim], [bits * dim, 0]]
+
+
 def test_agrees_with_the_authors_quantizer():
     known = np.load(real_data("tqhd_reference/vectors.npz"))
     classes, queries = known["class_vectors"], known["queries"]

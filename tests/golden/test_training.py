@@ -8,6 +8,8 @@ from thermohd import Options, ThermoHDError
 from thermohd.golden import search, training
 from thermohd.golden.jitter import Jittered
 from thermohd.golden.reference import FloatEncoder, bundle
+from thermohd.golden.sizes import Sizes
+from thermohd.golden.validation import Validation
 
 FIXED = {"dim": 1024, "sigma": 1.0, "scaling": "shared"}
 
@@ -101,6 +103,18 @@ class TestSize:
 
     def test_a_minimum_rate_gets_the_most_accurate_that_reaches_it(self, digits):
         assert self.dim(*digits, min_rate=1e6 / 128) == 128
+
+    def test_a_dip_on_the_way_down_does_not_hide_a_faster_size(self, rng, monkeypatch):
+        scores = {512: 0.9, 384: 0.88, 256: 0.88, 192: 0.9, 128: 0.5, 96: 0.9}
+        monkeypatch.setattr(Validation, "accuracy", lambda _, options, *__: scores[options.dim])
+        assert self.dim(rng.normal(size=(1000, 20)), np.arange(1000) % 4) == 192
+
+    @pytest.mark.parametrize(
+        ("samples", "min_rate", "dim"), [(60_000, None, 8192), (9000, 1, 8192), (60_000, 1, 16_384)]
+    )
+    def test_the_largest_sizes_need_a_minimum_rate_and_much_data(self, samples, min_rate, dim):
+        sizes = Sizes(shape=(20,), samples=samples, classes=2, rate=lambda _: 1, min_rate=min_rate)
+        assert next(sizes.of(Options(encoder="rff", basis="hadamard"))).dim == dim
 
     def test_what_cannot_be_met_is_named(self, digits):
         with pytest.raises(ThermoHDError, match="the fastest makes 15,625"):

@@ -53,7 +53,7 @@ def test_gowin_build_agrees_with_the_estimate(rng, tmp_path):
 def system(tmp_path, monkeypatch):
     """Stand-ins for a system's tools. The router plays one (MHz, log) for each seed."""
 
-    def install(*placements, yosys="Yosys 0.50", crowded=False):
+    def install(*placements, yosys="Yosys 0.50", crowded=False, offered=""):
         scripts = {
             "yosys": "open('script', 'w').write(sys.argv[-1])",
             "icepack": "open('thermohd.bin', 'w').write('new')",
@@ -63,14 +63,12 @@ def system(tmp_path, monkeypatch):
                 sys.exit("ERROR: Unable to find legal placement for cell 'x'")
             mhz, log = {placements!r}[(int(sys.argv[-3]) - 1) % {len(placements)}]
             report = {{"fmax": {{"clk": {{"achieved": mhz}}}}, "utilization": {{}}}}
-            json.dump(report, open("nextpnr.json", "w")), open("routed.txt", "w"), print(log)"""
+            json.dump(report, open("nextpnr.json", "w")), open("routed.txt", "w")
+            print(log, *sys.argv)"""
         (tmp_path / "bin").mkdir()
         for name, script in scripts.items():
-            asked = (
-                f"if '-V' in sys.argv: sys.exit(print({yosys!r}))"
-                if name == "yosys"
-                else "if '-V' in sys.argv: sys.exit()"
-            )
+            answer = yosys if name == "yosys" else offered
+            asked = f"if sys.argv[1] in ('-V', '--help'): sys.exit(print({answer!r}))"
             text = f"#!{sys.executable}\nimport json, sys\n{asked}\n{textwrap.dedent(script)}\n"
             (tmp_path / "bin" / name).write_text(text)
             (tmp_path / "bin" / name).chmod(0o755)
@@ -107,6 +105,12 @@ def test_missing_timing_leaves_no_bitstream_and_harms_no_old_one(
 
 def test_a_netlist_that_cannot_be_placed_is_made_again(system):
     assert system((61, ""), crowded=True)().fmax_mhz == 61
+
+
+@pytest.mark.parametrize("offered", ["", "--placer-heap-cell-placement-timeout arg"])
+def test_nextpnr_gets_only_the_placer_options_that_it_has(offered, system, tmp_path):
+    system((61, ""), offered=offered)()
+    assert ("placement-timeout 200" in (tmp_path / "out/nextpnr.log").read_text()) == bool(offered)
 
 
 def test_the_yosys_that_corrupts_memories_is_refused(system):

@@ -142,6 +142,15 @@ class TestRuns:
         assert (data.columns, data.samples.y.tolist()) == (("a", "b"), ["ok", "worn"])
         assert data.samples.x.tolist() == [[[1, 2], [3, 4]], [[7, 8], [9, 10]]]
 
+    def test_runs_with_their_own_labels_may_have_a_note_but_no_unlabelled_run(
+        self, tmp_path, caplog
+    ):
+        runs = {"1.csv": "a,b,state\n1,2,ok\n3,5,worn\n", "2.csv": "a,b,state\n4,3,ok\n"}
+        data = read(write(tmp_path, runs | {"notes.csv": "run,speed\n1,9\n2,8\n"}), label="state")
+        assert data.samples.y.tolist() == ["ok", "worn", "ok"] and "notes.csv" in caplog.text
+        with pytest.raises(ThermoHDError, match=r"it is not in '3\.csv'$"):
+            read(write(tmp_path, {"3.csv": "a,b\n7,8\n"}), label="state")
+
     def test_a_run_without_a_label_is_left_out(self, tmp_path, caplog):
         data = read(write(tmp_path, {**RUNS, "l.csv": "n,state\n2,\n10,ok\n"}), label="state")
         assert data.samples.x.tolist() == [[8, 7], [10, 9]] and "run_02.csv" in caplog.text

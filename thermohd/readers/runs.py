@@ -24,20 +24,27 @@ def read_runs(folder: Path, request: Request) -> Dataset:
     """The rows or windows of every run. Their labels are in each file, or in a table of runs."""
     request.allow("a folder of runs", "ignore", "keep", "window", "stride")
     paths, label = files(folder, TABLES), request.known_label
-    holders = {}
+    holders, columns = {}, {}
     for path in (path for path in paths if path.suffix.lower() not in _NEVER_LABELS):
         with naming(path.name):
-            names = source(path, request, [label] if label else ()).names
-        for name in names:
+            columns[path] = source(path, request, [label] if label else ()).names
+        for name in columns[path]:
             if name == label or (not (label or request.model) and name.casefold() in LABEL_NAMES):
                 holders[path] = name
+    # Beside runs that hold their own labels, a table of other columns is a note on them.
+    usual = {name for path in holders for name in columns[path]} if len(holders) > 1 else set()
+    notes = [p for p in columns if p not in holders and 2 * len(usual & {*columns[p]}) < len(usual)]
+    if notes:
+        log.warning("Left out the tables that are no runs: %s", listing([p.name for p in notes]))
+        paths = [path for path in paths if path not in notes]
     inside = len(holders) == len(paths)
     if not (inside or len(holders) == 1) and (holders or request.label or not request.columns):
         if not label and not holders:
             raise ThermoHDError("name the column of classes, in the table of labels, with --label")
+        lacking = listing([path.name for path in paths if path not in holders])
         raise ThermoHDError(
             f"the column {label or LABEL_NAMES[0]!r} has to be in every run or in one table of "
-            f"labels, but it is in {listing([path.name for path in holders]) or 'no file'}"
+            f"labels, but it is {f'not in {lacking}' if holders else 'in no file'}"
         )
     label, labels = next(iter(holders.values()), label), dict.fromkeys(paths, "")
     if holders and label and not inside:
