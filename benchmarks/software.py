@@ -64,18 +64,19 @@ class Online:
             ).numpy()
 
 
-def timed(make, x, y, test):
+def timed(model, x, y, test):
     start = time.perf_counter()
-    model = make().fit(x, y)
+    model.fit(x, y)
     seconds = time.perf_counter() - start
     rate = len(test[1]) / min(timeit.repeat(partial(model.predict, test[0]), number=1, repeat=5))
     return 100 * np.mean(model.predict(test[0]) == test[1]), seconds, rate
 
 
 def torchhd(folder, _):
-    """Each side's settings are chosen on the last fifth of the training data, off the clock.
+    """Our default `fit`, with its search on the clock, and again with the options that it chose.
 
-    The peer gets its quickest within 0.2 points of its best; we, the fewest epochs that beat that.
+    The peer gets its quickest setting within 0.2 points of its best, on the last fifth of the
+    training data, off the clock.
     """
     import torch
 
@@ -86,28 +87,21 @@ def torchhd(folder, _):
         x, y, cut = data.samples.x, data.samples.codes.astype(int), len(data.samples) * 4 // 5
         parts, test = (x[:cut], y[:cut], (x[cut:], y[cut:])), (data.test.x, data.test.codes)
         makers = [partial(Online, n, b) for n in EPOCHS if n * len(y) < 10**6 for b in BATCHES]
-        tried = [timed(make, *parts) for make in makers]
+        tried = [timed(make(), *parts) for make in makers]
         goal = max(tried)[0] - 0.2
-        _, goal, peer = min((t[1], t[0], n) for n, t in enumerate(tried) if t[0] >= goal)
-        default = partial(thermohd.HDClassifier, dim=DIM)
-        settled = default().fit(*parts[:2]).model_.training["options"]
-        settled["random_state"] = settled.pop("seed")
-        for epochs in EPOCHS:
-            ours = partial(thermohd.HDClassifier, **settled | {"epochs": epochs})
-            if timed(ours, *parts)[0] >= goal:
-                break
-        theirs, mine, searched = (timed(m, x, y, test) for m in (makers[peer], ours, default))
+        peer = makers[min((t[1], n) for n, t in enumerate(tried) if t[0] >= goal)[1]]()
+        theirs, ours = timed(peer, x, y, test), thermohd.HDClassifier(dim=DIM)
+        searched, settled = timed(ours, x, y, test), dict(ours.model_.training["options"])
+        told = timed(thermohd.HDClassifier(random_state=settled.pop("seed"), **settled), x, y, test)
         rows += [
-            (f"{name}: OnlineHD epochs", makers[peer].args[0], None, None),
+            (f"{name}: OnlineHD epochs", peer.epochs, None, None),
             (f"{name}: OnlineHD accuracy", theirs[0], None, None),
             (f"{name}: OnlineHD fit, s", theirs[1], None, None),
             (f"{name}: OnlineHD predictions/s", theirs[2], None, None),
-            (f"{name}: our epochs", epochs, None, None),
-            (f"{name}: our accuracy", mine[0], theirs[0], None),
-            (f"{name}: fit, times as fast", theirs[1] / mine[1], 2, None),
-            (f"{name}: predict, times as fast", mine[2] / theirs[2], 2, None),
-            (f"{name}: accuracy with the search", searched[0], None, None),
-            (f"{name}: fit with the search, s", searched[1], None, None),
+            (f"{name}: our accuracy", searched[0], theirs[0], None),
+            (f"{name}: fit, times as fast", theirs[1] / searched[1], 2, None),
+            (f"{name}: without the search", theirs[1] / told[1], 2, None),
+            (f"{name}: predict, times as fast", searched[2] / theirs[2], 2, None),
         ]
     return rows
 

@@ -25,6 +25,7 @@ from .thermometer import TQHD, quantize
 _KEEP_BYTES = 600 << 20
 CALIBRATION_ROWS = 512
 _PERCEPTRON_EPOCHS = 20
+_SAMPLES_A_DIMENSION = 16
 
 
 @dataclass(frozen=True)
@@ -173,9 +174,13 @@ def fit(x: Array, y: Array, classes: int, options: Options, *, trial: int | None
 
 
 def aware_steps(samples: int, options: Options) -> int:
-    """Small data needs many passes and large data few. Moved images stay new for longer."""
+    """Small data needs many passes and large data few.
+
+    Moved images stay new for longer, which pays if the model is large enough to learn them.
+    """
     epoch = math.ceil(samples / aware.BATCH)
-    usual = (300 + 10 * epoch) * (2 if options.jitter else 1)
+    roomy = _SAMPLES_A_DIMENSION * (options.dim or 0) >= samples
+    usual = (300 + 10 * epoch) * (2 if options.jitter and roomy else 1)
     return options.epochs * epoch if options.epochs else min(usual, 15_000)
 
 
