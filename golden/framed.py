@@ -165,6 +165,10 @@ class Framed(Encoder):
     def encode(self, x: Array, tables: Tables, /) -> Array:
         return self.inner.encode(self.rescaled(self.logarithms(x), tables), tables.seed)
 
+    def quantized(self, x: Array, tables: Tables, thresholds: Array, /) -> Array:
+        features = self.rescaled(self.logarithms(x), tables)
+        return self.inner.quantized(features, tables.seed, thresholds)
+
 
 def log2(values: Array) -> Array:
     """The place of the leading one, then the five bits after it. That of 0 is 0."""

@@ -78,7 +78,7 @@ class Projection(Encoder):
 
     def quantized(self, x: Array, basis: Any, thresholds: Array, /) -> Array:
         if self.activation == "rp":
-            return super().quantized(x, basis, thresholds)
+            return transposed(super().quantized(x, basis, thresholds).T)
         # The cosine rises through the second half turn, so comparing phases saves looking it up.
         phase = self._phase(x, basis)
         np.maximum(phase, phase ^ (PHASES - 1), out=phase)

@@ -38,7 +38,7 @@ _SIGMAS = (
 _NARROWING_SAMPLES, _NARROW = 500, 0.25
 _MARGINS = (_Ladder((0.5, 1.0)), _Ladder((0.125,)))
 _SEARCH_DIM = 2048
-#: A structure that starts with this many times the leader's mistakes is not worth tuning.
+#: A structure whose mistakes or hits start this factor behind the leader's is not worth tuning.
 _OUTCLASSED = 2
 #: Below a size that is this many standard errors behind the best, none will catch up.
 _DECLINE = 3
@@ -117,12 +117,13 @@ class _Search:
                 probes.append(replace(largest, dim=min(largest.dim or 0, _SEARCH_DIM)))
         if not probes:
             raise refusals[0]
-        if len(probes) == 1:
-            return probes
+        plainest = _starts(probes[0])[0]
+        if len(probes) == 1 or all(self._accuracy(plainest, e) == 1 for e in (SKIM, GLANCE)):
+            return probes[:1]
         starts = {probe: self._accuracy(_starts(probe)[0], SKIM) for probe in probes}
         leader = max(starts.values())
-        least = 1 - _OUTCLASSED * (1 - leader) - 2 * self._noise(leader, SKIM)
-        return [probe for probe in probes if starts[probe] >= least]
+        least = max(1 - _OUTCLASSED * (1 - leader), leader / _OUTCLASSED)
+        return [p for p in probes if starts[p] >= least - 2 * self._noise(leader, SKIM)]
 
     def _tuned(self, probe: Options) -> Options:
         """With the scaling settled, and then sigma."""
@@ -150,9 +151,13 @@ class _Search:
         """The first that is within so many standard errors of the best."""
         if len(candidates := list(candidates)) == 1:
             return candidates[0]
-        scores = {candidate: self._accuracy(candidate, effort) for candidate in candidates}
+        scores = {}
+        for candidate in candidates:
+            scores[candidate] = self._accuracy(candidate, effort)
+            if scores[candidate] == 1:
+                break
         least = (best := max(scores.values())) - errors * self._noise(best, effort)
-        return next(candidate for candidate in candidates if scores[candidate] >= least)
+        return next(candidate for candidate in scores if scores[candidate] >= least)
 
     def _climbed(
         self, start: Options, name: str, ladders: Iterable[_Ladder], effort: Effort
@@ -161,7 +166,8 @@ class _Search:
         best = start
         for ladder in ladders:
             for tried in (replace(start, **{name: rung}) for rung in ladder.rungs):
-                leader = self._accuracy(best, effort)
+                if (leader := self._accuracy(best, effort)) == 1:
+                    return best
                 lead, noise = self._accuracy(tried, effort) - leader, self._noise(leader, effort)
                 if lead > ladder.handicap * noise:
                     best = tried

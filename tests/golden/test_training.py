@@ -72,6 +72,13 @@ def test_a_fine_boundary_gets_a_wide_band(rng):
     assert result.accuracy > 0.85
 
 
+def test_the_search_ends_at_a_perfect_score(rng, caplog):
+    y = np.arange(200) % 2
+    with caplog.at_level("INFO", "thermohd"):
+        result = thermohd.train((rng.normal(size=(200, 256)) + 3 * y[:, None], y))
+    assert (result.accuracy, caplog.text.count("Validation")) == (1, 1)
+
+
 def test_the_test_part_has_no_say(digits, tmp_path, rng):
     x, y = digits
     for n, labels in enumerate((y[500:], rng.permutation(y[500:]))):
