@@ -32,8 +32,9 @@ from thermohd.toolchain import toolchain_of
 BOARD = BOARDS["icebreaker"]
 BITS = (3, 4, 5, 6)
 HIDDEN_BITS = 6
+RATES = {"digits": (None, 2_000_000), "isolet": (150_000,)}
 #: With more weights than this that are not 0, each of which takes an adder, it cannot fit.
-MOST_WEIGHTS = BOARD.luts
+MOST_WEIGHTS, TOO_LARGE = BOARD.luts, {"fits": False}
 TOP = """
 module top(input clk, input [31:0] beat, output [4:0] label);
   reg [BITS-1:0] sample;
@@ -137,30 +138,30 @@ def compare(name, data):
         weights = sum(np.count_nonzero(layer) for layer, _ in network.layers)
         rows[title] = {"accuracy": 100 * network.accuracy(test), "input, weight bits": str(bits)}
         with tempfile.TemporaryDirectory() as folder:
-            figures = (
-                built(network, test, Path(folder)) if weights <= MOST_WEIGHTS else {"fits": False}
-            )
+            figures = built(network, test, Path(folder)) if weights <= MOST_WEIGHTS else TOO_LARGE
         rows[title] |= {"weights not 0": weights, **figures}
-    trained = thermohd.train(thermohd.Dataset(learnt, test), board=BOARD)
-    with tempfile.TemporaryDirectory() as folder:
-        ours = thermohd.build(trained.model, folder, board=BOARD)
-    rows["ThermoHD"] = {"accuracy": 100 * trained.accuracy, "LUTs": ours.luts, "fits": True}
-    rows["ThermoHD"] |= {"MHz": ours.clock_mhz, "samples/s": ours.samples_per_second}
+    for rate in RATES[name]:
+        trained = thermohd.train(thermohd.Dataset(learnt, test), board=BOARD, min_rate=rate)
+        with tempfile.TemporaryDirectory() as folder:
+            ours = thermohd.build(trained.model, folder, board=BOARD)
+        rows[f"ThermoHD, --min-rate {rate}"] = {
+            "accuracy": 100 * trained.accuracy,
+            "LUTs": ours.luts,
+            "fits": True,
+            "MHz": ours.clock_mhz,
+            "samples/s": ours.samples_per_second,
+        }
     table = pd.DataFrame.from_dict(rows, orient="index")
     show(name, table.assign(**{"samples/s a LUT": table["samples/s"] / table["LUTs"]}))
 
 
 def main():
-    arguments = command_line(__doc__, ("digits", "isolet"))
+    arguments = command_line(__doc__, RATES)
     warnings.simplefilter("ignore", ConvergenceWarning)
     x, y = load_digits(return_X_y=True)
+    sources = {"digits": (x / 16, y), "isolet": arguments.data / "isolet/isolet.npz"}
     for name in arguments.parts:
-        compare(
-            name,
-            thermohd.read(
-                (x / 16, y) if name == "digits" else arguments.data / "isolet/isolet.npz"
-            ),
-        )
+        compare(name, thermohd.read(sources[name]))
 
 
 if __name__ == "__main__":

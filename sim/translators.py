@@ -13,9 +13,6 @@ from typing import Protocol
 from thermohd.golden.errors import ThermoHDError
 from thermohd.rtl import emit
 
-#: Beyond this much RTLIL, GCC takes far longer to optimise CXXRTL's one function than that saves.
-_LARGE_DESIGN = 1 << 20
-
 
 class Translator(Protocol):
     """Its `repr` and `version` are part of a compiled library's name in the cache."""
@@ -47,8 +44,7 @@ class Cxxrtl:
         if self.waveforms:
             return [*options, "-O1", "-DWAVEFORMS"]
         # GCC does not unroll CXXRTL's short loops over words unless asked, which halves the speed.
-        large = sum(map(len, design.values())) > _LARGE_DESIGN
-        return [*options, "-O1" if large else "-O2", "-fpeel-loops"]
+        return [*options, "-O2", "-fpeel-loops"]
 
 
 @dataclass(frozen=True)
