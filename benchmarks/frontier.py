@@ -15,33 +15,44 @@ from tables import show
 import thermohd
 from thermohd.constraints import BOARDS
 
-DIMS = (256, 512, 1024, 2048, 4096)
+#: For each data set, the values of D.
+DIMS = {
+    "isolet": (256, 512, 1024, 1440, 2560, 4096),
+    "mnist": (512, 1024, 2048, 4096, 8192, 12_288),
+}
 
 
-def frontier(data):
+def frontier(data, dims):
     """The options other than the size are settled once, on validation data."""
-    settled, rows = thermohd.Options(**thermohd.train(data, dim=1024).options), []
-    for dim in DIMS:
-        for points in (4, 8, 32) if settled.basis == "hadamard" else (8,):
+    settled, rows = thermohd.Options(**thermohd.train(data, dim=2048).options), []
+    for dim in dims:
+        for points in replace(settled, points=None).point_choices():
             trained = thermohd.train(data, **vars(replace(settled, dim=dim, points=points)))
             for board in BOARDS:
                 if (planned := thermohd.estimate(trained.model, board=board)).fits:
                     rows.append((board, dim, planned.samples_per_second, 100 * trained.accuracy))
     table = pd.DataFrame(rows, columns=["board", "dim", "rate", "accuracy"])
-    return table.sort_values("rate").drop_duplicates(["board", "dim"], keep="last")
+    return table.sort_values("rate", kind="stable").drop_duplicates(["board", "dim"], keep="last")
 
 
 def main():
-    arguments = command_line(__doc__, ("isolet", "mnist"), ("data", "output"))
-    figure = Figure((6 * len(arguments.parts), 4), layout="constrained")
-    panels = figure.subplots(1, len(arguments.parts), squeeze=False)[0]
-    for axes, name in zip(panels, arguments.parts, strict=True):
-        table = frontier(thermohd.read(arguments.data / name / f"{name}.npz"))
+    arguments = command_line(__doc__, DIMS, ("data", "output"))
+    figure = Figure((3.2 * len(BOARDS), 3 * len(arguments.parts)), layout="constrained")
+    panels = figure.subplots(
+        len(arguments.parts), len(BOARDS), sharex="row", sharey="row", squeeze=False
+    )
+    for row, name in zip(panels, arguments.parts, strict=True):
+        table = frontier(thermohd.read(arguments.data / name / f"{name}.npz"), DIMS[name])
         show(f"{name}: samples/s", table.pivot_table("rate", "board", "dim"), "{:,.0f}")
-        for board, rows in table.sort_values("dim").groupby("board"):
-            axes.semilogx(rows.rate, rows.accuracy, marker="o", label=board)
-        axes.set(title=name, xlabel="samples/s, estimated", ylabel="accuracy, %")
-        axes.legend()
+        for axes, board in zip(row, BOARDS, strict=True):
+            points = table[table.board == board].sort_values("dim")
+            axes.semilogx(points.rate, points.accuracy, marker="o")
+            for point in points.itertuples():
+                axes.annotate(f"  {point.dim}", (point.rate, point.accuracy), fontsize=7)
+            axes.set(title=f"{name.upper()}, {board}", xlabel="samples/s, estimated")
+            axes.grid(alpha=0.3)
+            axes.margins(x=0.15)
+        row[0].set_ylabel("accuracy, %")
     figure.savefig(arguments.output / "frontier.png")
 
 

@@ -33,8 +33,6 @@ BOARD = BOARDS["icebreaker"]
 BITS = (3, 4, 5, 6)
 HIDDEN_BITS = 6
 RATES = {"digits": (None, 2_000_000), "isolet": (150_000,)}
-#: With more weights than this that are not 0, each of which takes an adder, it cannot fit.
-MOST_WEIGHTS, TOO_LARGE = BOARD.luts, {"fits": False}
 TOP = """
 module top(input clk, input [31:0] beat, output [4:0] label);
   reg [BITS-1:0] sample;
@@ -138,8 +136,8 @@ def compare(name, data):
         weights = sum(np.count_nonzero(layer) for layer, _ in network.layers)
         rows[title] = {"accuracy": 100 * network.accuracy(test), "input, weight bits": str(bits)}
         with tempfile.TemporaryDirectory() as folder:
-            figures = built(network, test, Path(folder)) if weights <= MOST_WEIGHTS else TOO_LARGE
-        rows[title] |= {"weights not 0": weights, **figures}
+            rows[title] |= {"weights not 0": weights, **built(network, test, Path(folder))}
+        print(title, rows[title], file=sys.stderr)
     for rate in RATES[name]:
         trained = thermohd.train(thermohd.Dataset(learnt, test), board=BOARD, min_rate=rate)
         with tempfile.TemporaryDirectory() as folder:
