@@ -139,10 +139,8 @@ class Experiment:
         if name == "tqhd":
             return lambda queries: tqhd.distances(queries, vectors).argmin(axis=1), bits
         if name == "chip":
-            thresholds, classes = (
-                trainer.thresholds(tqhd),
-                pack(self._levels(setting, vectors), bits),
-            )
+            thresholds = trainer.thresholds(tqhd)
+            classes = pack(self._levels(setting, vectors), bits)
 
             def search(values: Array) -> Array:
                 words = pack(quantize(values, thresholds), bits)

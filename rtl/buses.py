@@ -93,11 +93,8 @@ class Wishbone(Bus):
         self.ports = {f"wb_{name}": port for name, port in ports.items()}
 
     def connect(self, m: Module, pins: Any, registers: wiring.PureInterface) -> None:
-        access, payload, asked = (
-            registers.access,
-            registers.access.payload,
-            pins.wb_cyc & pins.wb_stb,
-        )
+        access, payload = registers.access, registers.access.payload
+        asked = pins.wb_cyc & pins.wb_stb
         wanted, done, refused = Signal(), Signal(), Signal()
         m.d.sync += [wanted.eq(wanted & asked), done.eq(transfer(access) & wanted & asked)]
         m.d.comb += [

@@ -113,10 +113,8 @@ class IpCore(wiring.Component):
         readings |= {Register.HOLD: Cat(core.hold, held & core.hold), Register.POINTER: pointer}
         chosen = selects(m, payload.address, [*readings, Register.DATA])
         own, _ = picked(m, ((chosen[at], value) for at, value in readings.items()))
-        indirect, in_model = (
-            chosen[Register.DATA],
-            payload.address.matches(*register_widths(design)),
-        )
+        indirect = chosen[Register.DATA]
+        in_model = payload.address.matches(*register_widths(design))
         guarded = indirect | payload.write & in_model
         settable = chosen[Register.HOLD] | chosen[Register.POINTER]
         allowed = Mux(guarded, held & core.hold, ~payload.write | settable)

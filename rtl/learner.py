@@ -127,11 +127,8 @@ class Learner(wiring.Component):
             query.read.eq(1),
             query.read_address.eq(pipe.tags["row"]),
         ]
-        address, strobe, new = (
-            Signal.like(self.counters.row),
-            Signal(),
-            Signal(self._table.row_bits),
-        )
+        address, strobe = Signal.like(self.counters.row), Signal()
+        new = Signal(self._table.row_bits)
         words, first = self._image.words["counters"], pipe.tags["address"]
         old = self._table.read(m, "counters", words, self.counters, address, update=(strobe, new))
         old, planes = pipe.stage([old, query.data], "read")

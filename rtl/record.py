@@ -59,12 +59,8 @@ class BindingCircuit(BufferedCircuit):
         self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]
     ) -> list[Value]:
         """For each dimension, how many of this read's channels give +1."""
-        m, points, width, (beat, *words) = (
-            pipe.m,
-            self.encoder.points,
-            self.encoder.level_bits,
-            coefficients,
-        )
+        m, points, width = pipe.m, self.encoder.points, self.encoder.level_bits
+        beat, *words = coefficients
         switches = ports.read(pipe, "switches", beat)
         pipe.tags |= {f"word{n}": word for n, word in enumerate(words)}
         # An input above the top level exceeds the same switches as the top level does.
@@ -79,11 +75,8 @@ class BindingCircuit(BufferedCircuit):
         )
         pipe.tags["switches"] = switches
         staged = pipe.stage([*levels, *ids], "id")
-        levels, signs, switches = (
-            staged[: self.banks],
-            staged[self.banks :],
-            pipe.tags.pop("switches"),
-        )
+        levels, signs = staged[: self.banks], staged[self.banks :]
+        switches = pipe.tags.pop("switches")
 
         # The last read may have fewer channels than there are banks.
         used = (self.encoder.channels - 1) % self.banks + 1

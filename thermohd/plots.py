@@ -29,10 +29,9 @@ def accuracy_plots(means: pd.DataFrame, varied: list[str], folder: Path) -> list
         while len(lines) > len(named) and len(means[lines].drop_duplicates()) > _MOST_LINES:
             lines.pop()
         paths.append(folder / f"accuracy-by-{axis.replace('_', '-')}.png")
+        folded = [name for name in others if name not in lines]
         with replacing(paths[-1]) as scratch:
-            _plot(means, axis, lines, [name for name in others if name not in lines]).savefig(
-                scratch
-            )
+            _plot(means, axis, lines, folded).savefig(scratch)
     return paths
 
 
