@@ -74,6 +74,14 @@ class Design:
         return self.row_reads > 1
 
     @property
+    def reads_back_late(self) -> bool:
+        """Whether the bus reads the classes from their register, and not from the RAMs.
+
+        The wires along a row of block RAMs run out first, and a second reader would crowd them.
+        """
+        return self.folding.register_classes and not self.paced
+
+    @property
     def splits(self) -> bool:
         """Whether an encoder beat takes the memory more than a cycle."""
         return self.split > 1 or self.paced

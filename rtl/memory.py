@@ -94,6 +94,8 @@ class AssociativeMemory(wiring.Component):
         digits = [stored.word_select(n, geometry.classes) for n in range(len(query))]
         if design.folding.register_classes:
             query, *digits = pipe.stage([query, *digits], "read")
+        if design.reads_back_late:
+            m.d.comb += self.classes.data.eq(Cat(digits))
 
         differing = [
             kept ^ Mux(asked, (1 << geometry.classes) - 1, 0)

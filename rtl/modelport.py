@@ -108,6 +108,7 @@ class ModelPort(wiring.Component):
             self.alarms.eq(words_from(Register.ALARMS)),
         ]
 
+        late = design.reads_back_late
         choices = [(chosen[at], value) for at, value in readings.items()]
         for name, table in tables(design).items():
             port, column_bits = getattr(self, name), table.column_bits
@@ -119,10 +120,14 @@ class ModelPort(wiring.Component):
             columns = named(m, columns, f"{name}_columns", "sync")
             m.d.comb += [port.seized.eq(seized), port.row.eq(row), port.word.eq(word)]
             m.d.comb += port.strobes.eq(columns & writing.replicate(len(columns)))
-            choices += [(s, port.data[n * WORD_BITS :][:WORD_BITS]) for n, s in enumerate(columns)]
+            # A level's bits lie together in the memory's register, so their words are merged first.
+            planes = design.geometry.level_bits if name == "classes" and late else 1
+            starts = range(0, table.row_bits, WORD_BITS)
+            for at in sorted(starts, key=lambda at: at % (table.row_bits // planes)):
+                choices.append((columns[at // WORD_BITS], port.data[at:][:WORD_BITS]))
 
         found, cycles = picked(m, choices)
-        reading = Signal(1 + cycles)
+        reading = Signal(1 + late + cycles)
         m.d.sync += reading.eq(Cat(start & ~i.payload.write, reading))
         m.d.sync += i.ready.eq(start & i.payload.write | reading[-1])
         m.d.comb += self.word.eq(found)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -27,6 +28,22 @@ SEEDS = 12
 _HOPELESS = 0.8
 REPORT = "nextpnr.json"
 _ROUTED = "routed.txt"
+_STANDSTILLS = 3
+#: The router's line for each 1,000 attempts ends with the arcs left and the seconds so far.
+_PROGRESS = re.compile(r"(?m)^Info: +\d+000 \|.*\| +(\d+)\| +[\d.]+ +([\d.]+)\|$")
+
+
+class _CongestionError(ThermoHDError):
+    """A placement that the router would never finish."""
+
+
+def congested(router_log: str) -> bool:
+    """Whether the last 5,000 attempts routed under 250 more arcs, and were five times as slow."""
+    lines = [(int(left), float(seconds)) for left, seconds in _PROGRESS.findall(router_log)]
+    if len(lines) < 30:
+        return False
+    (before, then), (left, now) = lines[-6], lines[-1]
+    return before - left < 250 < left and (now - then) / 5 > 5 * now / len(lines)
 
 
 @dataclass(frozen=True)
@@ -91,8 +108,14 @@ class Flow:
 
     def route(self, folder: Path, *options: str) -> Routed:
         advice = ". If the design is too large, train with a lower --dim or use a larger board"
-        if not self.tools.router.run(self._arguments(options), folder, "nextpnr.log"):
-            raise failure(folder / "nextpnr.log", advice)
+        path = folder / "nextpnr.log"
+
+        def watch() -> None:
+            if congested(path.read_text(errors="replace")):
+                raise _CongestionError(f"routing came to a standstill{advice}")
+
+        if not self.tools.router.run(self._arguments(options), folder, path.name, watch):
+            raise failure(path, advice)
         return self.routed(folder)
 
     def routed(self, folder: Path) -> Routed:
@@ -136,10 +159,15 @@ class Flow:
             self._close_timing(folder)
 
     def _close_timing(self, folder: Path) -> None:
-        best, mhz = 0.0, self.plan.clock_mhz
+        best, mhz, standstills = 0.0, self.plan.clock_mhz, 0
         for seed in range(1, SEEDS + 1):
             log.info("Placing and routing for %d MHz, seed %d", mhz, seed)
-            routed = self.route(folder, "--seed", str(seed), self.tools.writing, _ROUTED)
+            try:
+                routed = self.route(folder, "--seed", str(seed), self.tools.writing, _ROUTED)
+            except _CongestionError:
+                if (standstills := standstills + 1) == _STANDSTILLS:
+                    raise
+                continue
             if routed.fmax_mhz >= mhz and routed.holds:
                 return
             best = max(best, routed.fmax_mhz)

@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from .golden.errors import ThermoHDError, require_choice
 from .golden.progress import ticking
 
 SOURCES = ("builtin", "system")
+_WATCH_SECONDS = 2
 #: This one corrupts partly filled iCE40 block RAMs.
 _BAD_YOSYS = re.compile(r"Yosys 0\.71\b")
 
@@ -26,18 +29,28 @@ class Tool:
     program: str = ""
     system: bool = False
 
-    def run(self, arguments: list[str], folder: Path, log: str) -> bool:
+    def run(
+        self, arguments: list[str], folder: Path, log: str, watch: Callable[[], None] = lambda: None
+    ) -> bool:
         """Run in `folder`, with all output in its file `log`, and say whether that succeeded.
 
-        Paths must be relative: the wheels' sandbox hides the system's temporary folder.
+        `watch` is called every few seconds, and ends the run if it raises. Paths must be relative:
+        the wheels' sandbox hides the system's temporary folder.
         """
         command = [*self._command(), *arguments]
         (folder / log).unlink(missing_ok=True)
         with (folder / log).open("a") as output, ticking(self.name):
-            done = subprocess.run(
+            process = subprocess.Popen(
                 command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
-        return done.returncode == 0
+            try:
+                while True:
+                    with suppress(subprocess.TimeoutExpired):
+                        return process.wait(_WATCH_SECONDS) == 0
+                    watch()
+            finally:
+                process.kill()
+                process.wait()
 
     def version(self) -> str:
         if not self.system:

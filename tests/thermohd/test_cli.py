@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -27,14 +26,8 @@ def files(tmp_path_factory):
 
 
 @pytest.fixture
-def command(files, monkeypatch, capsys):
+def command(command, files, monkeypatch):
     monkeypatch.chdir(files)
-
-    def command(line):
-        capsys.readouterr()
-        assert main([*line.split(), "--json"]) == 0
-        return json.loads(capsys.readouterr().out)
-
     return command
 
 

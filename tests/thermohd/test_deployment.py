@@ -1,7 +1,6 @@
 """Builds, and the commands that talk to a board."""
 
 import io
-import json
 import logging
 import os
 import shutil
@@ -52,14 +51,8 @@ def shop(tmp_path_factory):
 
 
 @pytest.fixture
-def command(shop, monkeypatch, capsys):
+def command(command, shop, monkeypatch):
     monkeypatch.chdir(shop)
-
-    def command(line):
-        capsys.readouterr()
-        assert main([*line.split(), "--json"]) == 0
-        return json.loads(capsys.readouterr().out)
-
     return command
 
 

@@ -10,6 +10,7 @@ import thermohd
 from tests.cases import geometry, random_model
 from thermohd import ThermoHDError
 from thermohd.cli import main
+from thermohd.flow import congested
 
 
 def check_clock(report, mhz):
@@ -62,14 +63,17 @@ def system(tmp_path, monkeypatch):
             if "minsrst" not in open("script").read() and {crowded}:
                 sys.exit("ERROR: Unable to find legal placement for cell 'x'")
             mhz, log = {placements!r}[(int(sys.argv[-3]) - 1) % {len(placements)}]
+            print(log, *sys.argv, sep="\\n", flush=True)
+            time.sleep(0 if mhz else 600)
             report = {{"fmax": {{"clk": {{"achieved": mhz}}}}, "utilization": {{}}}}
-            json.dump(report, open("nextpnr.json", "w")), open("routed.txt", "w")
-            print(log, *sys.argv)"""
+            json.dump(report, open("nextpnr.json", "w")), open("routed.txt", "w")"""
         (tmp_path / "bin").mkdir()
         for name, script in scripts.items():
             answer = yosys if name == "yosys" else offered
             asked = f"if sys.argv[1] in ('-V', '--help'): sys.exit(print({answer!r}))"
-            text = f"#!{sys.executable}\nimport json, sys\n{asked}\n{textwrap.dedent(script)}\n"
+            text = (
+                f"#!{sys.executable}\nimport json, sys, time\n{asked}\n{textwrap.dedent(script)}\n"
+            )
             (tmp_path / "bin" / name).write_text(text)
             (tmp_path / "bin" / name).chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path / "bin"))
@@ -103,6 +107,31 @@ def test_missing_timing_leaves_no_bitstream_and_harms_no_old_one(
     assert {path.suffix for path in (tmp_path / "out/failed").iterdir()} == {".log"}
 
 
+def progress(*stretches):
+    """The router's log, for stretches of (lines, arcs gained a line, seconds a line)."""
+    steps = np.repeat([s[1:] for s in stretches], [s[0] for s in stretches], axis=0).cumsum(axis=0)
+    return "\n".join(
+        f"Info: {n}000 |   124135     228230 |  582   418 | {50_000 - done}|  9.67  {seconds}.00|"
+        for n, (done, seconds) in enumerate(steps, 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("end", "stuck"), [((5, 40, 30), True), ((5, 400, 30), False), ((5, 0, 1), False)]
+)
+def test_only_a_router_that_is_slow_and_gains_nothing_is_stuck(end, stuck):
+    assert congested(progress((100, 400, 1), end)) == stuck
+
+
+def test_a_placement_that_will_not_route_gives_way_to_the_next(system):
+    assert system((0, progress((100, 400, 1), (5, 40, 30))), (62, ""))().fmax_mhz == 62
+
+
+def test_a_design_that_never_routes_ends_in_advice(system):
+    with pytest.raises(ThermoHDError, match=r"standstill.*lower --dim"):
+        system((0, progress((100, 400, 1), (5, 40, 30))))()
+
+
 def test_a_netlist_that_cannot_be_placed_is_made_again(system):
     assert system((61, ""), crowded=True)().fmax_mhz == 61
 
@@ -110,7 +139,7 @@ def test_a_netlist_that_cannot_be_placed_is_made_again(system):
 @pytest.mark.parametrize("offered", ["", "--placer-heap-cell-placement-timeout arg"])
 def test_nextpnr_gets_only_the_placer_options_that_it_has(offered, system, tmp_path):
     system((61, ""), offered=offered)()
-    assert ("placement-timeout 200" in (tmp_path / "out/nextpnr.log").read_text()) == bool(offered)
+    assert ("placement-timeout\n200" in (tmp_path / "out/nextpnr.log").read_text()) == bool(offered)
 
 
 def test_the_yosys_that_corrupts_memories_is_refused(system):
