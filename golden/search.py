@@ -28,10 +28,10 @@ class _Ladder:
     patience: float = 0
 
 
+#: Sigma 1 suits most data, so a lead of a sample or two does not move it. A fine boundary gains
+#: nothing until sigma is high enough for it, so the climb upwards is the more patient.
 _SIGMAS = (
-    _Ladder(tuple(round(2 ** (-n / 2), 2) for n in range(1, 7)), patience=1),
-    # A short trial flatters a high sigma, which learns faster; but a fine boundary gains nothing
-    # until sigma is high enough for it.
+    _Ladder(tuple(round(2 ** (-n / 2), 2) for n in range(1, 7)), handicap=0.5, patience=1),
     _Ladder(tuple(round(2 ** (n / 2), 2) for n in range(1, 9)), handicap=0.5, patience=2),
 )
 #: With fewer samples a class than this, the margin is 1. With more, the search starts narrow.

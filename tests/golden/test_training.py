@@ -72,6 +72,14 @@ def test_a_fine_boundary_gets_a_wide_band(rng):
     assert result.accuracy > 0.85
 
 
+@pytest.mark.parametrize(("lead", "sigma"), [(0.002, 1), (0.02, 0.71)])
+def test_only_a_lead_beyond_the_noise_moves_sigma(lead, sigma, rng, monkeypatch):
+    scores = {0.71: 0.9 + lead, 1: 0.9, 1.41: 0.902}
+    monkeypatch.setattr(Validation, "accuracy", lambda _, options, __: scores.get(options.sigma, 0))
+    validation = Validation(rng.normal(size=(1000, 20)), np.arange(1000) % 4, None)
+    assert search.settle(validation, Options(scaling="shared")).sigma == sigma
+
+
 def test_the_search_ends_at_a_perfect_score(rng, caplog):
     y = np.arange(200) % 2
     with caplog.at_level("INFO", "thermohd"):
