@@ -65,7 +65,7 @@ FAMILIES = {
         slow_ram=True,
         least_dsp_bits=0,
         usable=0.45,
-        clocks=((13_000, 100), (25_000, 90), (math.inf, 80)),
+        clocks=((13_000, 100), (28_000, 90), (math.inf, 80)),
         wide_mhz=90,
         # Yosys does not use the multipliers' own registers, so both routes count against a cycle.
         dsp_mhz=75,
