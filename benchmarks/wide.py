@@ -43,7 +43,7 @@ SIZES = {"rows": (200, 100_000), "J": (4, 65_536), "L": (2, 100), "D": (128, 50_
 BOARD = {"board": "icebreaker"}
 VIRTUAL = BOARD | {"port": "virtual"}
 MOST_GROWTH = 8
-_QUICK = 0.3
+QUICK = 1.5
 
 
 def table(rows, features, classes):
@@ -191,10 +191,11 @@ def builds(folder):
 PARTS = {part.__name__: part for part in (encoders, readers, python, shell, builds)}
 
 
-def seconds(work):
-    """Quick work is run again, which leaves out imports and the first touch of fresh memory."""
+def seconds(work, part):
+    """A second run leaves out the first touch of fresh memory. A command's would find its cache."""
     first = timeit.timeit(work, number=1)
-    return min(first, timeit.timeit(work, number=1)) if first < _QUICK else first
+    again = first < QUICK and part in ("encoders", "readers")
+    return min(first, timeit.timeit(work, number=1)) if again else first
 
 
 def main():
@@ -205,7 +206,7 @@ def main():
         for part in parts:
             print(f"\n{part}, seconds")
             for name, axis, (small, large), make in PARTS[part](Path(folder)):
-                times = [seconds(make(n)) for n in (small, large // 4, large)]
+                times = [seconds(make(n), part) for n in (small, large // 4, large)]
                 missed |= (steep := times[2] > MOST_GROWTH * times[1])
                 title, figures = (
                     f"{name}, {axis} {small:,} to {large:,}",
