@@ -127,7 +127,7 @@ class _Search:
 
     def _tuned(self, probe: Options) -> Options:
         """With the scaling settled, and then sigma."""
-        scaled = self._first_unbeaten(_starts(probe), GLANCE, errors=not probe.projects)
+        scaled = self._first_unbeaten(_starts(probe), GLANCE, errors=0 if probe.projects else 1)
         if scaled.sigma == probe.sigma:
             return scaled
         return self._climbed(scaled, "sigma", _SIGMAS, GLANCE)

@@ -23,7 +23,7 @@ _LEAST_VALIDATED = 1000
 _MOST_VALIDATED = 10_000
 _TRIAL_VALUES = 1 << 27
 _LEAST_STEPS, _MOST_STEPS = 100, 2000
-#: However small the effort, a trial has room for this many rows a class.
+#: However small the effort, a trial has room for this many rows of the rarest class.
 _ROWS_A_CLASS = 50
 UNSURE_SHARE = 0.05
 
@@ -58,6 +58,7 @@ class Validation:
     def __init__(self, x: Array, y: Array, runs: Runs | None) -> None:
         self.x, self.y, self.classes = x, y, int(y.max()) + 1
         self.folds: list[tuple[Array, Array]] = []
+        self._least_rows = _ROWS_A_CLASS * len(y) // max(int(np.bincount(y).min()), 1)
         most = max(min(TRIAL.rows, _TRIAL_VALUES // x[:1].size), _LEAST_VALIDATED)
         for kept, held in splits(y, _FOLDS, runs):
             if len(held):
@@ -95,7 +96,7 @@ class Validation:
     def _extent(self, effort: Effort) -> tuple[int, int]:
         """Rows and steps. With little data the efforts come to the same, and share their trials."""
         there = max((len(part) for fold in self.folds for part in fold), default=0)
-        rows = min(max(effort.rows, _ROWS_A_CLASS * self.classes), there)
+        rows = min(max(effort.rows, self._least_rows), there)
         return rows, effort.steps(rows)
 
     def _first(self, rows: int) -> list[tuple[Array, Array]]:

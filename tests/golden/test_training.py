@@ -9,7 +9,7 @@ from thermohd.golden import search, training
 from thermohd.golden.jitter import Jittered
 from thermohd.golden.reference import FloatEncoder, bundle
 from thermohd.golden.sizes import Sizes
-from thermohd.golden.validation import Validation
+from thermohd.golden.validation import SKIM, Validation
 
 FIXED = {"dim": 1024, "sigma": 1.0, "scaling": "shared"}
 
@@ -78,6 +78,13 @@ def test_only_a_lead_beyond_the_noise_moves_sigma(lead, sigma, rng, monkeypatch)
     monkeypatch.setattr(Validation, "accuracy", lambda _, options, __: scores.get(options.sigma, 0))
     validation = Validation(rng.normal(size=(1000, 20)), np.arange(1000) % 4, None)
     assert search.settle(validation, Options(scaling="shared")).sigma == sigma
+
+
+@pytest.mark.parametrize(("period", "rows"), [(2, 1500), (200, 10_000)])
+def test_even_a_skim_sees_enough_of_a_rare_class(period, rows, rng, monkeypatch):
+    y = (np.arange(20_000) % period == 0).astype(int)
+    monkeypatch.setattr(Validation, "_trial", lambda _, __, rows, ___: (rows, 1))
+    assert Validation(rng.normal(size=(len(y), 2)), y, None).accuracy(Options(), SKIM) == rows
 
 
 def test_the_search_ends_at_a_perfect_score(rng, caplog):
