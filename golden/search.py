@@ -102,7 +102,8 @@ class _Search:
             best = self._climbed(best, "margin", _MARGINS, TRIAL)
         if best.training == "aware" and best.jitter is None and best.basis == "local":
             # A short trial understates what moved images give, so they get the benefit of doubt.
-            return self._first_unbeaten([replace(best, jitter=1), best], TRIAL, errors=2)
+            chosen = self._first_unbeaten([replace(best, jitter=1), best], TRIAL, errors=2)
+            return replace(chosen, jitter=chosen.jitter or 0)
         return best
 
     def _hopeful(self, options: Options) -> list[Options]:

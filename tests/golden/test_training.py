@@ -87,6 +87,14 @@ def test_even_a_skim_sees_enough_of_a_rare_class(period, rows, rng, monkeypatch)
     assert Validation(rng.normal(size=(len(y), 2)), y, None).accuracy(Options(), SKIM) == rows
 
 
+def test_jitter_that_is_turned_down_is_not_left_open(rng, monkeypatch):
+    monkeypatch.setattr(
+        Validation, "accuracy", lambda _, options, __: 0.5 if options.jitter else 0.9
+    )
+    validation = Validation(rng.normal(size=(1000, 8, 8)), np.arange(1000) % 4, None)
+    assert search.settle(validation, Options(basis="local", **FIXED)).jitter == 0
+
+
 def test_the_search_ends_at_a_perfect_score(rng, caplog):
     y = np.arange(200) % 2
     with caplog.at_level("INFO", "thermohd"):
