@@ -66,7 +66,8 @@ def scored_part(
     """
     require_limit(limit)
     dataset = read(data, model=model, labelled=scoring, **reading)
-    samples = (dataset.samples if dataset.test is None else dataset.test)[:limit]
+    samples = dataset.samples if dataset.test is None else dataset.test
+    samples = samples[:limit] if limit else samples
     inputs = chip_inputs(model, samples)
     if scoring and samples.codes is not None and not dataset.test and learnt_from(model, inputs):
         log.warning("The model learnt from some of these samples, so this score is optimistic")

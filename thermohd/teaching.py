@@ -86,7 +86,7 @@ def learn(
         raise ThermoHDError("--build needs --port")
     model = as_model(model)
     dataset = read(data, model=model, **reading)
-    samples, test = dataset.samples[:limit], dataset.test
+    samples, test = dataset.samples[:limit] if limit else dataset.samples, dataset.test
     start = learning.emptied(model) if reset else model
     course = _course(model, samples, epochs, seed)
     if new := course.labels[len(model.labels) :]:
