@@ -77,8 +77,9 @@ class Model:
     that which it was trained on. `baseline` and `training` have no effect on a prediction.
 
     A result is unsure if its margin is under `unsure_below`, and raises a board's alarm if its
-    label is one of `alarms`. Learning goes on from `counters`, (L, D), whose top bits are the class
-    levels, and `typical`, (D,), those of the mean query.
+    label is one of `alarms`. Once a model `has_alarm_rule`, its other classes are the normal ones,
+    and every class that it learns later raises the alarm too. Learning goes on from `counters`,
+    (L, D), whose top bits are the class levels, and `typical`, (D,), those of the mean query.
     """
 
     geometry: Geometry
@@ -94,6 +95,7 @@ class Model:
     schema: Schema = field(default_factory=Schema)
     unsure_below: int = 0
     alarms: tuple[Label, ...] = ()
+    has_alarm_rule: bool = False
     counters: Array | None = None
     typical: Array | None = None
     baseline: Baseline | None = None
@@ -136,6 +138,8 @@ class Model:
         require_range("unsure_below", self.unsure_below, 0, (1 << geometry.distance_bits) - 1)
         for label in self.alarms:
             require_choice("a class that raises the alarm", label, self.labels)
+        if self.alarms:
+            object.__setattr__(self, "has_alarm_rule", True)
         if len(self.labels) != geometry.classes or len(set(self.labels)) != geometry.classes:
             raise ThermoHDError(f"labels must name {geometry.classes} different classes")
         for extent in self.shape or ():

@@ -18,7 +18,7 @@ from .scaling import Scaler
 from .schema import Schema
 
 FORMAT = "thermohd-model"
-VERSION = 2
+VERSION = 3
 #: More than the largest classes, tables and baseline; a file that unpacks to more is not a model.
 MAX_BYTES = 1 << 28
 _BASELINE = "baseline_"
@@ -40,6 +40,7 @@ def save(model: Model, path: str | PathLike[str]) -> None:
         "schema": asdict(model.schema),
         "unsure_below": model.unsure_below,
         "alarms": model.alarms,
+        "has_alarm_rule": model.has_alarm_rule,
         "training": model.training,
     }
     members: dict[str, Any] = {
@@ -113,6 +114,7 @@ def _read(archive: "np.lib.npyio.NpzFile") -> Model:
         schema=Schema(**header.get("schema", {})),
         unsure_below=header.get("unsure_below", 0),
         alarms=tuple(header.get("alarms", ())),
+        has_alarm_rule=header.get("has_alarm_rule", False),
         counters=archive.get("counters"),
         typical=archive.get("typical"),
         baseline=Baseline(**baseline) if baseline else None,

@@ -97,26 +97,33 @@ def parser() -> argparse.ArgumentParser:
                 metavar="uart|spi",
                 help="classify a sensor's raw rows, with no host",
             )
+        if "alarms" in inputs:
+            text = "a class that raises no alarm; repeatable; default: one named like ok or healthy"
+            add("--normal", action="append", metavar="LABEL", help=text)
+            text = "in place of --normal: a class that raises the alarm; repeatable"
+            add("--alarm", action="append", metavar="LABEL", help=text)
+        if "writes" in inputs:
+            text = "replace an existing file even if it is an input, read-only or of another kind"
+            add("--force", action="store_true", help=text)
         if "limit" in inputs:
             add("--limit", type=int, metavar="N", help="use only the first N samples")
         add("--json", action="store_true", help="print the result as one JSON object")
         return add
 
-    add = command("demo", "train, simulate and build on handwritten digits")
+    add = command("demo", "train, simulate and build on handwritten digits", "writes")
     add("--board", metavar="B", help=f"{_BOARDS}; default: icebreaker")
     add("-o", "--output", metavar="DIR", help="default: thermohd-demo")
 
     summary = "train a model; options left open are chosen on validation data"
-    add = command("train", summary, "data", "reading", "target")
+    add = command("train", summary, "data", "reading", "target", "alarms", "writes")
     add("-o", "--output", required=True, metavar="MODEL")
     add("--board", metavar="B", help="choose the fastest size that fits and loses no accuracy")
     add("--min-rate", type=float, metavar="R", help="choose the most accurate at R samples/s")
     add("--like", metavar="DIR|MODEL", help="make a model that this build's bitstream can take")
-    add("--alarm", action="append", metavar="LABEL", help="default: all but the commonest class")
     _add_options(add, _OPTIONS)
 
     summary = "search for the most accurate model within limits; the options given stay fixed"
-    add = command("tune", summary, "data", "reading", "watts")
+    add = command("tune", summary, "data", "reading", "watts", "target", "alarms", "writes")
     add("-o", "--output", required=True, metavar="MODEL")
     add("--board", metavar="B", help="the model has to fit, and latency is the chip's")
     add("--trials", type=int, metavar="N", help="in the whole study; default: 50")
@@ -128,13 +135,14 @@ def parser() -> argparse.ArgumentParser:
     add("--sampler", metavar="bayesian|random", help="default: bayesian")
     _add_options(add, _OPTIONS)
 
-    add = command("convert", "quantise a model trained elsewhere", "arrays", "data", "reading")
+    summary = "quantise a model trained elsewhere"
+    add = command("convert", summary, "arrays", "data", "reading", "writes")
     add("-o", "--output", required=True, metavar="MODEL")
     add("--weight-bits", type=int, metavar="N", help="of a stored projection, 2 to 8; default: 8")
     _add_options(add, ["bits", "poles", "first-pole"])
 
     summary = "train and score every combination of the values given"
-    add = command("sweep", summary, "data", "reading", "watts")
+    add = command("sweep", summary, "data", "reading", "watts", "writes")
     add("-o", "--output", required=True, metavar="DIR")
     _add_options(add, _OPTIONS, nargs="+")
     add("--seeds", type=int, metavar="N", help="seeds 0 to N - 1")
@@ -154,7 +162,7 @@ def parser() -> argparse.ArgumentParser:
     )
 
     checks = ("model", "data", "board", "target", "limit")
-    add = command("simulate", "run the compiled RTL against the golden model", *checks)
+    add = command("simulate", "run the compiled RTL against the golden model", *checks, "writes")
     add("--simulator", metavar="verilator|cxxrtl", help="default: Verilator, if it is installed")
     add("--vcd", metavar="FILE", help="write waveforms")
     add("--row-rate", type=float, metavar="HZ", help="of a sensor; default: rows back to back")
@@ -162,7 +170,7 @@ def parser() -> argparse.ArgumentParser:
     add("--simulator", metavar="icarus|verilator", help="default: each one installed")
     add("--netlist", action="store_true", help="replay on the synthesised core instead (iCE40)")
 
-    add = command("build", "build a bitstream", "model", "board", "target")
+    add = command("build", "build a bitstream", "model", "board", "target", "alarms", "writes")
     add("-o", "--output", required=True, metavar="DIR")
     add("--clock-mhz", type=int, metavar="F", help="default: the estimate's")
     add("--tools", metavar="builtin|system", help="whose Yosys and nextpnr; default: builtin")
@@ -177,23 +185,23 @@ def parser() -> argparse.ArgumentParser:
     add = command("upload", "load a model into a board, or check and repair it", "model", "port")
     add("--discard", action="store_true", help="overwrite what it has learnt and not saved")
     summary = "save what a board has learnt since it was given MODEL"
-    add = command("download", summary, "model", "port?")
+    add = command("download", summary, "model", "port?", "writes")
     add("-o", "--output", required=True, metavar="MODEL2")
     add("--state", metavar="FILE", help="in place of --port: what an exported core's driver saved")
     summary = "go on learning, in software, in a board's simulated core, or with --port on it"
-    add = command("learn", summary, "model", "data", "port?", "limit")
+    add = command("learn", summary, "model", "data", "port?", "limit", "writes")
     add("-o", "--output", required=True, metavar="MODEL2")
     add("--reset", action="store_true", help="start from an empty memory")
     add("--epochs", type=int, metavar="N", help="passes over the data; default: 1")
     add("--seed", type=int, metavar="N", help="of the order of the samples; default: 0")
 
-    add = command("export", "write an IP core that needs no Python", "model", "core")
+    add = command("export", "write an IP core that needs no Python", "model", "core", "writes")
     add("-o", "--output", required=True, metavar="DIR")
     add("--board", metavar="B", help="fold it as for this board; default: the smallest that fits")
     add("--name", help="the prefix of every module, file and C name; default: thermohd")
     add("--bus", metavar="axi|wishbone", help="of the registers; default: axi")
 
-    add = command("report", "write an HTML page on a model", "model", "data", "limit")
+    add = command("report", "write an HTML page on a model", "model", "data", "limit", "writes")
     add("-o", "--output", metavar="FILE", help="default: report.html")
     add("--board", metavar="B", help="default: the model's, or the smallest that it fits")
     add("--build", metavar="DIR", help="take post-route figures from this model's build")

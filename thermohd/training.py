@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from .alarms import AlarmRule
 from .boards import BoardOrName, board_named
 from .data import Data, Dataset, Samples, listing
 from .files import FilePath, ModelOrPath, check_output
 from .golden import modelfile, search
 from .golden.arrays import Array
 from .golden.baseline import Baseline
-from .golden.errors import ThermoHDError, require_choice
+from .golden.errors import ThermoHDError
 from .golden.model import Geometry, Label, Model
 from .golden.options import Options
 from .golden.sensor import Sensor
@@ -41,6 +42,7 @@ class Training(Score):
     """
 
     model: Model = field(repr=False)
+    alarms: tuple[Label, ...]
     float_accuracy: float | None
     options: dict[str, Any]
     samples_per_second: float | None
@@ -56,15 +58,17 @@ def train(
     board: BoardOrName | None = None,
     min_rate: float | None = None,
     like: ModelOrPath | None = None,
+    normal: Sequence[Label] | None = None,
     alarm: Sequence[Label] | None = None,
+    force: bool = False,
     **options: Any,
 ) -> Training:
     """Train a model with the given `Reading` and `Options`, score it, and save it to `output`.
 
     Data with no split of its own has a fifth of each class, or of its runs, held out for the score.
     The `Target` options shape the circuit that has to fit `board`. A model `like` another, or like
-    a build's, can be uploaded to its bitstream. The `alarm` classes are by default all but the
-    commonest.
+    a build's, can be uploaded to its bitstream. Every class but the `normal` ones raises the
+    alarm; or name those that do with `alarm`. `force` lets `output` replace any file.
     """
     fitting, template = taken(options, Target), None
     if like is not None:
@@ -72,10 +76,10 @@ def train(
 
         options = (template := Likeness.of(like)).options(options)
     if fitting.get("standalone"):
-        options = _for_a_sensor(options)
+        options = for_a_sensor(options)
     reading, settings = taken(options, Reading), Options(**options)
     if output is not None:
-        check_output(output, data)
+        check_output(output, data, like, force=force)
     for name, value in (fitting | {"min-rate": min_rate, "standalone": None}).items():
         if value is not None and board is None:
             raise ThermoHDError(f"--{name} needs --board")
@@ -83,7 +87,9 @@ def train(
     dataset = parted(read(data, **reading))
     learnt = dataset.samples
     runs, (labels, y) = learnt.grouping, learnt.indexed()
-    bus, shape, alarms = fitting.get("standalone"), learnt.x.shape[1:], _alarms(alarm, labels)
+    bus, shape = fitting.get("standalone"), learnt.x.shape[1:]
+    alarms = AlarmRule(normal=normal, alarm=alarm)
+    alarms.normal_among(labels)  # A misspelt class is refused before the search.
     sensor = Sensor.for_samples(shape, dataset.schema.stride, bus) if bus else None
     if template:
         template.require(settings, shape, len(labels))
@@ -95,20 +101,10 @@ def train(
     return finish(fit, dataset, labels, output, rate and rate(fit.model.geometry), alarms)
 
 
-def _for_a_sensor(options: dict[str, Any]) -> dict[str, Any]:
+def for_a_sensor(options: dict[str, Any]) -> dict[str, Any]:
     if options.get("scaling") not in (None, "sensor"):
         raise ThermoHDError("--standalone has a scaling of its own: leave out --scaling")
     return options | {"scaling": "sensor"}
-
-
-def _alarms(given: Sequence[Label] | None, labels: tuple[Label, ...]) -> tuple[Label, ...] | None:
-    if given is None:
-        return None
-    given = [given] if isinstance(given, str | int | float) else given
-    spelt = {str(label): label for label in labels}
-    for label in given:
-        require_choice("a class that raises the alarm", str(label), spelt)
-    return tuple(spelt[str(label)] for label in given)
 
 
 def parted(dataset: Dataset) -> Dataset:
@@ -143,20 +139,20 @@ def finish(
     labels: tuple[Label, ...],
     output: FilePath | None,
     samples_per_second: float | None,
-    alarms: tuple[Label, ...] | None = None,
+    alarms: AlarmRule,
 ) -> Training:
     """Complete a model that learnt from a `parted` data set, score it once, and save it."""
     learnt, test = dataset.samples, dataset.test
     assert test is not None
     record = {"sketch": sketch(fit.model, learnt), "left_out": dataset.left_out}
     y, training = learnt.indexed()[1], fit.model.training | record
-    baseline, usual = Baseline.fit(learnt.x, y, len(labels)), int(np.bincount(y).argmax())
-    alarms = labels[:usual] + labels[usual + 1 :] if alarms is None else alarms
-    model = replace(fit.model, labels=labels, alarms=alarms, baseline=baseline, training=training)
-    model = dataset.describe(model)
+    baseline = Baseline.fit(learnt.x, y, len(labels))
+    model = replace(fit.model, labels=labels, baseline=baseline, training=training)
+    model = alarms.applied(dataset.describe(model))
     result = Training(
         **vars(score(model, test, model.nearest(chip_inputs(model, test)))),
         model=model,
+        alarms=model.alarms,
         float_accuracy=_float_accuracy(fit, model, test),
         options=model.training["options"],
         samples_per_second=samples_per_second,

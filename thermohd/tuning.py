@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import studies
+from .alarms import AlarmRule
 from .boards import BoardOrName, board_named
 from .data import Data
 from .files import FilePath, check_output
@@ -112,7 +113,7 @@ def tune(
     result = replace(result, model=replace(result.model, unsure_below=unsure, training=record))
     speed = None if board is None else rate_on(board)(result.model.geometry)
     return Tuning(
-        **vars(finish(result, dataset, labels, output, speed)),
+        **vars(finish(result, dataset, labels, output, speed, AlarmRule())),
         latency_us=best.costs[1],
         training_seconds=spent.seconds,
         training_joules=spent.joules,

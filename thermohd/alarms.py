@@ -1,0 +1,60 @@
+"""Which classes are normal, and which raise a stand-alone board's alarm."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .data import listing
+from .golden.errors import ThermoHDError, require_choice
+from .golden.model import Label, Model
+
+#: A whole class name that plainly says that all is well. `not_ok` and `abnormal` do not match.
+_NORMAL_NAME = re.compile(r"ok|okay|normal|healthy|good|no[ _-]?(fault|defect|failure)s?", re.I)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlarmRule:
+    """The user names either the `normal` classes or those that raise the `alarm`, or neither."""
+
+    normal: Sequence[Label] | None = None
+    alarm: Sequence[Label] | None = None
+
+    def __post_init__(self) -> None:
+        if self.normal is not None and self.alarm is not None:
+            raise ThermoHDError("give --normal or --alarm, not both: each implies the other")
+
+    def normal_among(self, labels: Sequence[Label]) -> tuple[Label, ...] | None:
+        """The normal classes, or None if neither the user nor the classes' names tell."""
+        if self.normal is not None:
+            return _named(self.normal, labels, "a normal class")
+        if self.alarm is not None:
+            alarms = _named(self.alarm, labels, "a class that raises the alarm")
+            return tuple(label for label in labels if label not in alarms)
+        return tuple(label for label in labels if _NORMAL_NAME.fullmatch(str(label))) or None
+
+    def applied(self, model: Model) -> Model:
+        """`model` with this rule. If the user named no class, a model keeps the rule that it has."""
+        if self.normal is None and self.alarm is None and model.has_alarm_rule:
+            return model
+        if (normal := self.normal_among(model.labels)) is None:
+            return model
+        alarms = tuple(label for label in model.labels if label not in normal)
+        return replace(model, alarms=alarms, has_alarm_rule=True)
+
+
+def require_alarm_rule(model: Model) -> None:
+    """Refuse to put a model on a stand-alone board if nobody has said which classes are normal."""
+    if not model.has_alarm_rule:
+        raise ThermoHDError(
+            "a stand-alone board has to know which classes raise its alarm: name the normal ones "
+            f"among {listing(model.labels)} with --normal, or the others with --alarm"
+        )
+
+
+def _named(given: Sequence[Label], labels: Sequence[Label], role: str) -> tuple[Label, ...]:
+    """The `labels` that the user means. On the command line a number is given as text."""
+    names = [given] if isinstance(given, str | int | float) else given
+    spelt = {str(label): label for label in labels}
+    for name in names:
+        require_choice(role, str(name), spelt)
+    return tuple(spelt[str(name)] for name in names)
