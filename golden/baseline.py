@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array, blockwise
-from .samples import is_text
+from .samples import finite, is_text
 from .scaling import Scaler
 
 #: It learns from at most this many values, and has at most this many weights.
@@ -19,9 +19,10 @@ _TRIGRAM_BITS = 12
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """Class scores are (features - `offset`) @ `weights` + `bias`; a missing value counts as 0.
+    """Class scores are (features - `offset`) @ `weights` + `bias`.
 
-    The features are a sample's values, or the frequencies of a line's hashed trigrams.
+    The features are a sample's values, or the frequencies of a line's hashed trigrams. A missing or
+    infinite value counts as the mean.
     """
 
     offset: Array
@@ -43,7 +44,7 @@ class Baseline:
             return None
         rows = np.random.default_rng(0).permutation(len(y))
         rows = np.union1d(rows[: max(_MOST_VALUES // width, _LEAST_ROWS)], np.unique(y, True)[1])
-        features = features_of(x[rows])
+        features = finite(features_of(x[rows]))
         scaler = Scaler.identity(width).standardizing(features, "feature")
         scaled = blockwise(lambda block: scaler.scale(block).astype(np.float32), features, width)
         with warnings.catch_warnings():
@@ -60,7 +61,7 @@ class Baseline:
 
         def decide(block: Array) -> Array:
             centred = features_of(block) - self.offset
-            np.copyto(centred, 0, where=np.isnan(centred))
+            np.copyto(centred, 0, where=~np.isfinite(centred))
             return np.asarray((centred @ self.weights + self.bias).argmax(axis=1))
 
         return blockwise(decide, x, len(self.offset))

@@ -16,6 +16,7 @@ from .ngram import Ngram
 from .options import Options
 from .projection import PHASES, RandomProjection
 from .record import Record
+from .samples import finite
 from .scaling import Scaler
 from .sensor import require_readings
 from .spatiotemporal import Spatiotemporal
@@ -95,6 +96,7 @@ def scaler_of(
     encoder: Encoder, features: Array, options: Options, shape: tuple[int, ...]
 ) -> Scaler:
     """The scaling of `features`, (n, J), as `encoder` arranged them from samples of `shape`."""
+    features = finite(features)
     if options.scaling != "sensor":
         return _scaler_of(encoder, features, options, None)
     require_readings(features)

@@ -73,8 +73,9 @@ class Model:
 
     `thresholds` holds B ascending integers, `class_levels` is (L, D), and `tables` has the arrays
     that the encoder stores. `shape` is that of a raw sample with several axes: an image, or a
-    window's rows and columns. `columns`, `label_column` and `schema` say how to read more data like
-    that which it was trained on. `baseline` and `training` have no effect on a prediction.
+    window's rows and columns. `schema` says how to read more data like that which it was trained
+    on, and `learnt` has hashes of the samples that it learnt from. `learnt`, `baseline` and
+    `training` have no effect on a prediction.
 
     A result is unsure if its margin is under `unsure_below`, and raises a board's alarm if its
     label is one of `alarms`. Once a model `has_alarm_rule`, its other classes are the normal ones,
@@ -90,14 +91,13 @@ class Model:
     labels: tuple[Label, ...]
     tables: dict[str, Array] = field(default_factory=dict)
     shape: tuple[int, ...] | None = None
-    columns: tuple[str, ...] | None = None
-    label_column: str | None = None
     schema: Schema = field(default_factory=Schema)
     unsure_below: int = 0
     alarms: tuple[Label, ...] = ()
     has_alarm_rule: bool = False
     counters: Array | None = None
     typical: Array | None = None
+    learnt: Array | None = None
     baseline: Baseline | None = None
     training: dict[str, Any] = field(default_factory=dict)
 
@@ -145,8 +145,13 @@ class Model:
         for extent in self.shape or ():
             require_range("an axis of the shape", extent, 1, 1 << 24)
         width = math.prod(self.shape[1:]) if self.shape else self._raw_features
-        if self.columns is not None and self.schema.width(self.columns) != width:
+        if self.columns is not None and sum(map(self.schema.width, self.columns)) != width:
             raise ThermoHDError(f"columns must name {width} features")
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The names of the columns that it reads, if it was trained on a table."""
+        return self.schema.columns
 
     @property
     def _raw_features(self) -> int:
@@ -158,7 +163,12 @@ class Model:
         return Tables(self.seed, self.tables) if self.tables else self.seed
 
     def features(self, x: Any) -> Array:
-        """What the host takes from raw samples `x` and scales, (n, J)."""
+        """What the host takes from raw samples `x` and scales, (n, J).
+
+        The columns of a data frame are matched by name.
+        """
+        if self.columns and hasattr(x, "columns"):
+            x = self.schema.features_of(x)
         x = checked_samples(x)
         if self.shape and x.ndim > 2 and _axes(x.shape[1:]) != _axes(self.shape):
             raise ThermoHDError(

@@ -35,8 +35,6 @@ def save(model: Model, path: str | PathLike[str]) -> None:
         "seed": model.seed,
         "labels": model.labels,
         "shape": model.shape,
-        "columns": model.columns,
-        "label_column": model.label_column,
         "schema": asdict(model.schema),
         "unsure_below": model.unsure_below,
         "alarms": model.alarms,
@@ -52,6 +50,8 @@ def save(model: Model, path: str | PathLike[str]) -> None:
     for name in ("counters", "typical"):
         if (state := getattr(model, name)) is not None:
             members[name] = np.ascontiguousarray(state, np.uint8)
+    if model.learnt is not None:
+        members["learnt"] = model.learnt.astype("<u8")
     for name, spec in geometry.encoder.tables.items():
         members[name] = np.ascontiguousarray(model.tables[name], spec.dtype)
     for name, array in vars(model.baseline).items() if model.baseline else ():
@@ -109,14 +109,25 @@ def _read(archive: "np.lib.npyio.NpzFile") -> Model:
         labels=tuple(header["labels"]),
         tables={name: archive[name] for name in encoder.tables},
         shape=tuple(header["shape"]) if header.get("shape") else None,
-        columns=None if header["columns"] is None else tuple(header["columns"]),
-        label_column=header["label_column"],
-        schema=Schema(**header.get("schema", {})),
+        schema=_schema(header),
         unsure_below=header.get("unsure_below", 0),
         alarms=tuple(header.get("alarms", ())),
         has_alarm_rule=header.get("has_alarm_rule", False),
         counters=archive.get("counters"),
         typical=archive.get("typical"),
+        learnt=archive.get("learnt"),
         baseline=Baseline(**baseline) if baseline else None,
         training=dict(header["training"]),
+    )
+
+
+def _schema(header: dict[str, Any]) -> Schema:
+    """Formats 1 and 2 kept a part of the schema in other keys of the header."""
+    if header["version"] > 2:
+        return Schema(**header["schema"])
+    return Schema(
+        columns=header["columns"],
+        label_column=header["label_column"],
+        left_out=header["training"].get("left_out", {}),
+        **header.get("schema", {}),
     )

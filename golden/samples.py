@@ -32,16 +32,21 @@ def checked_samples(x: Any) -> Array:
             f"samples must be a non-empty table (rows, features), not {array.shape}"
         )
     low, high = float(np.fmin.reduce(array, None)), float(np.fmax.reduce(array, None))
-    if np.isnan(low):
-        raise ThermoHDError("every value of the samples is missing")
-    if not -MAX_MAGNITUDE < low <= high < MAX_MAGNITUDE:
+    if max(-low, high) >= MAX_MAGNITUDE:
         table = array.reshape(len(array), -1)
-        row, column = np.argwhere(np.abs(table) >= np.float64(MAX_MAGNITUDE))[0]
-        raise ThermoHDError(
-            f"sample {row + 1}, feature {column + 1} is {table[row, column]}: every value must be "
-            f"below {MAX_MAGNITUDE:g}, so correct it or make it NaN, for missing"
-        )
+        huge = np.isfinite(table) & (np.abs(table) >= np.float64(MAX_MAGNITUDE))
+        for row, column in np.argwhere(huge)[:1]:
+            raise ThermoHDError(
+                f"sample {row + 1}, feature {column + 1} is {table[row, column]}: every value must "
+                f"be below {MAX_MAGNITUDE:g}, so correct it or make it NaN, for missing"
+            )
     return array
+
+
+def finite(x: Array) -> Array:
+    """`x` with each infinite value made missing, for statistics that it would otherwise ruin."""
+    infinite = x.dtype.kind == "f" and np.isinf([np.fmin.reduce(x, None), np.fmax.reduce(x, None)])
+    return np.where(np.isinf(x), np.nan, x) if np.any(infinite) else x
 
 
 def flattened(x: Array, features: int) -> Array:

@@ -26,7 +26,7 @@ class Scaler:
     """Feature j becomes (x - offset[j]) * gain[j], rounded half to even and saturated.
 
     Where `knee[j]` is above 0, x is first replaced by asinh((x - centre[j]) / knee[j]). A missing
-    value, NaN, becomes the middle of the range.
+    value, NaN, becomes the middle of the range, and an infinite one saturates.
     """
 
     offset: Array
@@ -114,6 +114,10 @@ class Scaler:
     def scale(self, x: Array, limits: tuple[int, int] = _INT8) -> Array:
         """The scaled features before rounding."""
         scaled: Array = self._compressed(x) - self.offset
+        if x.dtype.kind == "f" and (infinite := np.isinf(x)).any():
+            # One step beyond the range saturates, and stays finite in the floating-point model.
+            beyond = np.where(x > 0, limits[1] + 1, limits[0] - 1)
+            np.copyto(scaled, beyond / np.where(self.gain, self.gain, 1), where=infinite)
         scaled *= self.gain
         if x.dtype.kind == "f":
             np.copyto(scaled, (sum(limits) + 1) // 2, where=np.isnan(x))

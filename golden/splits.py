@@ -12,13 +12,15 @@ from .model import MAX_CLASSES, Label
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """The run of each sample, with a run's samples in the order of time.
+    """What ties samples together, so that they must not be scored against each other.
 
-    A sample is too like those up to `gap` places away in its run to be scored against them.
+    `numbers` has the run of each sample, with a run's samples in the order of time. A sample is too
+    like those up to `gap` places away in its run. `originals` has the sample that each is a copy of.
     """
 
-    numbers: Array
+    numbers: Array | None
     gap: int = 1
+    originals: Array | None = None
 
 
 def class_indices(
@@ -61,26 +63,38 @@ def stratified_folds(y: Array, folds: int, runs: Array | None = None) -> list[Ar
 
 
 def splits(y: Array, folds: int, runs: Runs | None = None) -> Iterator[tuple[Array, Array]]:
-    """For each of `stratified_folds`, the rows left to learn from and the fold itself."""
-    for held in stratified_folds(y, folds, None if runs is None else runs.numbers):
+    """For each of `stratified_folds`, the rows left to learn from and the fold itself.
+
+    A copy goes into the fold of its original. Where runs decide the folds, it stays with its run,
+    and is not learnt from while its twin is being scored.
+    """
+    runs = runs or Runs(None)
+    for held in stratified_folds(y, folds, runs.numbers):
         kept = np.ones(len(y), bool)
         kept[held] = False
-        if runs is not None:
-            near = _near(~kept, runs)
+        if runs.numbers is not None:
+            near = _near(~kept, runs.numbers, runs.gap)
+            if runs.originals is not None:
+                near |= np.isin(runs.originals, runs.originals[held], kind="table")
             # A class too short for the gap keeps its neighbours instead of vanishing.
             kept &= ~(near & np.isin(y, np.unique(y[kept & ~near])))
+        elif runs.originals is not None:
+            kept = kept[runs.originals]
+            kept |= ~np.isin(y, np.unique(y[kept]))
+            joining = np.setdiff1d(np.flatnonzero(~kept), held)
+            held = np.r_[held[~kept[held]], np.random.default_rng(0).permutation(joining)]
         yield np.flatnonzero(kept), held
 
 
-def _near(held: Array, runs: Runs) -> Array:
-    """Whether each row is within the gap of a held one in its own run."""
-    order = np.argsort(runs.numbers, kind="stable")
-    numbers, places = runs.numbers[order], np.arange(len(held))
+def _near(held: Array, runs: Array, gap: int) -> Array:
+    """Whether each row is within `gap` places of a held one in its own run."""
+    order = np.argsort(runs, kind="stable")
+    numbers, places = runs[order], np.arange(len(held))
     near = np.zeros(len(held), bool)
     if (marks := np.flatnonzero(held[order])).size:
         after = np.searchsorted(marks, places)
         for closest in (marks.take(after - 1, mode="clip"), marks.take(after, mode="clip")):
-            near[order] |= (np.abs(closest - places) <= runs.gap) & (numbers[closest] == numbers)
+            near[order] |= (np.abs(closest - places) <= gap) & (numbers[closest] == numbers)
     return near
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .golden.options import Options
     from .golden.thermometer import TQHD
     from .hardware import estimate, simulate, verify
+    from .inspection import inspect
     from .ipcore import export
     from .prediction import evaluate, predict
     from .readers import read
@@ -47,6 +48,7 @@ _HOMES = {
     "golden.options": ["Options"],
     "golden.thermometer": ["TQHD"],
     "hardware": ["estimate", "simulate", "verify"],
+    "inspection": ["inspect"],
     "ipcore": ["export"],
     "prediction": ["evaluate", "predict"],
     "readers": ["read"],
@@ -62,8 +64,8 @@ _HOMES = {
 __all__ = [
     "TQHD", "Dataset", "Device", "HDClassifier", "Meter", "Model", "Options", "Samples",
     "ThermoHDError", "build", "connect", "convert", "demo", "doctor", "download", "estimate",
-    "evaluate", "export", "flash", "learn", "load", "predict", "read", "report", "run", "save",
-    "simulate", "status", "sweep", "train", "tune", "upload", "verify",
+    "evaluate", "export", "flash", "inspect", "learn", "load", "predict", "read", "report", "run",
+    "save", "simulate", "status", "sweep", "train", "tune", "upload", "verify",
 ]  # fmt: skip
 
 

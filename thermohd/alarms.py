@@ -1,15 +1,12 @@
 """Which classes are normal, and which raise a stand-alone board's alarm."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .data import listing
 from .golden.errors import ThermoHDError, require_choice
 from .golden.model import Label, Model
-
-#: A whole class name that plainly says that all is well. `not_ok` and `abnormal` do not match.
-_NORMAL_NAME = re.compile(r"ok|okay|normal|healthy|good|no[ _-]?(fault|defect|failure)s?", re.I)
+from .readers.names import is_normal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +27,10 @@ class AlarmRule:
         if self.alarm is not None:
             alarms = _named(self.alarm, labels, "a class that raises the alarm")
             return tuple(label for label in labels if label not in alarms)
-        return tuple(label for label in labels if _NORMAL_NAME.fullmatch(str(label))) or None
+        return tuple(label for label in labels if is_normal(str(label))) or None
 
     def applied(self, model: Model) -> Model:
-        """`model` with this rule. If the user named no class, a model keeps the rule that it has."""
+        """`model` with this rule. If the user named no class, a model keeps its own rule."""
         if self.normal is None and self.alarm is None and model.has_alarm_rule:
             return model
         if (normal := self.normal_among(model.labels)) is None:

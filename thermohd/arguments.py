@@ -45,6 +45,30 @@ def _add_options(add: Any, names: Iterable[str], nargs: str | None = None) -> No
         add(f"--{name}", type=kind, nargs=count, metavar=metavar, help=text)
 
 
+def _add_reading(add: Any) -> None:
+    """Add the fields of `Reading`."""
+    add("--label", metavar="COL", help="the column that holds the class, by name or number")
+    text = "take the class from each file's folder, its outermost folder, or its name"
+    add("--label-from", metavar="folder|top-folder|name", help=text)
+    text = "the column that names each row's run; none makes the samples independent"
+    add("--group", metavar="COL|none", help=text)
+    text = "the column that orders the rows; none keeps the file's order"
+    add("--time", metavar="COL|none", help=text)
+    text = "whether names such as train and test mark the parts of a split"
+    add("--parts", metavar="names|none", help=text)
+    add("--ignore", action="append", metavar="COL", help="a column to leave out; repeatable")
+    text = "a column to use although it looks like an ID or a counter; repeatable"
+    add("--keep", action="append", metavar="COL", help=text)
+    add("--window", type=int, metavar="N", help="rows in a sample")
+    add("--stride", type=int, metavar="N", help="rows between windows; default: a window")
+    add("--size", type=int, nargs=2, metavar=("W", "H"), help="resize images to W x H")
+    text = "the sheet of a workbook, or the group of an HDF5, MATLAB or TDMS file, to read"
+    add("--sheet", metavar="NAME", help=text)
+    text = "the encoding of text that is not UTF-8, UTF-16 or Windows-1252"
+    add("--encoding", metavar="NAME", help=text)
+    add("--decimal", metavar=".|,", help="the decimal mark, where a file leaves it open")
+
+
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(prog="thermohd", description=thermohd.__doc__.split("\n")[0])
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -59,24 +83,9 @@ def parser() -> argparse.ArgumentParser:
         if "arrays" in inputs:
             add("arrays", metavar="ARRAYS", help="a .npz file with class_vectors")
         if "data" in inputs:
-            add(
-                "data",
-                metavar="DATA",
-                help="a table, arrays, or a folder of images, recordings, text or runs",
-            )
-            add("--label", metavar="COL", help="the column that holds the class, by name or number")
-            add("--sheet", metavar="NAME", help="of a workbook")
-            add("--encoding", metavar="NAME", help="of text; default: utf-8")
-            add("--decimal", metavar=".|,", help="the decimal mark, where a file leaves it open")
-        if "reading" in inputs:
-            add(
-                "--ignore", action="append", metavar="COL", help="a column to leave out; repeatable"
-            )
-            add("--keep", action="append", metavar="COL", help="use it, though it looks like an ID")
-            add("--window", type=int, metavar="N", help="rows in a sample")
-            add("--stride", type=int, metavar="N", help="rows between windows; default: a window")
-            add("--size", type=int, nargs=2, metavar=("W", "H"), help="resize images to W x H")
-            add("--group", metavar="COL", help="the column that names each row's run")
+            text = "a table, arrays, or a folder or zip file of images, recordings, text or runs"
+            add("data", metavar="DATA", help=text)
+            _add_reading(add)
         if "watts" in inputs:
             add(
                 "--watts", type=float, metavar="W", help="a busy core's, for estimates; default: 10"
@@ -114,16 +123,20 @@ def parser() -> argparse.ArgumentParser:
     add("--board", metavar="B", help=f"{_BOARDS}; default: icebreaker")
     add("-o", "--output", metavar="DIR", help="default: thermohd-demo")
 
+    command("inspect", "show what the data is taken to be, without training", "data")
+
     summary = "train a model; options left open are chosen on validation data"
-    add = command("train", summary, "data", "reading", "target", "alarms", "writes")
+    add = command("train", summary, "data", "target", "alarms", "writes")
     add("-o", "--output", required=True, metavar="MODEL")
     add("--board", metavar="B", help="choose the fastest size that fits and loses no accuracy")
     add("--min-rate", type=float, metavar="R", help="choose the most accurate at R samples/s")
     add("--like", metavar="DIR|MODEL", help="make a model that this build's bitstream can take")
+    text = "cross-validate by run in N folds, and then learn from all the data"
+    add("--folds", type=int, metavar="N", help=text)
     _add_options(add, _OPTIONS)
 
     summary = "search for the most accurate model within limits; the options given stay fixed"
-    add = command("tune", summary, "data", "reading", "watts", "target", "alarms", "writes")
+    add = command("tune", summary, "data", "watts", "target", "alarms", "writes")
     add("-o", "--output", required=True, metavar="MODEL")
     add("--board", metavar="B", help="the model has to fit, and latency is the chip's")
     add("--trials", type=int, metavar="N", help="in the whole study; default: 50")
@@ -136,13 +149,13 @@ def parser() -> argparse.ArgumentParser:
     _add_options(add, _OPTIONS)
 
     summary = "quantise a model trained elsewhere"
-    add = command("convert", summary, "arrays", "data", "reading", "writes")
+    add = command("convert", summary, "arrays", "data", "writes")
     add("-o", "--output", required=True, metavar="MODEL")
     add("--weight-bits", type=int, metavar="N", help="of a stored projection, 2 to 8; default: 8")
     _add_options(add, ["bits", "poles", "first-pole"])
 
     summary = "train and score every combination of the values given"
-    add = command("sweep", summary, "data", "reading", "watts", "writes")
+    add = command("sweep", summary, "data", "watts", "writes")
     add("-o", "--output", required=True, metavar="DIR")
     _add_options(add, _OPTIONS, nargs="+")
     add("--seeds", type=int, metavar="N", help="seeds 0 to N - 1")

@@ -18,7 +18,8 @@ from .golden.model import Label, Model
 from .golden.options import Options
 from .inputs import chip_inputs
 from .readers import read
-from .readers.arrays import members
+from .readers.containers import members
+from .readers.formats import DataFile
 from .readers.request import naming
 from .scores import accuracy
 
@@ -59,7 +60,7 @@ def convert(
     if output is not None:
         check_output(output, arrays, data)
     if isinstance(arrays, str | os.PathLike):
-        with naming(arrays), members(Path(arrays)) as stored:
+        with naming(arrays), members(DataFile.at(Path(arrays))) as stored:
             arrays = dict(stored)
     if "class_vectors" not in arrays or arrays.keys() - set(_ARRAYS):
         raise ThermoHDError(

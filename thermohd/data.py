@@ -1,9 +1,11 @@
 """Labelled data in memory."""
 
+import copy
 import hashlib
 import importlib.metadata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from os import PathLike
 from typing import Any
@@ -11,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from .golden.arrays import Array, factorized
+from .golden.duplicates import originals, sample_hashes
 from .golden.errors import ThermoHDError
 from .golden.model import Label, Model
 from .golden.samples import checked_samples
 from .golden.schema import Schema
 from .golden.splits import Runs, class_indices, splits
 
-_HELD_OUT_SHARE = 5
+HELD_OUT_FOLDS = 5
 
 
 class Samples:
@@ -26,6 +29,11 @@ class Samples:
     The samples of one run are alike, so no split puts them on both sides; where one has to be cut,
     `gap` samples are dropped at the cut. The labels are kept as `codes` into the sorted `classes`.
     """
+
+    #: The name of each run, if `runs` holds numbers that stand for them.
+    run_names: Sequence[str] | None = None
+    #: If the runs are only stretches of a log: so many samples in a row count as one in a score.
+    block: int | None = None
 
     def __init__(self, x: Any, y: Any = None, runs: Any = None, *, gap: int = 1) -> None:
         self.x, self.gap = checked_samples(x), gap
@@ -51,14 +59,44 @@ class Samples:
     def y(self) -> Array | None:
         return None if self.classes is None else self.classes[self.codes]
 
+    @cached_property
+    def hashes(self) -> Array:
+        """A hash of each sample, by which its copies are recognised."""
+        return sample_hashes(self.x)
+
+    @cached_property
+    def originals(self) -> Array | None:
+        """For each labelled sample, the first that it is a copy of. None if there are no copies."""
+        return None if self.codes is None else originals(self.hashes, self.codes)
+
     @property
     def grouping(self) -> Runs | None:
-        return None if self.runs is None else Runs(self.runs, self.gap)
+        """The runs and copies that a split has to respect, if there are any."""
+        if self.runs is None and self.originals is None:
+            return None
+        return Runs(self.runs, self.gap, self.originals)
+
+    def run_name(self, run: Any) -> str:
+        """What to call `run`, which is one of `runs`."""
+        return f"run {run}" if self.run_names is None else self.run_names[run]
+
+    def counts(self) -> dict[Label, int]:
+        """The number of samples of each class that occurs."""
+        if self.classes is None or self.codes is None:
+            return {}
+        pairs = zip(self.classes.tolist(), np.bincount(self.codes).tolist(), strict=False)
+        return {label: count for label, count in pairs if count}
 
     def indexed(self) -> tuple[tuple[Label, ...], Array]:
         """The classes to learn, and each sample's index among them."""
         assert self.classes is not None and self.codes is not None
         return class_indices(self.codes, len(self), self.classes)
+
+    def folds(self, count: int) -> Iterator[tuple[Array, Array]]:
+        """For each of `count` folds, the rows to learn from and the rows to score, in order."""
+        if self.codes is None:
+            raise ThermoHDError("the data has no labels to learn from and to score against")
+        return ((kept, np.sort(held)) for kept, held in splits(self.codes, count, self.grouping))
 
     def fingerprint(self) -> str:
         """A hash of everything here and of this release, under which to keep results."""
@@ -75,20 +113,27 @@ class Samples:
         return len(self.x)
 
     def __getitem__(self, rows: Array | slice) -> "Samples":
-        return self.at(rows, self.x[rows])
+        part = self.at(rows, self.x[rows])
+        if "hashes" in vars(self):
+            part.hashes = self.hashes[rows]
+        return part
 
     def at(self, rows: Array | slice, x: Array) -> "Samples":
         """The samples `x`, with the labels and runs of `rows`."""
-        part = Samples(x, runs=None if self.runs is None else self.runs[rows], gap=self.gap)
-        part.classes, part.codes = self.classes, None if self.codes is None else self.codes[rows]
+        part = copy.copy(self)
+        for cached in ("hashes", "originals"):
+            vars(part).pop(cached, None)
+        part.x = x
+        part.runs = None if self.runs is None else self.runs[rows]
+        part.codes = None if self.codes is None else self.codes[rows]
         return part
 
 
 def _checked_labels(y: Array) -> Array:
+    if y.dtype.kind == "O":
+        y = np.array(y.tolist()) if len(set(map(type, y))) == 1 else y
     if y.dtype.kind == "S":
         y = np.char.decode(y, "utf-8")
-    elif y.dtype.kind == "O":
-        y = np.array(y.tolist()) if len(set(map(type, y))) == 1 else y
     if y.dtype.kind not in "biufU" or y.ndim != 1:
         raise ThermoHDError("labels must be all numbers or all text, with none missing")
     if y.dtype.kind == "f" and not np.isfinite(y).all():
@@ -101,33 +146,51 @@ def _checked_labels(y: Array) -> Array:
 class Dataset:
     """`samples` to learn from; `test`, if the data has its own split, is what gets scored.
 
-    `columns` are those of a table that were used, and `left_out` says why the others were not.
+    A `validation` part serves only to choose options. `schema` records how the data was read.
     """
 
     samples: Samples
     test: Samples | None = None
-    columns: tuple[str, ...] | None = None
-    label_column: str | None = None
+    validation: Samples | None = None
     schema: Schema = field(default_factory=Schema)
-    left_out: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.test is not None and self.test.x[:1].size != self.samples.x[:1].size:
-            raise ThermoHDError(
-                f"the training part has {self.samples.x[:1].size} features and the test part "
-                f"{self.test.x[:1].size}"
-            )
+        features = self.samples.x[:1].size
+        for name, part in (("test", self.test), ("validation", self.validation)):
+            if part is not None and part.x[:1].size != features:
+                raise ThermoHDError(
+                    f"the training part has {features} features and the {name} part "
+                    f"{part.x[:1].size}"
+                )
+
+    @property
+    def parts(self) -> list[Samples]:
+        """The training, validation and test parts, as far as the data has them."""
+        return [part for part in (self.samples, self.validation, self.test) if part is not None]
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The columns of a table that give the features."""
+        return self.schema.columns
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The reason for which each other column was not used."""
+        return self.schema.left_out
 
     @property
     def shape(self) -> tuple[int, ...] | None:
-        """Of a sample with several axes."""
+        """The shape of a sample, if it has several axes."""
         return self.samples.x.shape[1:] if self.samples.x.ndim > 2 else None
+
+    def found(self, **findings: str) -> "Dataset":
+        """The same data, with these findings added to its schema."""
+        schema = replace(self.schema, findings=self.schema.findings | findings)
+        return replace(self, schema=schema)
 
     def describe(self, model: Model) -> Model:
         """`model`, knowing how to read data like this."""
-        return replace(
-            model, columns=self.columns, label_column=self.label_column, schema=self.schema
-        )
+        return replace(model, schema=self.schema)
 
     def split(self, fold: int = 0) -> tuple[Samples, Samples]:
         """The part to learn from and the part to score.
@@ -140,15 +203,13 @@ class Dataset:
             raise ThermoHDError("the data has no labels to learn from and to score against")
         if self.test is not None:
             return samples, self.test
-        kept, held = next(
-            islice(splits(samples.codes, _HELD_OUT_SHARE, samples.grouping), fold, None)
-        )
+        kept, held = next(islice(samples.folds(HELD_OUT_FOLDS), fold, None))
         if not len(held):
+            advice = "lower --window" if self.columns and self.shape else "check --label"
             raise ThermoHDError(
-                "every row has a label of its own, so none can be held out for a score: "
-                "check --label"
+                f"every sample has a label of its own, so none can be held out for a score: {advice}"
             )
-        return samples[kept], samples[np.sort(held)]
+        return samples[kept], samples[held]
 
 
 Data = str | PathLike[str] | Dataset | tuple[Array, Array] | Array | list[str]

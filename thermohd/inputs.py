@@ -1,9 +1,7 @@
 """From data to the chip's inputs, with the notices that keep a score honest."""
 
-import heapq
 import logging
 import zlib
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,31 +15,29 @@ from .readers import read
 
 log = logging.getLogger(__name__)
 
-_SKETCH_SIZE = 64
-_SKETCHED_ROWS = 1 << 18
+
+def learnt_from(model: Model, samples: Samples) -> int:
+    """How many of the samples are recognised as ones that the model learnt from."""
+    count = 0 if model.learnt is None else np.isin(samples.hashes, model.learnt).sum()
+    # Model formats 1 and 2 remember a few of their samples by checksums of the chip's inputs.
+    if sketch := set(model.training.get("sketch", ())):
+        rows = map(bytes, model.inputs(samples.x))
+        count = max(count, sum(zlib.crc32(row) << 32 | zlib.adler32(row) in sketch for row in rows))
+    return int(count)
 
 
-def sketch(model: Model, samples: Samples) -> list[int]:
-    """The smallest few hashes of the int8 samples: enough to recognise the set again."""
-    inputs = model.inputs(samples.x[:: 1 + len(samples) // _SKETCHED_ROWS])
-    return heapq.nsmallest(_SKETCH_SIZE, set(_hashes(inputs)))
-
-
-def learnt_from(model: Model, inputs: Array) -> bool:
-    """Whether any of the int8 samples is in the model's sketch."""
-    return not set(model.training.get("sketch", ())).isdisjoint(_hashes(inputs))
-
-
-def _hashes(inputs: Array) -> Iterator[int]:
-    return (zlib.crc32(row) << 32 | zlib.adler32(row) for row in map(bytes, inputs))
+def missing_share(x: Array) -> float:
+    """The share of the values in raw samples `x` that are missing."""
+    if x.dtype.kind != "f":
+        return 0
+    return sum(int(np.isnan(x[block]).sum()) for block in blocks(len(x), x[:1].size)) / x.size
 
 
 def chip_inputs(model: Model, samples: Samples) -> Array:
     """The int8 samples, with a notice of the values that were missing, saturated or cut off."""
     features, limits = model.features(samples.x), model.geometry.encoder.input_range
-    if missing := sum(np.isnan(features[block]).sum() for block in blocks(*features.shape)):
-        share = 100 * missing / features.size
-        log.warning("%.3g %% of the input values were missing, and were taken as typical", share)
+    if missing := 100 * missing_share(features):
+        log.warning("%.3g %% of the input values were missing, and were taken as typical", missing)
     if saturation := model.scaler.saturation(features, limits):
         log.warning("%.3g %% of the input values were out of range and saturated", 100 * saturation)
     if is_text(samples.x):
@@ -69,6 +65,11 @@ def scored_part(
     samples = dataset.samples if dataset.test is None else dataset.test
     samples = samples[:limit] if limit else samples
     inputs = chip_inputs(model, samples)
-    if scoring and samples.codes is not None and not dataset.test and learnt_from(model, inputs):
-        log.warning("The model learnt from some of these samples, so this score is optimistic")
+    if scoring and samples.codes is not None and (learnt := learnt_from(model, samples)):
+        log.warning(
+            "The model learnt from at least %d of these %d samples, or from copies of them, so "
+            "this score is optimistic",
+            learnt,
+            len(samples),
+        )
     return samples, inputs

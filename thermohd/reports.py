@@ -1,6 +1,7 @@
 """The `report` command: one page on a model, its data and its circuit."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,17 +14,19 @@ from .boards import BoardOrName, board_named
 from .builds import Built
 from .constraints import Board
 from .data import Data, Dataset, Samples
-from .files import FilePath, ModelOrPath, as_model, check_output
+from .files import FilePath, ModelOrPath, as_model, check_output, marked
 from .golden.atomic import replacing
+from .golden.duplicates import remembered
 from .golden.errors import ThermoHDError
 from .golden.model import Model
 from .golden.options import Options
 from .golden.sensitivity import quantization, sensitivity
 from .golden.trials import pareto
 from .golden.validation import Validation
-from .inputs import chip_inputs, learnt_from, sketch
+from .inputs import chip_inputs, learnt_from, missing_share
+from .inspection import run_count
 from .readers import read
-from .scores import Score, class_numbers, score
+from .scores import Score, class_numbers, doubt, score
 from .targets import usual_board
 from .tuning import chip_of, trial_row
 
@@ -52,6 +55,7 @@ def report(
     board: BoardOrName | None = None,
     build: FilePath | None = None,
     limit: int | None = None,
+    force: bool = False,
     **reading: Any,
 ) -> Report:
     """Write a self-contained HTML page to `output`.
@@ -59,7 +63,7 @@ def report(
     `build` is the folder of this model's bitstream. `board` defaults to that one's, or to the board
     that the model was trained for, or to the smallest that it fits.
     """
-    check_output(output, model, data)
+    check_output(output, model, data, own=marked(b"<title>ThermoHD: "), force=force)
     title = "model" if isinstance(model, Model) else Path(model).name
     model = as_model(model)
     built = None if build is None else Built.at(build, board)
@@ -73,7 +77,7 @@ def report(
     dataset = read(data, model=model, **reading)
     learnt, held = dataset.split()
     # Data with no split is scored whole, unless it is the very data that `train` split.
-    own = dataset.test is not None or sketch(model, learnt) == model.training.get("sketch")
+    own = dataset.test is not None or np.array_equal(remembered(learnt.hashes), model.learnt)
     scored = held if own else dataset.samples
     inputs = chip_inputs(model, scored)
     result = score(model, scored, model.nearest(inputs))
@@ -92,8 +96,9 @@ def report(
         model=model,
         data=_summary(dataset),
         score=result,
+        doubt=doubt(result),
         basis="test" if dataset.test is not None else "held" if own else "whole",
-        optimistic=not own and learnt_from(model, inputs),
+        optimistic=not own and learnt_from(model, scored),
         board=board,
         estimate=estimate,
         figures=figures,
@@ -115,19 +120,24 @@ def report(
 
 
 def _summary(dataset: Dataset) -> dict[str, Any]:
-    parts = [part for part in (dataset.samples, dataset.test) if part is not None]
-    counts: dict[str, int] = {}
+    parts, counts = dataset.parts, Counter[str]()
     for part in parts:
-        assert part.classes is not None and part.codes is not None
-        for label, count in zip(part.classes.tolist(), np.bincount(part.codes), strict=False):
-            counts[str(label)] = counts.get(str(label), 0) + int(count)
-    x, runs = dataset.samples.x, dataset.samples.runs
+        counts.update({str(label): count for label, count in part.counts().items()})
+    # Runs with names may be in several parts. Stretches of a log are numbered anew in each.
+    named = [
+        part
+        for part in parts
+        if part.runs is not None
+        and part.block is None
+        and (part.run_names or not dataset.schema.columns)
+    ]
+    names = {part.run_name(run) for part in named for run in np.unique(part.runs).tolist()}
     return {
         "samples": sum(map(len, parts)),
-        "shape": x.shape[1:],
+        "shape": dataset.samples.x.shape[1:],
         "counts": counts,
-        "runs": None if runs is None else len(np.unique(runs)),
-        "missing": float(np.isnan(x).mean()) if x.dtype.kind == "f" else 0,
+        "runs": len(names) + sum(run_count(part) or 0 for part in parts if part not in named),
+        "missing": missing_share(dataset.samples.x),
     }
 
 

@@ -9,6 +9,7 @@ from decimal import Decimal, InvalidOperation
 import numpy as np
 
 from .data import Samples, listing
+from .dependence import stretches
 from .golden.arrays import Array, factorized
 from .golden.errors import ThermoHDError
 from .golden.model import Label, Model
@@ -16,16 +17,22 @@ from .golden.model import Label, Model
 log = logging.getLogger(__name__)
 
 _Z = 1.959964
+#: With fewer runs than this, a lead that the interval cannot confirm is put down to their number.
+_FEW_RUNS = 10
+#: A score lists each run's accuracy if there are no more runs than this.
+_LISTED_RUNS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
-    """Of a model on `samples` labelled samples, from `runs` runs if they come in any.
+    """The score of a model on `samples` labelled samples, from `runs` runs if they come in any.
 
     interval: holds the true accuracy with 95 % confidence.
     recall: for each class that occurs; `balanced_accuracy` is their mean.
+    run_accuracies: the accuracy on each run, if there are at most 100 runs.
     majority_accuracy: of always naming the commonest class in these samples. The model
-        `beats_majority` if all of its interval lies above that.
+        `beats_majority` if all of its interval lies above that. If it does not, but does lead on
+        these samples by more than chance, there are `too_few_runs` to tell.
     logistic_accuracy: of a logistic regression that learnt from the same samples as the model.
     confusion: counts by true class (rows) and predicted class, in the model's order.
     """
@@ -36,57 +43,115 @@ class Score:
     interval: tuple[float, float]
     balanced_accuracy: float
     recall: dict[str, float]
+    run_accuracies: dict[str, float] | None
     majority_accuracy: float
     beats_majority: bool
+    too_few_runs: bool
     logistic_accuracy: float | None
     confusion: Array = field(repr=False)
 
 
 def score(model: Model, samples: Samples, predicted: Array) -> Score:
-    """For labelled `samples` and the class indices `predicted` for them."""
+    """The score of the class indices `predicted` by `model` for labelled `samples`."""
+    baseline = model.baseline.nearest(samples.x) if model.baseline else None
+    return score_of(model.labels, samples, predicted, baseline)
+
+
+def score_of(
+    labels: tuple[Label, ...], samples: Samples, predicted: Array, baseline: Array | None
+) -> Score:
+    """The score of the indices into `labels` that were `predicted`, beside the `baseline`'s."""
     assert samples.codes is not None and samples.classes is not None
-    truth, classes = class_numbers(model.labels, samples), len(model.labels)
+    truth, classes = class_numbers(labels, samples), len(labels)
     right, counts = truth == predicted, np.bincount(samples.codes)
-    present = np.flatnonzero(counts)
+    present, majority = np.flatnonzero(counts), float(counts.max() / len(right))
     recalls = np.bincount(samples.codes, right)[present] / counts[present]
-    low, high, runs = _interval(right, samples.runs)
-    majority, baseline = float(counts.max() / len(right)), model.baseline
+    independent = _wilson_interval(right, samples)
+    low, high, units = _interval_over_runs(right, samples, independent)
+    runs, by_run = _run_accuracies(right, samples)
     pairs = (truth.astype(np.int64) * classes + predicted)[truth >= 0]
-    if low <= majority and len(present) > 1:
-        log.warning(
-            "This model is no better than always naming the majority class (%.1f %%), as far as "
-            "these samples can show: its accuracy is between %.1f and %.1f %%",
-            100 * majority, 100 * low, 100 * high,
-        )  # fmt: skip
-    return Score(
+    result = Score(
         accuracy=float(right.mean()),
         samples=len(right),
         runs=runs,
         interval=(low, high),
         balanced_accuracy=float(recalls.mean()),
         recall=dict(zip(map(str, samples.classes[present]), recalls.tolist(), strict=True)),
+        run_accuracies=by_run,
         majority_accuracy=majority,
         beats_majority=low > majority,
-        logistic_accuracy=float(np.mean(baseline.nearest(samples.x) == truth))
-        if baseline
-        else None,
+        too_few_runs=low <= majority < independent[0] and units < _FEW_RUNS,
+        logistic_accuracy=None if baseline is None else float(np.mean(baseline == truth)),
         confusion=np.bincount(pairs, minlength=classes**2).reshape(classes, classes),
+    )
+    if not result.beats_majority and len(present) > 1:
+        log.warning("%s", doubt(result))
+    return result
+
+
+def doubt(found: Score) -> str:
+    """Why a score does not show that the model beats the majority class."""
+    majority = f"always naming the majority class ({100 * found.majority_accuracy:.1f} %)"
+    if not found.too_few_runs:
+        low, high = (f"{100 * bound:.1f}" for bound in found.interval)
+        return (
+            f"This model is no better than {majority}, as far as these samples can show: its "
+            f"accuracy is between {low} and {high} %."
+        )
+    each = ", ".join(f"{run}: {100 * a:.1f} %" for run, a in (found.run_accuracies or {}).items())
+    return (
+        f"This model scores {100 * found.accuracy:.1f} %, ahead of {majority}, but the runs are too "
+        f"few to show that it would on a new run ({each}). Record more runs."
     )
 
 
-def _interval(right: Array, runs: Array | None) -> tuple[float, float, int | None]:
-    """Wilson's, widened where runs differ from each other; and the number of runs."""
-    n, share = len(right), float(right.mean())
+def _wilson_interval(right: Array, samples: Samples) -> tuple[float, float]:
+    """The interval for independent samples. The copies of a sample count as one."""
+    n, share = float(len(right)), float(right.mean())
+    if samples.originals is not None:
+        n = n**2 / float(np.square(np.bincount(samples.originals)).sum())
     centre, shrink = share + _Z**2 / (2 * n), 1 + _Z**2 / n
     reach = _Z * math.sqrt(share * (1 - share) / n + (_Z / (2 * n)) ** 2)
-    low, high = (centre - reach) / shrink, (centre + reach) / shrink
-    excess = None if runs is None else np.bincount(factorized(runs)[1], right - share)
-    if excess is not None and (k := len(excess)) > 1:
-        from scipy.special import stdtrit
+    return max((centre - reach) / shrink, 0), min((centre + reach) / shrink, 1)
 
-        reach = stdtrit(k - 1, 0.975) * math.sqrt(k / (k - 1) * np.square(excess).sum()) / n
-        low, high = min(low, share - reach), max(high, share + reach)
-    return float(max(low, 0)), float(min(high, 1)), None if excess is None else len(excess)
+
+def _interval_over_runs(
+    right: Array, samples: Samples, least: tuple[float, float]
+) -> tuple[float, float, int]:
+    """Student's interval over the runs, where it is wider than the `least`; and their number.
+
+    A few runs can agree by luck. So they are taken to differ at least as much as if one run had
+    got half of one class's samples wrong.
+    """
+    if samples.runs is None or samples.block == 1:
+        return *least, len(right)
+    from scipy.special import stdtrit
+
+    assert samples.codes is not None
+    units = factorized(samples.runs)[1].astype(np.int64)
+    if samples.block is not None:
+        # The stretches of a log follow each other, and count in blocks that are unalike.
+        firsts = np.unique(units, return_index=True)[1]
+        blocks = (np.arange(len(units)) - firsts[units]) // samples.block
+        units = stretches(units, blocks).astype(np.int64)
+    n, share, k = len(right), float(right.mean()), int(units.max()) + 1
+    if k == 1:
+        return 0, 1, 1
+    cells = len(np.unique(units * (int(samples.codes.max()) + 1) + samples.codes))
+    squares = max(np.square(np.bincount(units, right - share)).sum(), (n / cells / 2) ** 2)
+    reach = float(stdtrit(k - 1, 0.975)) * math.sqrt(k / (k - 1) * squares) / n
+    return max(min(least[0], share - reach), 0), min(max(least[1], share + reach), 1), k
+
+
+def _run_accuracies(right: Array, samples: Samples) -> tuple[int | None, dict[str, float] | None]:
+    """The number of runs, and the accuracy on each if they are few enough to list."""
+    if samples.runs is None:
+        return None, None
+    runs, places = factorized(samples.runs)
+    if len(runs) > _LISTED_RUNS:
+        return len(runs), None
+    shares = (np.bincount(places, right) / np.bincount(places)).tolist()
+    return len(runs), dict(zip(map(samples.run_name, runs.tolist()), shares, strict=True))
 
 
 def accuracy(model: Model, samples: Samples, predicted: Array) -> float | None:
@@ -123,5 +188,5 @@ def _value(label: Label) -> object:
     try:
         number = Decimal(str(label))
     except InvalidOperation:
-        return unicodedata.normalize("NFC", str(label))
+        return unicodedata.normalize("NFC", str(label)).casefold()
     return number if number.is_finite() else label

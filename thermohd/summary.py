@@ -14,9 +14,12 @@ _LINES = {
     "interval": ("95 % interval", "{interval[0]:.1%} to {interval[1]:.1%}"),
     "balanced_accuracy": ("balanced accuracy", "{balanced_accuracy:.2%}"),
     "recall": ("recall", "{recall}"),
+    "run_accuracies": ("each run", "{run_accuracies}"),
+    "fold_accuracies": ("each fold", "{fold_accuracies}"),
     "logistic_accuracy": ("logistic regression", "{logistic_accuracy:.2%}"),
     "majority_accuracy": ("majority class", "{majority_accuracy:.2%}{verdict}"),
     "float_accuracy": ("float reference", "{float_accuracy:.2%}"),
+    "alarms": ("raise the alarm", "{alarms}"),
     "agreement": ("same class", "{agreement:.2%}"),
     "corner_cases": ("corner cases", "{corner_cases}"),
     "accuracy_before": ("accuracy before", "{accuracy_before:.2%}"),
@@ -59,11 +62,34 @@ _LINES = {
 }
 
 
+_MOST_RUNS = 12
+
+
+def _inspection(fields: dict[str, Any]) -> list[tuple[str, str]]:
+    shape = " x ".join(f"{extent:,}" for extent in fields["shape"])
+    rows = [
+        (
+            "samples",
+            f"{fields['samples']:,}, each {f'of {shape} values' if shape else 'a line of text'}",
+        )
+    ]
+    for part in ("validation", "test"):
+        if count := fields[f"{part}_samples"]:
+            rows.append((f"{part} samples", f"{count:,}"))
+    if counts := fields["class_samples"]:
+        rows.append(("classes", ", ".join(f"{label} ({n:,})" for label, n in counts.items())))
+    if fields["missing"]:
+        rows.append(("missing values", f"{fields['missing']:.2%}"))
+    return [*rows, *fields["findings"].items()]
+
+
 def summarize(command: str, fields: dict[str, Any]) -> str:
     if command == "predict":
         return "\n".join(map(str, fields["labels"]))
     if command == "doctor":
         rows = [(tool, version or "not found") for tool, version in fields["tools"].items()]
+    elif command == "inspect":
+        rows = _inspection(fields)
     else:
         built = "bitstream" in fields
         values = {**fields, "origin": "post-route, from on-chip replay" if built else "estimated"}
@@ -76,8 +102,23 @@ def summarize(command: str, fields: dict[str, Any]) -> str:
             values[name] = ", ".join(f"{k} {v}" for k, v in fields.get(name, {}).items())
         for name in ("simulators", "plots", "files"):
             values[name] = ", ".join(map(str, fields.get(name, ())))
-        values["recall"] = ", ".join(f"{k} {v:.0%}" for k, v in fields.get("recall", {}).items())
-        values["verdict"] = "" if fields.get("beats_majority") else ": the model is no better"
+        if len(fields.get("run_accuracies") or ()) > _MOST_RUNS:
+            fields = fields | {"run_accuracies": None}
+        for name in ("recall", "run_accuracies"):
+            values[name] = ", ".join(f"{k} {v:.0%}" for k, v in (fields.get(name) or {}).items())
+        values["fold_accuracies"] = ", ".join(
+            f"{a:.1%}" for a in fields.get("fold_accuracies") or ()
+        )
+        doubt = (
+            "the runs are too few to tell"
+            if fields.get("too_few_runs")
+            else "the model is no better"
+        )
+        values["verdict"] = "" if fields.get("beats_majority") else f": {doubt}"
+        unset = (
+            "only classes learnt later" if fields.get("has_alarm_rule") else "not set (--normal)"
+        )
+        values["alarms"] = ", ".join(map(str, fields.get("alarms") or [unset]))
         values["front"] = len(fields.get("pareto", ()))
         chosen = fields.get("options", {})
         names = map(chosen.get, ("framing", "basis", "encoder"))

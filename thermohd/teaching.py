@@ -12,9 +12,10 @@ from .data import Data, Samples, listing
 from .files import FilePath, ModelOrPath, as_model, check_output
 from .golden import learning, modelfile
 from .golden.arrays import Array
+from .golden.duplicates import remembered
 from .golden.errors import ThermoHDError, require_range
 from .golden.model import MAX_CLASSES, MAX_SEED, Label, Model
-from .inputs import chip_inputs, require_limit, sketch
+from .inputs import chip_inputs, require_limit
 from .readers import read
 from .scores import accuracy, label_numbers
 
@@ -96,8 +97,8 @@ def learn(
     expected = np.hstack([learner.learn(*part) for part in course.passes()])
     learnt = learning.with_state(start, learner.state, course.labels)
     mismatches = cycles = None
-    seen = sorted({*model.training.get("sketch", ()), *sketch(model, samples)})
-    learnt = replace(learnt, training=model.training | {"sketch": seen[:1024]})
+    seen = [hashes for hashes in (model.learnt, samples.hashes) if hashes is not None]
+    learnt = replace(learnt, learnt=remembered(*seen))
     if port is not None:
         mismatches = _on_board(start, course, expected, learnt, output, port, board, build)
     else:

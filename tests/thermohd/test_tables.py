@@ -10,7 +10,7 @@ from scipy.io import savemat
 import thermohd
 from examples.bearings import vibration
 from thermohd import ThermoHDError, read
-from thermohd.readers import delimited, table
+from thermohd.readers import delimited, rows
 from thermohd.readers.cells import number
 
 FRAME = pd.DataFrame(
@@ -213,8 +213,8 @@ def test_chunks_change_nothing(rng, tmp_path, monkeypatch):
     columns = {"a": rng.normal(size=n).round(3), "far": 1e7 + rng.random(n).round(4), "late": late}
     pd.DataFrame(columns | {"class": np.arange(n) // 700}).to_csv(tmp_path / "a.csv", index=False)
     whole = read(tmp_path / "a.csv", window=7).samples
-    monkeypatch.setattr(delimited, "CHUNK_CELLS", 1)
-    monkeypatch.setattr(table, "_EXACT_CELLS", 1000)
+    monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 4000)
+    monkeypatch.setattr(rows, "_EXACT_CELLS", 1000)
     chunked = read(tmp_path / "a.csv", window=7).samples
     np.testing.assert_allclose(chunked.x, whole.x, rtol=0, atol=1e-6)
     assert chunked.y.tolist() == whole.y.tolist() and whole.x.shape[2] == 4

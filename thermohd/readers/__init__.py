@@ -1,22 +1,22 @@
-"""From files or arrays to a `Dataset`. A reader is imported only when its kind of file is met."""
+"""From files or arrays to a `Dataset`. The readers are imported only when data is read.
 
-import logging
+Reading has three steps. `layout` decides which files hold the data, which part each is of, and
+where the labels are. `assembly` reads them, and for tables decides what each column is for.
+`dependence` judges which samples are too alike to be split. The data set's schema records it all.
+"""
+
+import tempfile
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..data import Data, Dataset, Samples, listing
+from ..data import Data, Dataset, Samples
+from ..dependence import in_blocks
 from ..golden.errors import ThermoHDError
 from ..golden.model import Model
-from ..golden.schema import Schema
-from . import text
-from .arrays import read_arrays
-from .folders import entries, files, subfolders
-from .request import ARRAYS, MAX_BYTES, MAX_WHOLE_BYTES, SPREADSHEETS, TABLES, Request, naming
-from .windows import windowed
-
-log = logging.getLogger(__name__)
+from .labels import refuse_measurements
+from .request import Request, naming
 
 
 def read(
@@ -24,8 +24,8 @@ def read(
 ) -> Dataset:
     """Read a file or a folder, or wrap a data frame, `(X, y)` or `X`, with `Reading` options.
 
-    Given a `model`, the data is read as the model's was. A table's labels are skipped if `labelled`
-    is False, and optional if it is None.
+    Given a `model`, the data is read as the model's was. Labels are skipped if `labelled` is False,
+    and optional if it is None.
     """
     request = Request(model=model, labelled=labelled, **options)
     if isinstance(data, Dataset):
@@ -33,114 +33,53 @@ def read(
         return data
     if not isinstance(data, str | PathLike):
         x, y = data if isinstance(data, tuple) else (data, None)
-        dataset = _from_memory(x, y, request)
-    elif not (path := Path(data)).is_dir() and path.stat().st_size == 0:
-        raise ThermoHDError(f"{path} is empty")
-    else:
-        with naming(path):
-            dataset = _from_split(path, request) if path.is_dir() else _from_file(path, request)
-    if request.stride and dataset.shape is None:
-        raise ThermoHDError("--stride needs --window")
-    for name, reason in dataset.left_out.items():
-        if reason != "ignored":
-            log.warning("Left out column %r: %s", name, reason)
-    return dataset
+        return _judged(_from_memory(x, y, request), request)
+    from .assembly import assemble
+    from .folders import Unpacker
+    from .layout import layout_of
+
+    with naming(data), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        layout = layout_of(Path(data), request, Unpacker(Path(scratch)))
+        return _judged(assemble(layout, request).found(**layout.findings), request)
 
 
 def _from_memory(x: Any, y: Any, request: Request) -> Dataset:
+    from .assembly import assemble, of_arrays
+
     if not hasattr(x, "columns"):
-        return _from_arrays(Dataset(Samples(x, y)), request)
-    from .sources import of_frame
-    from .table import read_source
+        return of_arrays(Samples(x, y), request)
+    from .entry import TABLES, Entry
+    from .formats import DataFile
+    from .layout import Layout, with_parts_from_column
+    from .source import of_frame
+    from .windows import windowed
 
+    source = of_frame(x).respelt(request.names)
+    layout = Layout(TABLES, [Entry(DataFile.at(Path("frame")), source=source)])
     if y is None:
-        return read_source(of_frame(x), request)
+        layout = with_parts_from_column(layout, request)
+        return assemble(layout, request).found(**layout.findings)
     # Beside its own y, a frame is a table of features, as it is to scikit-learn.
-    numbers = [str(name) for name, dtype in x.dtypes.items() if dtype.kind in "iuf"]
-    rows = replace(request, keep=numbers, labelled=False, bare=True)
-    dataset = read_source(of_frame(x), rows)
+    numbers = [str(name).strip() for name, dtype in x.dtypes.items() if dtype.kind in "iuf"]
+    kept = () if request.model else numbers
+    dataset = assemble(layout, replace(request, keep=kept, labelled=False, bare=True))
     samples = Samples(dataset.samples.x, y, dataset.samples.runs)
-    return replace(dataset, samples=windowed(samples, request.window_rows, dataset.schema.stride))
+    samples.run_names = dataset.samples.run_names
+    stride = request.stride or dataset.schema.stride
+    return replace(dataset, samples=windowed(samples, request.window_rows, stride))
 
 
-def _from_arrays(dataset: Dataset, request: Request) -> Dataset:
-    request.allow("arrays", "window", "stride")
-    window, stride, shape = request.window, request.stride, request.shape
-    # Rows of a model's channels are cut into its windows.
-    if shape and request.schema.stride and dataset.samples.x.shape[1:] == shape[1:]:
-        window, stride = shape[0], request.schema.stride
-    first, test = (
-        part and windowed(part, window, stride) for part in (dataset.samples, dataset.test)
-    )
-    return Dataset(first or dataset.samples, test, schema=Schema(stride=stride or window))
-
-
-def _from_file(path: Path, request: Request) -> Dataset:
-    suffix, model = path.suffix.lower(), request.model
-    limit = MAX_WHOLE_BYTES if suffix in (*SPREADSHEETS, ".arff") else MAX_BYTES
-    if path.stat().st_size > limit:
-        raise ThermoHDError(f"it is over the limit of {limit >> 20:,} MB for a {suffix} file")
-    if suffix == ".txt" and model and model.geometry.encoder.kind == "ngram":
-        return text.read_text(path, request)
-    if suffix in ARRAYS and (
-        dataset := read_arrays(path, bare=not (request.label or request.columns))
-    ):
-        return _from_arrays(dataset, request)
-    if suffix in (*TABLES, ".txt"):
-        from .table import read_table
-
-        return read_table(path, request)
-    from . import images
-
-    if suffix in images.SUFFIXES:
-        return images.read_images(path, request)
-    raise ThermoHDError(f"it is not a folder, an image, or one of {', '.join(TABLES)}")
-
-
-def _from_split(folder: Path, request: Request) -> Dataset:
-    """A folder, which may have its own split: folders, or two tables, named `train` and `test`."""
-    parts = {path.name.casefold(): path for path in subfolders(folder)}
-    if not parts and len(tables := files(folder, TABLES)) == 2:
-        parts = {path.stem.casefold(): path for path in tables}
-    if not {"train", "test"} <= parts.keys():
-        if "train" in parts and parts.keys() & {"val", "valid", "validation"}:
-            raise ThermoHDError("a split needs the folders train and test: rename the other one")
-        return _from_folder(folder, request)
-    train, test = parts["train"], parts["test"]
-    if others := [path.name for path in entries(folder) if path not in (train, test)]:
-        log.warning("Left out what is not in %s or %s: %s", train.name, test.name, listing(others))
-    reader = _from_folder if train.is_dir() else _from_file
-    with naming(train.name):
-        first = reader(train, request)
-    with naming(test.name):
-        second = reader(test, replace(request, like=first))
-    return replace(first, test=second.samples)
-
-
-def _from_folder(folder: Path, request: Request) -> Dataset:
-    """Whichever kind of file there is most of decides."""
-    from . import images
-
-    def count(suffixes: tuple[str, ...]) -> int:
-        return sum(len(files(sub, suffixes)) for sub in subfolders(folder))
-
-    pictures, recordings = count(images.SUFFIXES), count((*TABLES, ".txt"))
-    loose = files(folder, TABLES)
-    if max(pictures, recordings) > len(loose) and not request.label:
-        from .recordings import read_recordings
-
-        return (images.read_images if pictures >= recordings else read_recordings)(folder, request)
-    if len(files(folder, images.SUFFIXES)) > len(loose):
-        return images.read_images(folder, request)
-    if len(files(folder, text.SUFFIXES)) > len(loose) and not (request.label or request.columns):
-        return text.read_text(folder, request)
-    if files(folder, [".npy"]) and (dataset := read_arrays(folder)):
-        return _from_arrays(dataset, request)
-    if loose:
-        from .runs import read_runs
-
-        return read_runs(folder, request)
-    raise ThermoHDError(
-        "a folder has to hold a folder of images or recordings for each class, a .txt file for "
-        "each class, or a file for each run with a table of labels"
-    )
+def _judged(dataset: Dataset, request: Request) -> Dataset:
+    """The data set with the runs that its samples show, once it has passed the last checks."""
+    if request.stride and dataset.shape is None:
+        raise ThermoHDError("--stride needs --window")
+    schema, label = dataset.schema, dataset.schema.label_column
+    if request.model is None and label not in request.keep:
+        refuse_measurements(dataset.samples, label)
+    for part in dataset.parts if request.labelled is not False else ():
+        if request.is_off("group"):
+            part.runs = None
+        else:
+            in_blocks(part, timed=bool(schema.time_columns), images=bool(schema.image_depth))
+    off = tuple(filter(request.is_off, ("group", "time", "parts")))
+    return replace(dataset, schema=replace(schema, switched_off=off))

@@ -1,80 +1,113 @@
-"""The reader for samples that are already arrays: .npz, .npy and .mat files."""
+"""The reader for files that hold whole samples, and not rows: named arrays, and sets of series."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+import re
+from collections.abc import Mapping
 
 import numpy as np
 
-from ..data import Dataset, Samples
+from ..data import Samples, listing
 from ..golden.arrays import Array
 from ..golden.errors import ThermoHDError
-from .folders import files
-from .request import decoding
+from .containers import members
+from .formats import CONTAINERS, DataFile
+from .labels import as_labels
+from .names import LABELS, PARTS, RUNS, SAMPLES, split_part, split_role
+from .request import Request, decoding
 
-#: What the samples, their labels and their runs may be called, in any case.
-_ROLES = (
-    ("x", "data", "features", "images"),
-    ("y", "labels", "label", "target"),
-    ("groups", "runs"),
-)
+_ARFF_HEAD = 1 << 20
 
 
-@contextmanager
-def members(path: Path) -> Iterator[Mapping[str, Array]]:
-    """The named arrays of a file, or of a folder of .npy files."""
-    suffix = ".npy" if path.is_dir() else path.suffix.lower()
-    with decoding(suffix):
-        if suffix == ".mat":
-            yield _matlab(path)
-        elif suffix == ".npy":
-            paths = files(path, [suffix]) if path.is_dir() else [path]
-            yield {file.stem: np.lib.format.open_memmap(file, "r") for file in paths}
-        else:
-            with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-                yield archive
+def read_samples(file: DataFile, request: Request) -> dict[str | None, Samples]:
+    """The samples in `file`, by the part that it says they are of. None at all if it is a table."""
+    file.check_size()
+    if file.format == "ts":
+        return {None: _time_series(file, request)}
+    if file.format == "ARFF":
+        with file.text(request.encoding) as text:
+            relational = re.search(
+                r"(?im)^\s*@attribute\b.*\srelational\s*$", text.read(_ARFF_HEAD)
+            )
+        return {None: _relational(file, request)} if relational else {}
+    if file.format not in CONTAINERS or (
+        file.format == "npy" and (request.label or request.columns)
+    ):
+        return {}
+    with members(file, request.sheet) as found:
+        return _named_samples(found)
 
 
-def _matlab(path: Path) -> dict[str, Array]:
-    """A struct's fields count as variables."""
-    from scipy.io import loadmat
+def _named_samples(found: Mapping[str, Array]) -> dict[str | None, Samples]:
+    """Arrays are called `X` and `y`, `X_train`, `train_images`, `train/X` and the like."""
+    names: dict[tuple[str | None, str], list[str]] = {}
+    for name in found:
+        *groups, leaf = name.split("/")
+        role, (part, *rest) = split_role(leaf)
+        part = part or next(filter(None, (split_part(group)[0] for group in groups)), None)
+        if role and not rest:
+            names.setdefault((part, role), []).append(name)
 
-    try:
-        pending = [*loadmat(path, simplify_cells=True).items()]
-    except NotImplementedError:
-        raise ThermoHDError("it is in MATLAB's format 7.3: save it with -v7") from None
-    arrays = {}
-    for name, value in pending:
-        if isinstance(value, dict):
-            pending += value.items()
-        elif not name.startswith("__"):
-            array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
-            # The rows of a character matrix are padded with spaces.
-            arrays[name] = np.char.rstrip(array) if array.dtype.kind == "U" else array
-    return arrays
+    def member(part: str | None, role: str) -> Array | None:
+        candidates = names.get((part, role), [])
+        plainest = [name for name in candidates if name.lower() in ("x", "y", "groups")]
+        if len(candidates := plainest or candidates) > 1:
+            raise ThermoHDError(
+                f"any of {listing(candidates)} may hold the {role}: keep one, or choose a group "
+                "with --sheet"
+            )
+        return found[candidates[0]] if candidates else None
+
+    parts: dict[str | None, Samples] = {}
+    for part in (*PARTS, None):
+        # Beside a training part, a plain X is all the parts together.
+        if (part is None and PARTS[0] in parts) or (x := member(part, SAMPLES)) is None:
+            continue
+        # A vector named x is one column of a table.
+        if not x.dtype.names and (x.ndim > 1 or x.dtype.kind not in "biuf"):
+            y, runs = member(part, LABELS), member(part, RUNS)
+            parts[part] = Samples(x, y, runs if runs is not None and runs.size == len(x) else None)
+    return parts
 
 
-def read_arrays(path: Path, *, bare: bool = False) -> Dataset | None:
-    """`X` and `y`, or `X_train`, `y_train`, `X_test` and `y_test`. None if there is no such `X`.
+def _time_series(file: DataFile, request: Request) -> Samples:
+    """The `.ts` format: a sample on each line, with colons between its channels and its class."""
+    settings: dict[str, str] = {}
+    series: list[Array] = []
+    labels = []
+    with file.text(request.encoding) as text:
+        for number, line in enumerate(map(str.strip, text), 1):
+            if line.startswith("@"):
+                key, *values = line.lower().split()
+                settings[key] = "".join(values[:1])
+                if settings.get("@timestamps") == "true" or settings.get("@targetlabel") == "true":
+                    raise ThermoHDError(f"{line} is not read: save plain series with classes")
+            elif line and "@data" in settings and line[0] not in "#%":
+                channels = line.split(":")
+                if settings.get("@classlabel") == "true":
+                    labels.append(channels.pop().strip())
+                try:
+                    rows = [channel.replace("?", "nan").split(",") for channel in channels]
+                    series.append(np.array(rows, float).T)
+                except ValueError:
+                    raise ThermoHDError(
+                        f"line {number} is not channels of numbers that are all of one length"
+                    ) from None
+                if series[-1].shape != series[0].shape:
+                    raise ThermoHDError(
+                        f"line {number} has a series of shape {series[-1].shape}, but the first has "
+                        f"{series[0].shape}: bring them to one length"
+                    )
+    if not series:
+        raise ThermoHDError("it has no series below a line @data")
+    x = np.stack(series)
+    return Samples(x[..., 0] if x.shape[2] == 1 else x, as_labels(labels) if labels else None)
 
-    If `bare`, a .npy file's one array counts as `X`.
-    """
-    with members(path) as found:
-        names = {name.lower(): name for name in found}
-        if path.suffix.lower() == ".npy":
-            names = {"x": path.stem} if bare and not found[path.stem].dtype.names else {}
 
-        def member(role: tuple[str, ...], which: str) -> Array | None:
-            keys = (key.strip("_") for r in role for key in (f"{r}_{which}", f"{which}_{r}"))
-            return next((found[names[key]] for key in keys if key in names), None)
+def _relational(file: DataFile, request: Request) -> Samples:
+    """An ARFF file of series, in which each row of the nested table is a channel."""
+    from scipy.io.arff import loadarff
 
-        def part(which: str) -> Samples | None:
-            x, y, runs = (member(role, which) for role in _ROLES)
-            # A vector named x is one column of a table.
-            table = x is None or (x.ndim == 1 and x.dtype.kind in "biuf")
-            return None if table else Samples(x, y, runs)
-
-        first, test = part("train") or part(""), part("test")
-    if first is None:
-        return None if test is None else Dataset(test)
-    return Dataset(first, test)
+    with decoding("ARFF"), file.text(request.encoding) as text:
+        rows, about = loadarff(text)
+        series, label = about.names()
+        x = np.array([channels.tolist() for channels in rows[series]], float).swapaxes(1, 2)
+    return Samples(x, as_labels([name.decode() for name in rows[label]]))

@@ -1,50 +1,47 @@
-"""What each column of a table is, and its cells as features."""
+"""The cells of one column, as numbers, words or times."""
 
 import re
-from collections import Counter
+from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..data import listing
 from ..golden.arrays import Array
 from ..golden.errors import ThermoHDError
-from .cells import folded, is_missing, is_time, number, spelt
+from ..golden.schema import folded
+from .cells import IN_DOUBT, MISSING, is_missing, is_time, number
+from .names import is_id_name
+from .source import distinct_texts
 
+NUMBERS, WORDS, TIMES, FREE_TEXT = "numbers", "words", "times", "free text or an ID"
 MAX_CATEGORIES = 32
-TIMESTAMP = "a timestamp"
 _EXAMINED = 1000
-_TIME_WORDS = {"time", "timestamp", "date", "datetime", "epoch", "elapsed", "t", "ts", "zeit"}
-_ID_WORDS = {"id", "uuid", "serial", "sn"}
-_COUNT_WORDS = {"index", "idx", "no", "nr", "number"}
+#: A column with more different words than this is free text, unless they repeat.
+_MOST_WORDS = 1 << 12
+#: A unit that multiplies the number, so that a number without it has another scale.
+_MULTIPLIER = re.compile(r"[kKMG].*|[mμunp]")
 
 
 class Column:
-    """Learns its `kind` from the first cells that it is given, unless a model has set it.
+    """Collects a column's values, a chunk at a time. Its first cells decide its `kind`, if none is given.
 
-    That is "number", "category", or the reason to leave it out. A `trusted` column is never taken
-    for a time or an ID.
+    `chunks` has an array for each chunk: the numbers, or each word's place among `words`, with NaN
+    where a cell is empty. Times stay in `times` as they were written. `unit` is the one that
+    a model knows, or None.
     """
 
-    def __init__(self, name: str, *, trusted: bool) -> None:
-        self.name, self._trusted, self._fixed = name, trusted, False
-        self.kind: str | None = None
-        self.unit = ""
-        self.categories: dict[str, int] = {}
-        self.unknown: Counter[str] = Counter()
-        self._low, self._high = np.inf, -np.inf
-
-    @classmethod
-    def known(cls, name: str, categories: list[str] | None, unit: str) -> "Column":
-        column = cls(name, trusted=True)
-        column.kind, column.unit = "number" if categories is None else "category", unit
-        column.categories = {value: n for n, value in enumerate(categories or ())}
-        column._fixed = True
-        return column
-
-    @property
-    def used(self) -> bool:
-        return self.kind in ("number", "category")
+    def __init__(self, name: str, kind: str | None = None, unit: str | None = None) -> None:
+        self.name, self.kind, self.unit = name, kind, unit or ""
+        self.chunks: list[Array] = []
+        self.times: list[Any] = []
+        self._keeps_times = True
+        self.words: dict[str, int] = {}
+        self._given, self._rows = kind is not None, 0
+        #: Whether some number, here or in training, had no unit.
+        self._bare = unit == ""
+        self._low, self._high, self._steady = np.inf, -np.inf, False
 
     @property
     def fits_single(self) -> bool:
@@ -52,109 +49,134 @@ class Column:
         size = max(-self._low, self._high)
         return size <= 0 or (1e-30 < size < 1e30 and not 0 < 1e4 * (self._high - self._low) < size)
 
-    def read(self, cells: "pd.Series[float]", decimal: str | None) -> Array:
-        """A value, or a category's number, for each cell; NaN where there is none."""
-        if self.kind is not None and not self.used:
-            return np.full(len(cells), np.nan, np.float32)
-        if self.kind is None and cells.dtype.kind in "mM":
-            self.kind = TIMESTAMP
-            return self.read(cells, decimal)
-        if cells.dtype.kind in "biuf" and self.kind != "category":
-            values = cells.to_numpy(np.float64, na_value=np.nan)
-            return self._judged(np.where(np.isinf(values), np.nan, values))
-        try:
-            codes, distinct = pd.factorize(cells)
-        except (TypeError, NotImplementedError):
-            raise ThermoHDError(f"column {self.name!r} holds lists: --ignore it") from None
-        texts = [spelt(value) for value in distinct]
-        if self.kind is None:
-            self.kind = self._kind_of(texts, np.bincount(codes[codes >= 0]))
-            if self.kind is None or not self.used:
-                return np.full(len(cells), np.nan, np.float32)
-            if self.kind == "number":
-                self.kind = None
-        if self.kind == "category":
-            return np.array([*map(self._category, texts), np.nan], np.float32)[codes]
-        values = np.full(len(texts) + 1, np.nan)
-        for code, text in enumerate(texts):
-            try:
-                values[code] = self._number(text, decimal)
-            except ThermoHDError as error:
-                line = cells.index[int(np.argmax(codes == code))]
-                raise ThermoHDError(f"line {line}, column {self.name!r} {error}") from None
-        return self._judged(values[codes])
+    def values(self) -> Array:
+        return np.concatenate(self.chunks)
 
-    def _kind_of(self, texts: list[str], counts: Array) -> str | None:
-        present = {t: n for t, n in zip(texts, counts.tolist(), strict=True) if not is_missing(t)}
-        if not present:
+    def forget_times(self) -> None:
+        self.times, self._keeps_times = [], False
+
+    def add(self, cells: Any, lines: Array, decimal: str | None, *, compact: bool) -> None:
+        """Add the Arrow array `cells`. If `compact`, use single precision where that loses nothing."""
+        self._rows += len(cells)
+        if self.kind is None and pa.types.is_temporal(cells.type):
+            self.kind = TIMES
+        values = _plain_numbers(cells, decimal) if self.kind in (None, NUMBERS) else None
+        if values is not None:
+            self._note_numbers(values)
+            if (self.unit or not self._bare) and np.nan_to_num(values).any():
+                self._note_unit("", int(lines[0]))
+        elif self.kind not in (TIMES, FREE_TEXT):
+            values = self._from_texts(cells, lines, decimal)
+        if self.kind == TIMES and self._keeps_times:
+            self.times.append(cells)
+        if values is None or self.kind not in (NUMBERS, WORDS):
+            values = np.broadcast_to(np.float32(np.nan), len(cells))
+        elif compact and self.fits_single and not self._steady:
+            values = values.astype(np.float32, copy=False)
+        self.chunks.append(values)
+
+    def _note_numbers(self, values: Array) -> None:
+        low, high = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
+        if not np.isnan(low):
+            # A clock needs every digit, to tell one row's time from the next.
+            self._steady |= self._low > self._high and bool(
+                (values[1:] >= values[:-1]).mean() > 0.9 if len(values) > 1 else False
+            )
+            self.kind, self._low, self._high = NUMBERS, min(self._low, low), max(self._high, high)
+
+    def _from_texts(self, cells: Any, lines: Array, decimal: str | None) -> Array | None:
+        try:
+            texts, places = distinct_texts(cells)
+        except ThermoHDError as error:
+            raise ThermoHDError(f"column {self.name!r} {error}") from None
+        self.kind = self.kind or self._kind_of(texts)
+        if self.kind == WORDS:
+            words = self.words
+            codes = [words.setdefault(text, len(words)) if text else np.nan for text in texts]
+            if not self._given and len(words) > max(_MOST_WORDS, self._rows / 2):
+                self.kind, self.words = FREE_TEXT, {}
+            return np.array(codes, np.float32)[places]
+        if self.kind != NUMBERS:
             return None
-        first = list(present)[:_EXAMINED]
+        # The texts are in the order in which they first appear.
+        firsts = lines[np.unique(places, return_index=True)[1]].tolist()
+        values = np.array(
+            [self._number(*pair, decimal) for pair in zip(texts, firsts, strict=True)]
+        )
+        self._note_numbers(values := values[places])
+        return np.asarray(values, float)
+
+    def _kind_of(self, texts: list[str]) -> str | None:
+        if not (first := [text for text in texts[:_EXAMINED] if not is_missing(text)]):
+            return None
         if 2 * sum(map(is_time, first)) > len(first):
-            return TIMESTAMP
+            return TIMES
+        if {folded(text) for text in first} <= {"true", "false"}:
+            return NUMBERS
         numbers = {text: parsed for text in first if (parsed := number(text, "."))}
         # 1A, 2B and 3C are codes, but "5 mm" and "2 cm" are a mistake to point out.
         coded = len({unit for _, unit in numbers.values()}) > 1 and not any(
-            unit and " " in text for text, (_, unit) in numbers.items()
+            unit and (" " in text or "." in text) for text, (_, unit) in numbers.items()
         )
-        distinct = len({folded(text) for text in present})
-        few = distinct <= MAX_CATEGORIES
-        if 2 * len(numbers) >= len(first) and not (coded and (few or self._named(_ID_WORDS))):
-            return "number"
-        if not self._trusted and self._named(_ID_WORDS):
-            return "an ID"
-        repeats = sum(present.values()) >= 2 * distinct
-        return "category" if few and (repeats or self._trusted) else "free text or an ID"
+        coded &= len(first) <= MAX_CATEGORIES or is_id_name(self.name)
+        return NUMBERS if 2 * len(numbers) >= len(first) and not coded else WORDS
 
-    def _category(self, text: str) -> float:
-        key = folded(text)
-        if not self._fixed and not is_missing(text):
-            self.categories.setdefault(key, len(self.categories))
-            if len(self.categories) > MAX_CATEGORIES:
-                self.kind = "free text or an ID"
-        elif key not in self.categories and not is_missing(text):
-            self.unknown[text] += 1
-        return self.categories.get(key, np.nan)
-
-    def _number(self, text: str, decimal: str | None) -> float:
+    def _number(self, text: str, line: int, decimal: str | None) -> float:
         if is_missing(text):
             return np.nan
-        if folded(text) in ("true", "false"):
-            return folded(text) == "true"
-        if (parsed := number(text, decimal)) is None:
-            raise ThermoHDError(
-                f"holds {text!r} among numbers: correct it, empty the cell, or --ignore the column"
-            )
-        value, unit = parsed
+        if text.casefold() in ("true", "false"):
+            return text.casefold() == "true"
+        try:
+            parsed = number(text, decimal)
+        except ThermoHDError as error:
+            raise self._fault(line, str(error)) from None
+        if parsed is None:
+            advice = "correct it, empty the cell, or --ignore the column"
+            raise self._fault(line, f"holds {text!r} among numbers: {advice}")
+        if parsed[1] or 0 < abs(parsed[0]) < np.inf:
+            self._note_unit(parsed[1], line)
+        return parsed[0]
+
+    def _note_unit(self, unit: str, line: int) -> None:
         if unit and unit != (self.unit or unit):
-            raise ThermoHDError(f"has the units {listing([self.unit, unit])}: convert them to one")
-        self.unit = self.unit or unit
-        return value if np.isfinite(value) else np.nan
+            raise self._fault(
+                line, f"has the units {listing([self.unit, unit])}: convert them to one"
+            )
+        self.unit, self._bare = self.unit or unit, self._bare or not unit
+        # A model's unit, such as kg, may be left off in a later file. A bare k may not.
+        if self._bare and _MULTIPLIER.fullmatch(
+            unit or (self.unit if len(self.unit) == 1 or not self._given else "")
+        ):
+            raise self._fault(
+                line,
+                f"has numbers with the unit {self.unit!r} and numbers without it, here or in "
+                "training, which may differ a thousandfold: write them all out alike",
+            )
 
-    def _judged(self, values: Array) -> Array:
-        """The first numbers show whether the column measures anything."""
-        if len(present := values[~np.isnan(values)]):
-            self._low, self._high = min(self._low, present.min()), max(self._high, present.max())
-            self.kind = self.kind or ("number" if self._trusted else self._role(present))
-        return values
+    def _fault(self, line: int, problem: str) -> ThermoHDError:
+        return ThermoHDError(f"line {line}, column {self.name!r} {problem}")
 
-    def _role(self, values: Array) -> str:
-        """In a file sorted by class, anything that follows the rows gives the class away."""
-        steps, whole = np.diff(values), bool((values == np.rint(values)).all())
-        if self._named(_ID_WORDS) and whole:
-            return "an ID"
-        if len(values) < 10 or not steps.any():
-            return "number"
-        # Time may stand still between rows, and start again with each run.
-        steady = not 0.05 < np.mean(steps[steps != 0] > 0) < 0.95
-        unix = 1e9 < values.min() <= values.max() < 2 * values.min()
-        if steady and (unix or self._named(_TIME_WORDS)):
-            return TIMESTAMP
-        if self._named(_COUNT_WORDS) and whole and len(np.unique(values)) == len(values):
-            return "an ID"
-        strict = (steps > 0).all() or (steps < 0).all()
-        if strict and (len(values) >= 30 or np.allclose(steps, steps[0], atol=0)):
-            return "only follows the order of the rows"
-        return "number"
 
-    def _named(self, words: set[str]) -> bool:
-        return not words.isdisjoint(map(str.lower, re.findall("[A-Z]?[a-z]+|[A-Z]+", self.name)))
+def _plain_numbers(cells: Any, decimal: str | None) -> Array | None:
+    """The cells as doubles, if all are missing or are numbers with nothing but a decimal mark."""
+    kind = cells.type
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        if decimal in (",", IN_DOUBT) and pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        if decimal == ",":
+            cells = pc.replace_substring(cells, ",", ".")
+        # A cast that fails takes long, so the first cells are tried by themselves.
+        if _cast(cells[:16]) is not None and (values := _cast(cells)) is not None:
+            return values
+        cells = pc.utf8_trim_whitespace(cells)
+        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING, kind)), None, cells)
+        return None if _cast(cells[:16]) is None else _cast(cells)
+    typed = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_null)
+    return _cast(cells) if any(test(kind) for test in typed) else None
+
+
+def _cast(cells: Any) -> Array | None:
+    try:
+        return np.array(cells.cast(pa.float64(), safe=False))
+    except pa.ArrowInvalid:
+        return None

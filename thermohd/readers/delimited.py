@@ -1,198 +1,226 @@
-"""Delimited text: finding the table in a file as people save it, and reading it in chunks."""
+"""Reading the rows of delimited text in chunks, with every cell as it was written."""
 
 import csv
-import io
 import logging
-import warnings
-from collections import Counter
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import TextIO
+from typing import Any, TextIO
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from ..data import listing
+from ..golden.arrays import Array
 from ..golden.errors import ThermoHDError
-from .cells import MISSING, decimal_mark, folded, is_missing, is_number
-from .request import LABEL_NAMES, unnamed
+from .cells import is_number
+from .heading import STAMP, Heading, find_heading
+from .source import Chunk, Source
 
 log = logging.getLogger(__name__)
 
-#: In order of preference: a file split by tabs or semicolons may have decimal commas.
-_DELIMITERS = "\t;,| "
-_HEAD_LINES = 200
+_HEAD_LINES = 500
 _HEAD_CHARACTERS = 1 << 19
-CHUNK_CELLS = 1 << 22
+CHUNK_CHARACTERS = 1 << 24
+#: If over this share of its rows is damaged, a file has been misunderstood, and is refused.
+_MOST_DAMAGED = 0.1
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|mean:?|average:?", re.IGNORECASE)
+
+Opener = Callable[[], AbstractContextManager[TextIO]]
 
 
-@dataclass(frozen=True)
-class _Row:
-    cells: list[str]
-    #: The lines before it, and the line on which it ends.
-    start: int
-    line: int
+def delimited(opener: Opener, expected: Sequence[str], name: str = "") -> Source:
+    """The table in the text that `opener` opens. Notices call the file by `name`."""
+    with opener() as file:
+        head = list(islice(file, 20))
+        head += islice(file, min(_HEAD_LINES, _HEAD_CHARACTERS // max(map(len, [*head, "."]))))
+    if sum(line.count("\0") for line in head) > sum(map(len, head)) / 4:
+        raise ThermoHDError("it is not text in a usual encoding: give its --encoding")
+    heading = find_heading([line.replace("\0", "") for line in head], expected)
 
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.cells))
+    def chunks(every_row: bool) -> Iterator[Chunk]:
+        parser = RowParser(heading, heading.skip)
+        with opener() as file:
+            for _ in range(heading.skip):
+                file.readline()
+            text = _block(file)
+            while text:
+                following = _block(file)
+                yield parser.parse(text, every_row=every_row, last=not following)
+                text = following
+        if len(parser.damaged) > _MOST_DAMAGED * parser.rows:
+            raise ThermoHDError(
+                f"line {parser.damaged[0]} has more values or fewer than the table has columns, "
+                f"as {len(parser.damaged):,} of its {parser.rows:,} rows do: correct them"
+            )
+        parser.give_notice(name, every_row=every_row)
+
+    return source_of(heading, chunks)
 
 
-class Delimited:
-    """A table's `names` and `decimal` mark, from the head of the text that `opener` opens.
+def source_of(heading: Heading, chunks: Callable[[bool], Iterator[Chunk]]) -> Source:
+    return Source(
+        [name for name in heading.names if name],
+        chunks,
+        decimal=heading.decimal,
+        left_out=heading.left_out,
+        numeric=heading.numeric,
+        first_row=heading.first_row,
+    )
 
-    The names are the row that has all of `expected`. Failing that, they are the fullest row
-    above the numbers, or if there is none, "column 1" and so on. `skip` lines come before the rows.
+
+def _block(file: TextIO) -> str:
+    """Whole lines, which do not end inside a quoted cell."""
+    text = file.read(CHUNK_CHARACTERS) + file.readline()
+    quotes, more = text.count('"') if '"' in text else 0, []
+    while quotes % 2 and len(more) < _HEAD_LINES and (line := file.readline()):
+        quotes += line.count('"')
+        more.append(line)
+    return text + "".join(more)
+
+
+@dataclass
+class RowParser:
+    """Parses the text after the first `lines` lines, a block at a time.
+
+    A row with too few values or too many is `damaged`, since nobody can tell which column each
+    belongs to. A line of words that is no row, or a row of totals, is a `remark`.
     """
 
-    def __init__(self, opener: Callable[[], TextIO], expected: Sequence[str]) -> None:
-        self._opener = opener
-        # A line split by the wrong delimiter is one field, which can be as long as the file.
-        csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
-        with _parsing(), opener() as file:
-            head = list(islice(file, 20))
-            head += islice(file, min(_HEAD_LINES, _HEAD_CHARACTERS // max(map(len, [*head, "."]))))
-            if any("\0" in line for line in head):
-                raise UnicodeError
-            readings = {delimiter: _rows(head, delimiter) for delimiter in _DELIMITERS}
+    heading: Heading
+    lines: int
+    rows: int = 0
+    damaged: list[int] = field(default_factory=list)
+    remarks: list[int] = field(default_factory=list)
 
-        def merit(delimiter: str) -> tuple[bool, bool, bool]:
-            rows = readings[delimiter]
-            header = _naming(rows, expected)
-            widths = [len(row.cells) for row in rows[len(rows) // 2 :]]
-            split = 2 * sum(width > 1 for width in widths) > len(widths)
-            split &= header is None or len(header.cells) > 1
-            numbers = any(is_number(cell) for row in rows[-3:] for cell in row.cells[:50])
-            return header is not None, split and numbers, split
+    def parse(self, text: str, *, every_row: bool, last: bool) -> Chunk:
+        """The rows in `text`. With `every_row`, damaged and empty ones stay, with no values."""
+        names = self.heading.names
+        columns, lines, damaged = self._cells(self._plain(text))
+        named = {name: cells for name, cells in zip(names, columns, strict=False) if name}
+        empty = np.ones(len(lines), bool)
+        for cells in named.values():
+            empty &= np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), ""))
+            if not empty.any():
+                break
+        kept = ~(damaged | empty) | every_row
+        if last:
+            # Spreadsheets leave rows of bare delimiters, and totals, below a table.
+            end = int(np.flatnonzero(~empty | damaged).max(initial=-1)) + 1
+            if end > 1 and _is_total(columns, end - 1):
+                self.remarks.append(int(lines[end - 1]))
+                end = int(np.flatnonzero(~empty[: end - 1]).max(initial=-1)) + 1
+            kept[end:] = False
+        # Logs that were joined end to end repeat their names.
+        repeats = [pc.equal(pc.utf8_trim_whitespace(named[n]), n) for n in list(named)[:2]]
+        kept &= ~np.logical_and.reduce([np.asarray(same) for same in repeats])
+        self.rows += len(lines)
+        self.damaged += lines[damaged].tolist()
+        if damaged.any():
+            named = {name: pc.if_else(damaged, "", cells) for name, cells in named.items()}
+        return Chunk(lines, named).where(kept)
 
-        self._delimiter = max(_DELIMITERS, key=merit)
-        if not (rows := readings[self._delimiter]):
-            raise ThermoHDError("it is empty")
-        self.names, self.skip = self._heading(rows, expected)
-        self._first_line = self.skip + 1
-        self.decimal = decimal_mark({c for row in rows if row.line > self.skip for c in row.cells})
-
-    def resume(self, text: str, lines_before: int) -> None:
-        """From now on read `text`, which has nothing but further rows."""
-        self._opener, self.skip, self._first_line = partial(io.StringIO, text), 0, lines_before + 1
-
-    def _heading(self, rows: list[_Row], expected: Sequence[str]) -> tuple[list[str], int]:
-        """The names, and the lines before the data."""
-        body = rows[max(len(rows) // 2, len(rows) - 5) :]
-        width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
-        numeric = {n for row in body for n, cell in enumerate(row.cells) if is_number(cell)}
-        numeric -= {n for row in body for n in _words(row, numeric)}
-        usual = min(row.filled for row in body)
-
-        def is_data(row: _Row) -> bool:
-            named = any(cell.casefold() in LABEL_NAMES for cell in row.cells)
-            counts = len(row.cells) > 2 and row.cells == list(map(str, range(len(row.cells))))
-            numbers = any(map(is_number, row.cells)) and not _words(row, numeric)
-            return numbers and row.filled >= usual / 2 and not (named or counts)
-
-        if (header := _naming(rows, expected)) is None:
-            above = rows[: next((n for n, row in enumerate(rows) if is_data(row)), 1)]
-            header = max(above, key=lambda row: row.filled, default=None)
-            if header is None or (header.filled < usual - 1 or 2 * header.filled <= usual):
-                if header and (self._delimiter, width, header.filled) == (",", 2, 1):
-                    raise ThermoHDError(
-                        f"line {header.line} has one name, but the rows have a comma: if that "
-                        "marks decimals, save the file with points; otherwise name both columns"
-                    )
-                first = rows[len(above)]
-                log.info("There are no column names, so the columns are numbered from 1")
-                return [unnamed(n) for n in range(1, max(width, len(first.cells)) + 1)], first.start
-        if repeated := [name for name, n in Counter(filter(None, header.cells)).items() if n > 1]:
-            raise ThermoHDError(
-                f"line {header.line} must give each column its own name, but repeats "
-                f"{listing(repeated)}"
+    def give_notice(self, name: str, *, every_row: bool) -> None:
+        """Name the lines that have not been read as rows since the last notice."""
+        where = f"{name}: " if name else ""
+        if self.damaged:
+            fate = "Took as missing" if every_row else "Left out"
+            lines = listing(self.damaged)
+            log.warning(
+                "%s%s the rows with too few values or too many: line %s", where, fate, lines
             )
-        below = next((row for row in rows if row.line > header.line), None)
-        if below and _words(below, numeric) and not any(map(is_number, below.cells)):
-            log.info("Skipped line %d, which is taken for the columns' units", below.line)
-            return header.cells, below.line
-        return header.cells, header.line
+        if self.remarks:
+            log.warning("%sLeft out what is no row of data: line %s", where, listing(self.remarks))
+        self.damaged, self.remarks = [], []
 
-    def chunks(self, text: Sequence[str], decimal: str | None) -> Iterator[pd.DataFrame]:
-        """The rows, indexed by line number. The columns named in `text` stay as written."""
-        width, line = len(self.names), self._first_line
-        keys = [str(n) for n in range(width + 1)]
-        verbatim = {key for key, name in zip(keys, self.names, strict=False) if name in text}
-        with _parsing(), self._opener() as file:
-            for _ in range(self.skip):
-                file.readline()
-            reader = pd.read_csv(
-                file,
-                sep=r"\s+" if self._delimiter == " " else self._delimiter,
-                decimal="," if decimal == "," != self._delimiter else ".",
-                # One more, since many writers end each row with a delimiter.
-                names=keys,
-                index_col=False,
-                dtype=dict.fromkeys(verbatim, "category"),
-                keep_default_na=False,
-                na_values={key: [""] if key in verbatim else list(MISSING) for key in keys},
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-                chunksize=max(CHUNK_CELLS // width, 256),
-            )
-            while True:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("error", pd.errors.ParserWarning)
-                    if (rows := next(reader, None)) is None:
-                        return
-                rows.index, line = pd.RangeIndex(line, line + len(rows)), line + len(rows)
-                if len(surplus := rows.pop(keys[-1]).dropna().index):
-                    raise ThermoHDError(f"line {surplus[0]} has more values than there are names")
-                rows.columns = pd.Index(self.names)
-                yield _without_headers(rows.dropna(how="all"))
+    def _plain(self, text: str) -> str:
+        """The text with nothing but cells and delimiters, and a vertical tab to mark each blank line."""
+        heading = self.heading
+        text = text.replace("\0", "") + "\n" * (not text.endswith("\n"))
+        if heading.stamped:
+            text = STAMP.sub("", text)
+        if heading.terminated:
+            text = re.sub(r";[ \t]*\n", "\n", text)
+        if heading.delimiter == " ":
+            while "  " in text:
+                text = text.replace("  ", " ")
+            text = text.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
+        elif '"' in text:
+            text = re.sub(rf'({re.escape(heading.delimiter)}) +"', r'\1"', text)
+        if text.startswith("\n") or "\n\n" in text:
+            text = re.sub(r"(?<![^\n])\n", "\v\n", text)
+        return text
+
+    def _cells(self, text: str) -> tuple[list[Any], Array, Array]:
+        """The cells of each column, each row's line, and whether the row is damaged."""
+        heading, odd = self.heading, {}
+
+        def set_aside(row: Any) -> str:
+            odd[row.number] = row.text
+            return "skip"
+
+        keys, data = list(map(str, range(heading.width))), text.encode()
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(data) + 1),
+            pyarrow.csv.ParseOptions(
+                delimiter=heading.delimiter, newlines_in_values=True, invalid_row_handler=set_aside
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+        )
+        count = len(table) + len(odd)
+        lines = np.delete(np.arange(1, count + 1, dtype=np.int32), [n - 1 for n in odd])
+        if '"' in text and text.count('"') % 2 and count < text.count("\n"):
+            opened = text.count("\n", 0, text.rfind('"')) + 1
+            raise ThermoHDError(f"the quote on line {self.lines + opened} or above is never closed")
+        columns = [column.combine_chunks() for column in table.columns]
+        columns += [pa.repeat("", len(table))] * (len(heading.names) - heading.width)
+        if heading.width == 1:
+            filled = np.asarray(pc.not_equal(pc.ascii_trim(columns[0], " "), "\v"))
+            columns, lines = [cells.filter(filled) for cells in columns], lines[filled]
+        damaged = np.zeros(len(lines), bool)
+        for cells in columns[self._named_width :] if not heading.left_out else ():
+            damaged |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+        if mended := {n: row for n, line in odd.items() if (row := self._odd_row(n, line))}:
+            order = np.argsort(lines := np.r_[lines, list(mended)].astype(np.int32))
+            rows, flags = zip(*mended.values(), strict=True)
+            columns = [
+                pa.concat_arrays([cells, pa.array(more, pa.string())]).take(order)
+                for cells, more in zip(columns, zip(*rows, strict=True), strict=True)
+            ]
+            lines, damaged = lines[order], np.r_[damaged, flags][order]
+        lines += self.lines
+        self.lines += count
+        return columns, lines, damaged
+
+    @property
+    def _named_width(self) -> int:
+        return max((n + 1 for n, name in enumerate(self.heading.names) if name), default=0)
+
+    def _odd_row(self, number: int, line: str) -> tuple[list[str], bool] | None:
+        """The cells of a line with an unusual number of them, and whether it is damaged."""
+        names, delimiter = self.heading.names, self.heading.delimiter
+        if not line.strip():
+            return None
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
+        filled = max((n + 1 for n, cell in enumerate(cells) if cell), default=0)
+        if filled == 0 or cells[:2] == names[:2]:
+            return None
+        if line.lstrip().startswith("#") or not any(map(is_number, cells)):
+            self.remarks.append(self.lines + number)
+            return None
+        whole = len(cells) >= self.heading.width or filled >= self._named_width
+        most = len(names) if self.heading.left_out else self._named_width
+        return (cells + [""] * len(names))[: len(names)], not whole or filled > most
 
 
-def _rows(lines: list[str], delimiter: str) -> list[_Row]:
-    """Those that are not blank."""
-    reader, rows, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [], 0
-    for cells in reader:
-        if "".join(cells).strip(_DELIMITERS):
-            kept = filter(None, cells) if delimiter == " " else cells
-            rows.append(_Row([cell.strip() for cell in kept], start, reader.line_num))
-        start = reader.line_num
-    return rows
-
-
-def _naming(rows: list[_Row], expected: Sequence[str]) -> _Row | None:
-    """The fullest row that has all the `expected` names; a title may mention them too."""
-    wanted = set(map(folded, expected))
-    holding = (row for row in rows if wanted and wanted <= set(map(folded, row.cells)))
-    return max(holding, key=lambda row: row.filled, default=None)
-
-
-def _words(row: _Row, columns: set[int]) -> list[int]:
-    """Which of `columns` have neither a number nor a missing value in `row`."""
-    cells = ((n, row.cells[n]) for n in columns if n < len(row.cells))
-    return [n for n, cell in cells if not (is_missing(cell) or is_number(cell))]
-
-
-def _without_headers(rows: pd.DataFrame) -> pd.DataFrame:
-    """Logs that were joined end to end repeat their names."""
-    named = [(n, name) for n, name in enumerate(rows.columns) if name][:3]
-    if any(rows.dtypes.iloc[n].kind in "biuf" for n, _ in named):
-        return rows
-    repeats = pd.concat([rows.iloc[:, n] == name for n, name in named], axis=1).all(axis=1)
-    return rows[~repeats]
-
-
-@contextmanager
-def _parsing() -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError:
-        raise ThermoHDError(
-            "it is not UTF-8 text: save it as CSV UTF-8, or give its --encoding, such as cp1252 or "
-            "utf-16"
-        ) from None
-    except pd.errors.ParserWarning:
-        raise ThermoHDError("its rows have more values than there are names") from None
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise ThermoHDError(f"it is not a regular table: {str(error).strip()}") from None
+def _is_total(columns: list[Any], row: int) -> bool:
+    """Whether the row begins with a word such as Total, which no row above it has there."""
+    for cells in columns:
+        if word := cells[row].as_py():
+            return bool(_TOTAL.fullmatch(word.strip()) and pc.index(cells, word).as_py() == row)
+    return False

@@ -2,24 +2,84 @@
 
 import logging
 import re
-from collections import Counter
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..data import listing
+from ..data import Samples, listing
 from ..golden.arrays import Array
+from ..golden.errors import ThermoHDError
 
 log = logging.getLogger(__name__)
 
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+#: How R, Excel, pandas and databases write that there is no label. `None` and `-` may be classes.
+_NO_LABEL = re.compile(r"|\?|NA|<NA>|NULL|null|(?i:n/a|nan|#(n/a|div/0!|num!|value!|ref!|name\?))")
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
+#: A whole number as NumPy and MATLAB write a matrix of floats.
+_SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]{6,}[eE]\+0+[0-9]")
+#: A column with no more different numbers than this is never taken for measurements.
+_FEW_FRACTIONS, _FEW_WHOLE_NUMBERS = 10, 20
+
+
+def is_no_label(text: str) -> bool:
+    return bool(_NO_LABEL.fullmatch(text))
 
 
 def as_labels(written: Sequence[str]) -> Array:
-    """Text stays as written, unless it is all whole numbers, which become integers."""
-    distinct = set(written)
-    spellings = Counter(label.casefold() for label in distinct)
-    if alike := sorted(label for label in distinct if spellings[label.casefold()] > 1):
-        log.warning("The labels %s differ only in case, and count as different", listing(alike))
-    whole = all(_WHOLE_NUMBER.fullmatch(label) for label in distinct)
-    return np.array(written).astype(np.int64 if whole else str)
+    """Text stays as written, unless it is all whole numbers, which become integers.
+
+    Labels that differ only in case, or in how an accent is composed, take the first spelling.
+    """
+    distinct = dict.fromkeys(written)
+    whole = {text: _whole_number(text) for text in distinct}
+    if None not in whole.values():
+        return np.array([whole[text] for text in written], np.int64)
+    first: dict[str, str] = {}
+    spelling = {text: first.setdefault(_composed(text).casefold(), text) for text in distinct}
+    if merged := [text for text in distinct if _composed(text) != _composed(spelling[text])]:
+        kept = [spelling[text] for text in merged]
+        log.warning(
+            "Merged labels that differ only in case: %s into %s", *map(listing, (merged, kept))
+        )
+    return np.array([spelling[text] for text in written], str)
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def _whole_number(text: str) -> int | None:
+    if found := _WHOLE_NUMBER.fullmatch(text):
+        return int(found[1])
+    return int(float(text)) if _SCIENTIFIC.fullmatch(text) and float(text).is_integer() else None
+
+
+def refuse_measurements(samples: Samples, column: str | None) -> None:
+    """Refuse labels that are readings on a scale: many numbers, of which some are rare."""
+    found = samples.counts()
+    if len(found) <= _FEW_FRACTIONS:
+        return
+    try:
+        values = np.array([float(str(label).replace(",", ".")) for label in found])
+    except ValueError:
+        return
+    counts = np.array(list(found.values()))
+    rare, uneven = counts.min() < 3, counts.max() > 4 * counts.min()
+    if (values != np.rint(values)).any():
+        measured = rare or uneven or len(values) > 2 * _FEW_WHOLE_NUMBERS
+    else:
+        # Classes are numbered from 0 or 1, and codes for faults are far apart.
+        numbered = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
+        dense = np.ptp(values) < 2 * len(values)
+        measured = len(values) > _FEW_WHOLE_NUMBERS and (
+            counts.mean() < 3 or (dense and (rare or (uneven and not numbered)))
+        )
+    if measured:
+        holder = "the labels are" if column is None else f"column {column!r} holds"
+        advice = "give them as text" if column is None else f"add --keep {column!r}"
+        raise ThermoHDError(
+            f"{holder} {len(values):,} different numbers from {values.min():g} to "
+            f"{values.max():g}, which look like measurements and not classes: use another label, "
+            f"or sort the values into a few ranges. If they are classes, {advice}"
+        )

@@ -5,7 +5,6 @@ import io
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,13 @@ import numpy as np
 from ..golden.arrays import Array
 from ..golden.errors import ThermoHDError
 from ..golden.model import Model
+from ..golden.schema import folded
 from ..golden.sensor import Sensor
-from .cells import folded, is_number
-from .delimited import Delimited
+from .cells import is_number
+from .delimited import RowParser, source_of
+from .heading import Heading, find_heading
 from .request import Request, naming, unnamed
-from .sources import Source, respelt
-from .table import read_source
+from .rows import Rows
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,8 @@ def arriving(stream: Any, model: Model, reading: dict[str, Any]) -> Iterator[Arr
             return
         windowed = model.shape is not None and bool(model.columns or model.schema.stride)
         sensor, kept, skip = Sensor.of(model, "uart"), np.empty((0, 0)), 0
-        for rows in _rows(batches, request):
+        sensor = replace(sensor, stride=request.stride or sensor.stride)
+        for rows in _rows(batches, request, every_row=not windowed):
             if not windowed:
                 yield rows
                 continue
@@ -64,27 +65,28 @@ def _lines(stream: Any, encoding: str) -> Iterator[list[str]]:
         yield [f"{line}\n" for line in lines]
 
 
-def _rows(batches: Iterator[list[str]], request: Request) -> Iterator[Array]:
+def _rows(batches: Iterator[list[str]], request: Request, *, every_row: bool) -> Iterator[Array]:
     """The layout is settled on the lines up to the first row of numbers, and then kept."""
     head: list[str] = []
-    table, before = None, 0
-    for lines in batches:
-        if table is None:
+    parser = None
+    for lines in filter(None, batches):
+        if parser is None:
             head += lines
-            if (table := _layout(head, request)) is None:
+            if (heading := _layout(head, request)) is None:
                 continue
-            lines, before = head[table.skip :], table.skip
-        table.resume("".join(lines), before)
-        before += len(lines)
-        if any(map(len, table.chunks([], table.decimal))):
-            found = Source(table.names, table.chunks, table.decimal)
-            found = respelt(found, request.names)
-            yield read_source(found, replace(request, bare=True)).samples.x
-    if table is None and "".join(head).strip():
+            parser, lines = RowParser(heading, heading.skip), head[heading.skip :]
+        chunk = parser.parse("".join(lines), every_row=every_row, last=False)
+        parser.give_notice("", every_row=every_row)
+        if len(chunk.lines):
+            rows = Rows(replace(request, bare=True))
+            source = source_of(parser.heading, lambda _, chunk=chunk: iter([chunk]))  # type: ignore[misc]
+            rows.add(source.respelt(request.names), label=None)
+            yield rows.dataset().samples.x
+    if parser is None and "".join(head).strip():
         raise ThermoHDError("it has no row of numbers")
 
 
-def _layout(head: list[str], request: Request) -> Delimited | None:
+def _layout(head: list[str], request: Request) -> Heading | None:
     named, names = False, [folded(name) for name in request.expected]
     for line in head:
         cells = line.translate(str.maketrans(',;|"', "    ")).split()
@@ -96,11 +98,11 @@ def _layout(head: list[str], request: Request) -> Delimited | None:
         if len(head) > _MOST_TITLES:
             raise ThermoHDError(f"its first {_MOST_TITLES} lines have no row of numbers")
         return None
-    table = Delimited(partial(io.StringIO, "".join(head)), request.expected)
-    if table.skip >= len(head):
+    heading = find_heading(head, request.expected)
+    if heading.skip >= len(head):
         return None
     columns = request.columns
-    if columns and table.names == [unnamed(n + 1) for n in range(len(columns))]:
+    if columns and heading.names == [unnamed(n + 1) for n in range(len(columns))]:
         log.info("The columns are taken to be the model's, in its order")
-        table.names = list(columns)
-    return table
+        return replace(heading, names=list(columns))
+    return heading

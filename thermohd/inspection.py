@@ -1,0 +1,113 @@
+"""The `inspect` command: what the data is taken to be, and the option that overrides each guess."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .data import Data, Dataset, Samples, listing
+from .golden.model import Label
+from .inputs import missing_share
+from .readers import read
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspection:
+    """What `train` would make of the data.
+
+    samples, validation_samples, test_samples: the sizes of the parts; 0 for one that is absent.
+    shape: the shape of one sample, which is empty for a line of text.
+    classes, class_samples: the classes of the training part, and the samples of each.
+    columns, left_out: the columns that give the features, and why each other one is not used.
+    runs: the number of runs in the training part, or None if its samples are independent.
+    missing: the share of the training part's values that are missing.
+    findings: each decision in words, with the option that overrides it.
+    """
+
+    samples: int
+    validation_samples: int
+    test_samples: int
+    shape: tuple[int, ...]
+    classes: list[Label]
+    class_samples: dict[str, int]
+    columns: tuple[str, ...] | None
+    left_out: dict[str, str]
+    label_column: str | None
+    run_column: str | None
+    time_columns: tuple[str, ...]
+    runs: int | None
+    missing: float
+    findings: dict[str, str]
+
+
+def inspect(data: Data, **reading: Any) -> Inspection:
+    """Read the data with the given `Reading` options, as `train` would, and say what it is."""
+    dataset = read(data, **reading)
+    samples, schema, counts = dataset.samples, dataset.schema, dataset.samples.counts()
+    return Inspection(
+        samples=len(samples),
+        validation_samples=len(dataset.validation or ()),
+        test_samples=len(dataset.test or ()),
+        shape=samples.x.shape[1:],
+        classes=list(counts),
+        class_samples={str(label): count for label, count in counts.items()},
+        columns=schema.columns,
+        left_out=schema.left_out,
+        label_column=schema.label_column,
+        run_column=schema.run_column,
+        time_columns=schema.time_columns,
+        runs=run_count(samples),
+        missing=missing_share(samples.x),
+        findings=findings(dataset),
+    )
+
+
+def run_count(samples: Samples) -> int | None:
+    return None if samples.runs is None else len(np.unique(samples.runs))
+
+
+def findings(dataset: Dataset) -> dict[str, str]:
+    """For each subject that applies, what was decided, and in brackets how to override that."""
+    schema, samples, noted = dataset.schema, dataset.samples, dataset.schema.findings
+    found = {}
+    if dataset.test is not None:
+        named = noted.get("parts", "as the data names them")
+        found["parts"] = f"{named} [--parts none]"
+    if counts := samples.counts():
+        column = f"from column {schema.label_column!r}" if schema.label_column else "as given"
+        options = "--label COL, --label-from PLACE" if "labels" in noted else "--label COL"
+        options = f" [{options}]" if "labels" in noted or schema.label_column else ""
+        found["labels"] = f"{listing(list(counts))}, {noted.get('labels', column)}{options}"
+    found["runs"] = _runs(dataset)
+    if schema.time_columns:
+        found["time"] = f"in the order of {listing(schema.time_columns)} [--time COL, --time none]"
+    if schema.columns:
+        found["features"] = f"{listing(schema.columns)} [--ignore COL]"
+    if schema.left_out:
+        reasons = [f"{name!r} ({reason})" for name, reason in schema.left_out.items()]
+        found["left out"] = f"{', '.join(reasons)} [--keep COL]"
+    if dataset.shape and (schema.columns or schema.stride):
+        window, stride = dataset.shape[0], schema.stride or dataset.shape[0]
+        found["windows"] = f"{window:,} rows, every {stride:,} rows [--window N, --stride N]"
+    return found
+
+
+def _runs(dataset: Dataset) -> str:
+    schema, samples = dataset.schema, dataset.samples
+    options = "--group COL, --group none" if schema.columns else "--group none"
+    if samples.runs is None:
+        return "none, so the samples count as independent" + " [--group COL]" * bool(schema.columns)
+    if "runs" in schema.findings:
+        origin = schema.findings["runs"]
+    elif schema.run_column:
+        origin = f"named by column {schema.run_column!r}"
+    elif samples.run_names:
+        origin = f"one for each file or folder, such as {samples.run_names[0]!r}"
+    elif samples.block is not None:
+        why = "neighbouring samples are alike" if samples.block > 1 else "the rows have times"
+        origin = f"one for each stretch of a label, since {why}"
+    elif schema.columns or schema.stride:
+        origin = "one for each stretch of a label, or each start of the clock"
+    else:
+        origin = "as given"
+    return f"{run_count(samples):,}, {origin} [{options}]"
