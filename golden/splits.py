@@ -55,7 +55,7 @@ def stratified_folds(y: Array, folds: int, runs: Array | None = None) -> list[Ar
     indices, rng = factorized(y)[1], np.random.default_rng(0)
     counts = np.bincount(indices)
     if runs is not None:
-        fold = _folds_by_run(indices, factorized(runs)[1].astype(np.int64), folds)
+        fold = _folds_by_run(indices, factorized(runs)[1], folds)
         return [rng.permutation(np.flatnonzero(fold == n)) for n in range(folds)]
     rows = rng.permutation(np.flatnonzero(counts[indices] > 1))
     by_class = rows[np.argsort(indices[rows], kind="stable")]
@@ -77,7 +77,9 @@ def splits(y: Array, folds: int, runs: Runs | None = None) -> Iterator[tuple[Arr
             if runs.originals is not None:
                 near |= np.isin(runs.originals, runs.originals[held], kind="table")
             # A class too short for the gap keeps its neighbours instead of vanishing.
-            kept &= ~(near & np.isin(y, np.unique(y[kept & ~near])))
+            kept &= (
+                ~(near & np.isin(y, np.unique(y[kept & ~near]))) if (near & kept).any() else kept
+            )
         elif runs.originals is not None:
             kept = kept[runs.originals]
             kept |= ~np.isin(y, np.unique(y[kept]))
@@ -88,23 +90,29 @@ def splits(y: Array, folds: int, runs: Runs | None = None) -> Iterator[tuple[Arr
 
 def _near(held: Array, runs: Array, gap: int) -> Array:
     """Whether each row is within `gap` places of a held one in its own run."""
-    order = np.argsort(runs, kind="stable")
-    numbers, places = runs[order], np.arange(len(held))
-    near = np.zeros(len(held), bool)
-    if (marks := np.flatnonzero(held[order])).size:
-        after = np.searchsorted(marks, places)
-        for closest in (marks.take(after - 1, mode="clip"), marks.take(after, mode="clip")):
-            near[order] |= (np.abs(closest - places) <= gap) & (numbers[closest] == numbers)
+    order = slice(None) if (runs[1:] >= runs[:-1]).all() else np.argsort(runs, kind="stable")
+    numbers, held = runs[order], held[order]
+    # Only a run that is cut has such rows, and they lie around the cuts.
+    cuts = 1 + np.flatnonzero((held[1:] != held[:-1]) & (numbers[1:] == numbers[:-1]))
+    starts = np.maximum(cuts - gap, np.searchsorted(numbers, numbers[cuts]))
+    ends = np.minimum(cuts + gap, np.searchsorted(numbers, numbers[cuts], "right"))
+    ordered, near = held.copy(), np.empty_like(held)
+    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+        ordered[start:end] = True
+    near[order] = ordered
     return near
 
 
 def _folds_by_run(y: Array, runs: Array, folds: int) -> Array:
     """Each row's fold, or -1. A run stands for that of its classes which the fewest runs have."""
     classes = int(y.max()) + 1
-    run, label = np.divmod(np.unique(runs * classes + y), classes)
+    changes = np.flatnonzero(np.r_[True, (runs[1:] != runs[:-1]) | (y[1:] != y[:-1])])
+    run, label = np.divmod(
+        np.unique(runs[changes].astype(np.int64) * classes + y[changes]), classes
+    )
     rarest = np.full(run[-1] + 1, np.iinfo(np.int64).max)
     np.minimum.at(rarest, run, np.bincount(label)[label] * classes + label)
-    of_run = np.full(len(rarest), -1)
+    of_run = np.full(len(rarest), -1, np.int16)
     for n, members in enumerate(stratified_folds(rarest, folds)):
         of_run[members] = n
     # A class with fewer runs than there are folds still has to be in the first, which gets scored.

@@ -49,7 +49,9 @@ def in_blocks(samples: Samples, *, timed: bool, images: bool) -> None:
         least = _UNALIKE if pairs > 0.6 * len(y) and not images else _NEARLY_THE_SAME
         least = max(least, min(_CERTAINTY / np.sqrt(pairs), _NEARLY_THE_SAME))
         is_signal = x[:1].size >= _SIGNAL_VALUES and not images
-        reach = _reach(x, y, least) or (_reach(_levels(x), y, least) if is_signal else 0)
+        reach = _reach(x, y, least)
+        if is_signal and not reach:
+            reach = _reach(_levels(x[:_MOST_PAIRS]), y[:_MOST_PAIRS], least)
     if reach or timed:
         samples.runs, samples.block = stretches(y), 1 + 4 * reach
         smallest = min(samples.counts().values())

@@ -121,7 +121,7 @@ def _interval_over_runs(
     """Student's interval over the runs, where it is wider than the `least`; and their number.
 
     A few runs can agree by luck. So they are taken to differ at least as much as if one run had
-    got half of one class's samples wrong.
+    got most of one class wrong; four runs that are all right then do not rule out a coin's toss.
     """
     if samples.runs is None or samples.block == 1:
         return *least, len(right)
@@ -138,7 +138,7 @@ def _interval_over_runs(
     if k == 1:
         return 0, 1, 1
     cells = len(np.unique(units * (int(samples.codes.max()) + 1) + samples.codes))
-    squares = max(np.square(np.bincount(units, right - share)).sum(), (n / cells / 2) ** 2)
+    squares = max(np.square(np.bincount(units, right - share)).sum(), (n / cells) ** 2 / 3)
     reach = float(stdtrit(k - 1, 0.975)) * math.sqrt(k / (k - 1) * squares) / n
     return max(min(least[0], share - reach), 0), min(max(least[1], share + reach), 1), k
 

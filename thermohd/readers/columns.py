@@ -63,7 +63,7 @@ class Column:
         values = _plain_numbers(cells, decimal) if self.kind in (None, NUMBERS) else None
         if values is not None:
             self._note_numbers(values)
-            if (self.unit or not self._bare) and np.nan_to_num(values).any():
+            if (self.unit or not self._bare) and (np.abs(values) > 0).any():
                 self._note_unit("", int(lines[0]))
         elif self.kind not in (TIMES, FREE_TEXT):
             values = self._from_texts(cells, lines, decimal)
@@ -79,9 +79,11 @@ class Column:
         low, high = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
         if not np.isnan(low):
             # A clock needs every digit, to tell one row's time from the next.
-            self._steady |= self._low > self._high and bool(
-                (values[1:] >= values[:-1]).mean() > 0.9 if len(values) > 1 else False
-            )
+            if self._low > self._high:
+                self._steady = (
+                    bool(np.count_nonzero(values[1:] < values[:-1]) < 0.1 * len(values))
+                    and low < high
+                )
             self.kind, self._low, self._high = NUMBERS, min(self._low, low), max(self._high, high)
 
     def _from_texts(self, cells: Any, lines: Array, decimal: str | None) -> Array | None:
@@ -177,6 +179,6 @@ def _plain_numbers(cells: Any, decimal: str | None) -> Array | None:
 
 def _cast(cells: Any) -> Array | None:
     try:
-        return np.array(cells.cast(pa.float64(), safe=False))
+        return np.asarray(cells.cast(pa.float64(), safe=False))
     except pa.ArrowInvalid:
         return None

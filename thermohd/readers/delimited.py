@@ -4,6 +4,7 @@ import csv
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -25,10 +26,13 @@ log = logging.getLogger(__name__)
 
 _HEAD_LINES = 500
 _HEAD_CHARACTERS = 1 << 19
-CHUNK_CHARACTERS = 1 << 24
+#: A block of text has this many characters, or in a wide table this many for each column.
+CHUNK_CHARACTERS, _COLUMN_CHARACTERS = 1 << 22, 1 << 12
 #: If over this share of its rows is damaged, a file has been misunderstood, and is refused.
 _MOST_DAMAGED = 0.1
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|mean:?|average:?", re.IGNORECASE)
+#: White space that stands for a blank line.
+_BLANK = "\v"
 
 Opener = Callable[[], AbstractContextManager[TextIO]]
 
@@ -44,14 +48,20 @@ def delimited(opener: Opener, expected: Sequence[str], name: str = "") -> Source
 
     def chunks(every_row: bool) -> Iterator[Chunk]:
         parser = RowParser(heading, heading.skip)
-        with opener() as file:
+        size = min(max(CHUNK_CHARACTERS, _COLUMN_CHARACTERS * heading.width), 16 * CHUNK_CHARACTERS)
+        with opener() as file, ThreadPoolExecutor(1) as worker:
             for _ in range(heading.skip):
                 file.readline()
-            text = _block(file)
+            text, parsed = _block(file, size), None
+            # While the caller converts one chunk, the worker parses the next.
             while text:
-                following = _block(file)
-                yield parser.parse(text, every_row=every_row, last=not following)
-                text = following
+                following = _block(file, size)
+                parsing = worker.submit(parser.parse, text, every_row=every_row, last=not following)
+                if parsed:
+                    yield parsed.result()
+                text, parsed = following, parsing
+            if parsed:
+                yield parsed.result()
         if len(parser.damaged) > _MOST_DAMAGED * parser.rows:
             raise ThermoHDError(
                 f"line {parser.damaged[0]} has more values or fewer than the table has columns, "
@@ -73,9 +83,9 @@ def source_of(heading: Heading, chunks: Callable[[bool], Iterator[Chunk]]) -> So
     )
 
 
-def _block(file: TextIO) -> str:
+def _block(file: TextIO, size: int) -> str:
     """Whole lines, which do not end inside a quoted cell."""
-    text = file.read(CHUNK_CHARACTERS) + file.readline()
+    text = file.read(size) + file.readline()
     quotes, more = text.count('"') if '"' in text else 0, []
     while quotes % 2 and len(more) < _HEAD_LINES and (line := file.readline()):
         quotes += line.count('"')
@@ -104,7 +114,7 @@ class RowParser:
         named = {name: cells for name, cells in zip(names, columns, strict=False) if name}
         empty = np.ones(len(lines), bool)
         for cells in named.values():
-            empty &= np.asarray(pc.equal(pc.utf8_trim_whitespace(cells), ""))
+            empty &= _equal(cells, "")
             if not empty.any():
                 break
         kept = ~(damaged | empty) | every_row
@@ -116,8 +126,7 @@ class RowParser:
                 end = int(np.flatnonzero(~empty[: end - 1]).max(initial=-1)) + 1
             kept[end:] = False
         # Logs that were joined end to end repeat their names.
-        repeats = [pc.equal(pc.utf8_trim_whitespace(named[n]), n) for n in list(named)[:2]]
-        kept &= ~np.logical_and.reduce([np.asarray(same) for same in repeats])
+        kept &= ~np.logical_and.reduce([_equal(named[name], name) for name in list(named)[:2]])
         self.rows += len(lines)
         self.damaged += lines[damaged].tolist()
         if damaged.any():
@@ -138,9 +147,10 @@ class RowParser:
         self.damaged, self.remarks = [], []
 
     def _plain(self, text: str) -> str:
-        """The text with nothing but cells and delimiters, and a vertical tab to mark each blank line."""
+        """The text with nothing but cells and delimiters."""
         heading = self.heading
-        text = text.replace("\0", "") + "\n" * (not text.endswith("\n"))
+        text = text.replace("\0", "") if "\0" in text else text
+        text += "\n" * (not text.endswith("\n"))
         if heading.stamped:
             text = STAMP.sub("", text)
         if heading.terminated:
@@ -149,53 +159,38 @@ class RowParser:
             while "  " in text:
                 text = text.replace("  ", " ")
             text = text.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
-        elif '"' in text:
+        elif '"' in text and ' "' in text:
             text = re.sub(rf'({re.escape(heading.delimiter)}) +"', r'\1"', text)
-        if text.startswith("\n") or "\n\n" in text:
-            text = re.sub(r"(?<![^\n])\n", "\v\n", text)
         return text
 
     def _cells(self, text: str) -> tuple[list[Any], Array, Array]:
         """The cells of each column, each row's line, and whether the row is damaged."""
-        heading, odd = self.heading, {}
-
-        def set_aside(row: Any) -> str:
-            odd[row.number] = row.text
-            return "skip"
-
-        keys, data = list(map(str, range(heading.width))), text.encode()
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(data) + 1),
-            pyarrow.csv.ParseOptions(
-                delimiter=heading.delimiter, newlines_in_values=True, invalid_row_handler=set_aside
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        )
-        count = len(table) + len(odd)
-        lines = np.delete(np.arange(1, count + 1, dtype=np.int32), [n - 1 for n in odd])
-        if '"' in text and text.count('"') % 2 and count < text.count("\n"):
-            opened = text.count("\n", 0, text.rfind('"')) + 1
-            raise ThermoHDError(f"the quote on line {self.lines + opened} or above is never closed")
-        columns = [column.combine_chunks() for column in table.columns]
-        columns += [pa.repeat("", len(table))] * (len(heading.names) - heading.width)
+        heading = self.heading
+        columns, lines, odd = _split(text, heading, self.lines)
+        first, self.lines = self.lines, self.lines + len(lines) + len(odd)
+        columns += [pa.repeat("", len(lines))] * (len(heading.names) - heading.width)
         if heading.width == 1:
-            filled = np.asarray(pc.not_equal(pc.ascii_trim(columns[0], " "), "\v"))
+            filled = np.asarray(pc.not_equal(pc.ascii_trim(columns[0], " "), _BLANK))
             columns, lines = [cells.filter(filled) for cells in columns], lines[filled]
         damaged = np.zeros(len(lines), bool)
-        for cells in columns[self._named_width :] if not heading.left_out else ():
-            damaged |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
-        if mended := {n: row for n, line in odd.items() if (row := self._odd_row(n, line))}:
-            order = np.argsort(lines := np.r_[lines, list(mended)].astype(np.int32))
-            rows, flags = zip(*mended.values(), strict=True)
-            columns = [
-                pa.concat_arrays([cells, pa.array(more, pa.string())]).take(order)
-                for cells, more in zip(columns, zip(*rows, strict=True), strict=True)
-            ]
-            lines, damaged = lines[order], np.r_[damaged, flags][order]
-        lines += self.lines
-        self.lines += count
-        return columns, lines, damaged
+        for cells in columns[self._most_cells :]:
+            damaged |= ~_equal(cells, "")
+        lines += first
+        odd_rows = {first + n: self._odd_row(first + n, line) for n, line in odd.items()}
+        if not (mended := {line: row for line, row in odd_rows.items() if row}):
+            return columns, lines, damaged
+        order = np.argsort(lines := np.r_[lines, list(mended)].astype(np.int32))
+        rows, flags = zip(*mended.values(), strict=True)
+        columns = [
+            pa.concat_arrays([cells, pa.array(more, pa.string())]).take(order)
+            for cells, more in zip(columns, zip(*rows, strict=True), strict=True)
+        ]
+        return columns, lines[order], np.r_[damaged, flags][order]
+
+    @property
+    def _most_cells(self) -> int:
+        """A value beyond this many cells belongs to no column, unless settings stand there."""
+        return len(self.heading.names) if self.heading.left_out else self._named_width
 
     @property
     def _named_width(self) -> int:
@@ -211,11 +206,48 @@ class RowParser:
         if filled == 0 or cells[:2] == names[:2]:
             return None
         if line.lstrip().startswith("#") or not any(map(is_number, cells)):
-            self.remarks.append(self.lines + number)
+            self.remarks.append(number)
             return None
         whole = len(cells) >= self.heading.width or filled >= self._named_width
-        most = len(names) if self.heading.left_out else self._named_width
-        return (cells + [""] * len(names))[: len(names)], not whole or filled > most
+        return (cells + [""] * len(names))[: len(names)], not whole or filled > self._most_cells
+
+
+def _split(text: str, heading: Heading, before: int) -> tuple[list[Any], Array, dict[int, str]]:
+    """The columns of the rows that have the usual width, their lines, and the other lines by number."""
+    odd = {}
+
+    def set_aside(row: Any) -> str:
+        odd[row.number] = row.text
+        return "skip"
+
+    keys, data = list(map(str, range(heading.width))), text.encode()
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(
+            delimiter=heading.delimiter, invalid_row_handler=set_aside, newlines_in_values=True
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
+    )
+    count = len(table) + len(odd)
+    if count < np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")):
+        # Arrow passes over blank lines without counting them, so they are marked.
+        if text.startswith("\n") or "\n\n" in text:
+            return _split(re.sub(r"(?<![^\n])\n", f"{_BLANK}\n", text), heading, before)
+        if text.count('"') % 2:
+            line = before + text.count("\n", 0, text.rfind('"')) + 1
+            raise ThermoHDError(f"the quote on line {line} or above is never closed")
+    lines = np.delete(np.arange(1, count + 1, dtype=np.int32), [n - 1 for n in odd])
+    return (
+        [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns],
+        lines,
+        odd,
+    )
+
+
+def _equal(cells: Any, text: str) -> Array:
+    """Whether each cell is `text`, but for spaces around it."""
+    return np.asarray(pc.equal(pc.ascii_trim_whitespace(cells), text))
 
 
 def _is_total(columns: list[Any], row: int) -> bool:

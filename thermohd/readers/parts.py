@@ -77,7 +77,7 @@ def _assigned(
 def part_column(found: Source, label: str | None) -> tuple[str, list[str | None]] | None:
     """The column that names each row's part, if there is one; and those parts."""
     for name, first in found.first_row.items():
-        if name in found.names and name != label and _part(first):
+        if name != label and _part(first) and name in found.names:
             texts = found.texts([name])[name]
             parts = {text: _part(text) for text in set(texts) if text}
             if TRAINING in parts.values() and len(set(parts.values())) > 1 and all(parts.values()):

@@ -1,0 +1,155 @@
+"""How often default `train` claims to beat the majority class, where nothing can be learnt.
+
+    python benchmarks/no_skill.py [FIRST_SEED]
+
+Each of 200 seeded data sets has one of the layouts below, with its sizes and names drawn at random.
+Its labels have nothing to do with its readings. Exits with 1 if there are more than 10 claims.
+"""
+
+import logging
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+import thermohd
+
+SETS, MOST_CLAIMS = 200, 10
+
+
+def table(x, y):
+    return pd.DataFrame(x.round(4)).add_prefix("f").assign(label=np.array([*"abc"])[y])
+
+
+def noise(rng, rows=None):
+    rows = rows or rng.integers(200, 600)
+    return table(rng.normal(size=(rows, rng.integers(3, 12))), rng.integers(2, size=rows))
+
+
+def units(rng):
+    """Machines with offsets of their own and one label each; and each row's machine and step."""
+    count, channels = rng.integers(12, 50), rng.integers(3, 9)
+    lengths = rng.integers(15, 40, count) if rng.random() < 0.5 else np.full(count, 25)
+    unit = np.repeat(np.arange(count), lengths)
+    x = rng.normal(size=(count, channels))[unit]
+    x += rng.uniform(0.1, 1) * rng.normal(size=x.shape)
+    labels = np.arange(count) % rng.integers(2, 4)
+    labels = np.sort(labels) if rng.random() < 0.5 else rng.permutation(labels)
+    return table(x, labels[unit]), unit, np.concatenate([np.arange(n) for n in lengths])
+
+
+def with_id(rng, frame, unit):
+    spellings = (unit + 1, 1000 + rng.permutation(9000)[unit], [f"M-{n}" for n in unit])
+    name = rng.choice(["unit", "patient_id", "who", "engine", "nr"])
+    return frame.assign(**{name: spellings[rng.integers(3)]})
+
+
+def drift(rng):
+    """A log of slowly drifting sensors, whose label changes every so often."""
+    rows, length, memory = 1000, rng.choice([25, 50, 100]), rng.choice([0.9, 0.98, 0.995])
+    x = lfilter([1], [1, -memory], rng.normal(size=(rows, rng.integers(2, 8))), axis=0)
+    return table(x, np.arange(rows) // length % 2)
+
+
+def independent_rows(rng, _):
+    return noise(rng)
+
+
+def drifting_log(rng, _):
+    frame = drift(rng)
+    return frame.assign(millis=100 * frame.index) if rng.random() < 0.5 else frame
+
+
+def shuffled_log(rng, _):
+    times = pd.date_range("2026-01-01", periods=1000, freq="s")
+    return drift(rng).assign(when=times).sample(frac=1, random_state=rng)
+
+
+def units_in_blocks(rng, _):
+    return with_id(rng, *units(rng)[:2])
+
+
+def units_shuffled(rng, _):
+    return with_id(rng, *units(rng)[:2]).sample(frac=1, random_state=rng)
+
+
+def units_with_no_id(rng, _):
+    return units(rng)[0]
+
+
+def units_interleaved(rng, _):
+    frame, unit, step = units(rng)
+    return with_id(rng, frame, unit).assign(tick=step).sort_values("tick", kind="stable")
+
+
+def copied_rows(rng, _):
+    return pd.concat([noise(rng, 150)] * rng.integers(2, 5)).sample(frac=1, random_state=rng)
+
+
+def oversampled_class(rng, _):
+    frame = noise(rng, 300).assign(label=["a"] * 270 + ["b"] * 30)
+    return pd.concat([frame, *[frame[270:]] * 8])
+
+
+def counter_in_a_sorted_table(rng, _):
+    frame = noise(rng).sort_values("label")
+    return frame.assign(sample=np.cumsum(rng.random(len(frame)) > 0.02))
+
+
+def copy_of_the_label(rng, _):
+    frame = noise(rng)
+    return frame.assign(code=frame.label.map({"a": 7, "b": 3}))
+
+
+def test_part_inside_the_training_part(rng, folder):
+    frame = noise(rng)
+    frame.to_csv(folder / "train.csv", index=False)
+    frame.sample(80, random_state=rng).to_csv(folder / "test.csv", index=False)
+
+
+def recordings(rng, folder):
+    """Each file has its own pitch and offset, whatever its class."""
+    files = rng.integers(2, 12)
+    for label, n in np.ndindex(2, files):
+        signal = np.sin(rng.uniform(0.1, 1) * np.arange(640)) + rng.normal(rng.normal(), 0.2, 640)
+        (folder / "ab"[label]).mkdir(exist_ok=True)
+        np.savetxt(folder / "ab"[label] / f"{n}.csv", signal, "%.3f")
+    return {"window": 32}
+
+
+def overlapping_windows(rng, folder):
+    """Arrays of windows that were cut beforehand, from recordings that each have their own gain."""
+    signals = [rng.normal(0, rng.uniform(0.5, 3), 400) for _ in range(20)]
+    windows = [np.lib.stride_tricks.sliding_window_view(s, 48)[::12] for s in signals]
+    np.savez(folder / "d.npz", X=np.concatenate(windows), y=np.repeat(np.arange(20) % 2, 30))
+
+
+LAYOUTS = (
+    independent_rows, drifting_log, shuffled_log, units_in_blocks, units_shuffled, units_with_no_id,
+    units_interleaved, copied_rows, oversampled_class, counter_in_a_sorted_table, copy_of_the_label,
+    test_part_inside_the_training_part, recordings, overlapping_windows,
+)  # fmt: skip
+
+
+def claims(layout, seed):
+    with tempfile.TemporaryDirectory() as name:
+        made = layout(np.random.default_rng(seed), folder := Path(name))
+        if isinstance(made, pd.DataFrame):
+            made.to_csv(folder / "data.csv", index=False)
+        return thermohd.train(folder, **(made if isinstance(made, dict) else {})).beats_majority
+
+
+if __name__ == "__main__":
+    logging.getLogger("thermohd").setLevel(logging.ERROR)
+    first, counts = int(sys.argv[1]) if sys.argv[1:] else 0, Counter()
+    for seed in range(first, first + SETS):
+        layout = LAYOUTS[seed % len(LAYOUTS)]
+        counts[layout.__name__] += claims(layout, seed)
+    for name, count in counts.items():
+        print(f"{name.replace('_', ' '):40} {count}")
+    print(f"{counts.total()} claims in {SETS} sets; the target is at most {MOST_CLAIMS}")
+    sys.exit(counts.total() > MOST_CLAIMS)
