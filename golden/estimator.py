@@ -32,7 +32,8 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
     model_ : Model
         The trained model, for `thermohd.save`, `simulate` and `build`.
     classes_ : ndarray
-        The labels, in the order of `decision_function`.
+        The labels, sorted, in the order of `decision_function`. `model_.labels` has them in the
+        chip's order, in which a class that `partial_fit` adds comes last.
 
     Examples
     --------
@@ -121,7 +122,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         learner = learning.Learner(model, len(labels))
         learner.learn(model.inputs(X), np.array([labels.index(label) for label in given]))
         self.model_ = learning.with_state(model, learner.state, labels)
-        self.classes_ = np.array(labels)
+        self.classes_ = np.unique(labels)
         return self
 
     def _start(self, X: Any, classes: Array) -> None:
@@ -149,12 +150,14 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Array:
         """Negated Hamming distances, (n, L); with two classes, the second's lead, (n,)."""
-        distances = self._distances(X).astype(np.float64)
+        distances = self._distances(X).astype(np.float64)[:, np.argsort(self.model_.labels)]
         return distances[:, 0] - distances[:, 1] if len(self.classes_) == 2 else -distances
 
     def predict(self, X: Any) -> Array:
+        """The chip's own decisions: of equally near classes, the first in `model_.labels` wins."""
         nearest = self._distances(X).argmin(axis=1)
-        return np.asarray(self.classes_[nearest])
+        places = np.argsort(np.argsort(self.model_.labels))
+        return np.asarray(self.classes_[places[nearest]])
 
     def _distances(self, X: Any) -> Array:
         check_is_fitted(self)
