@@ -34,8 +34,10 @@ class Board:
     led_pins: tuple[str, ...] = ()
     flash_pins: tuple[str, ...] = ()
     high_pins: tuple[str, ...] = ()
+    pull_up_pins: tuple[str, ...] = ()
     low_voltage_pins: tuple[str, ...] = ()
     programmer: tuple[str, ...] = ()
+    bootloader_bytes: int = 0
 
     @property
     def gowin_family(self) -> str:

@@ -25,9 +25,11 @@ ULX3S_25F = Board(
         *("C10", "A8", "B8", "C7", "B6", "A5", "B1"),
     ),
     led_pins=("B2", "C2", "C1", "D2", "D1", "E2", "E1", "H3"),
-    # The ESP32's GPIO0: left low, it lets the ESP32 restart the board.
-    high_pins=("L2",),
+    # The ESP32's GPIO0 must not be left low. It is L2 up to board 3.1.4, and F1 from 3.1.6. The
+    # other pin is then the ESP32's enable or its GPIO22, so both are pulled up and not driven.
+    pull_up_pins=("L2", "F1"),
     programmer=("-b", "ulx3s"),
+    bootloader_bytes=0x20_0000,
 )
 
 ULX3S_85F = replace(

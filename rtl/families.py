@@ -46,7 +46,8 @@ FAMILIES = {
         usable=0.88,
         clocks=((4300, 54), (math.inf, 51)),
         wide_mhz=48,
-        # nextpnr does not time through these blocks; the data sheet rates them at 50 MHz.
+        # nextpnr does not time inside these blocks, so the flow checks that each holds its own
+        # registers. The data sheet rates them at 50 MHz.
         dsp_mhz=48,
         times_dsps=False,
         lut_weights={

@@ -78,5 +78,6 @@ class DenseCircuit(ProjectionCircuit):
     def multiply(self, pipe: Pipeline, feature: Value, weights: list[Value]) -> list[Value]:
         # DSP blocks lie far apart, so the operands get a whole cycle to reach them.
         feature, *factors = pipe.stage([feature, *weights], "operand")
-        products = pipe.stage((feature * factor for factor in factors), "product")
-        return pipe.stage((self.wrap(product) for product in products), "term")
+        # Yosys moves a register into an iCE40's DSP block only if all of its bits are used.
+        products = pipe.stage((self.wrap(feature * factor) for factor in factors), "product")
+        return list(pipe.stage(products, "term"))

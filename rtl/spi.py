@@ -48,8 +48,8 @@ class SpiReceiver(wiring.Component):
 class FlashReader(wiring.Component):
     """After reset, the flash's bytes from `FLASH_OFFSET`, 32 cycles apart, until `stop`.
 
-    The iCE40 sends the flash to sleep once it is configured, so this wakes it first. With no `stop`
-    it gives up after 512 kB, which is more than any model takes.
+    Our bitstreams leave the flash awake, but a bootloader may have sent it to sleep, so this wakes
+    it first. With no `stop` it gives up after 512 kB, which is more than any model takes.
     """
 
     def __init__(self) -> None:

@@ -1,8 +1,7 @@
 """The board's top level, and which pin each of its ports is on."""
 
-from amaranth import ClockDomain, Module, Signal
+from amaranth import ClockDomain, Module
 from amaranth.lib import wiring
-from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.errors import ThermoHDError
@@ -11,17 +10,23 @@ from .image import Image
 from .lines import Lines
 from .plan import Plan
 from .pll import pll
+from .reset import PowerOnReset
 from .station import SHOWN, Station
 
 _SENSOR = ("sensor_data", "sensor_clock", "sensor_select")
 _FLASH = ("flash_select", "flash_clock", "flash_command", "flash_data")
-INPUTS = ("oscillator", "rx", *_SENSOR, _FLASH[-1])
+
+
+def is_pulled_up(port: str) -> bool:
+    """Every input but the oscillator has a pull-up."""
+    return port in ("rx", *_SENSOR, _FLASH[-1]) or port.startswith("pull_up")
 
 
 def pins(plan: Plan) -> dict[str, str]:
     board, design = plan.board, plan.design
     found = {"oscillator": board.oscillator_pin, "rx": board.rx_pin, "tx": board.tx_pin}
     found |= {f"high{n}": pin for n, pin in enumerate(board.high_pins)}
+    found |= {f"pull_up{n}": pin for n, pin in enumerate(board.pull_up_pins)}
     if design.boots:
         found |= dict(zip(_FLASH, board.flash_pins, strict=True))
     if sensor := design.extras.sensor:
@@ -44,20 +49,20 @@ def _shown(plan: Plan) -> list[str]:
 
 
 class Top(wiring.Component):
-    """The lines and the station on the PLL's clock, held in reset until the PLL locks."""
+    """The lines and the station on the PLL's clock, held by the power-on reset."""
 
     def __init__(self, plan: Plan, image: Image) -> None:
         self._plan, self._image, self._pins = plan, image, pins(plan)
-        super().__init__({name: In(1) if name in INPUTS else Out(1) for name in self._pins})
+        self._inputs = {"oscillator", *filter(is_pulled_up, self._pins)}
+        super().__init__({name: In(1) if name in self._inputs else Out(1) for name in self._pins})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.domains.sync = sync = ClockDomain()
-        locked = Signal()
-        m.submodules.pll = pll(
-            self._plan.board, self._plan.clock_mhz, self.oscillator, sync.clk, locked
-        )
-        m.submodules.reset = FFSynchronizer(~locked, sync.rst, init=1, stages=3)
+        board, clock_mhz = self._plan.board, self._plan.clock_mhz
+        m.submodules.reset = reset = PowerOnReset(board.family, clock_mhz)
+        m.submodules.pll = pll(board, clock_mhz, self.oscillator, sync.clk, reset.locked)
+        m.d.comb += sync.rst.eq(reset.hold)
         m.submodules.lines = lines = Lines(self._plan)
         m.submodules.station = station = Station(self._plan, self._image)
         wiring.connect(m, lines.wires, station.wires)
@@ -68,8 +73,8 @@ class Top(wiring.Component):
         wires |= dict(zip(_shown(self._plan), station.shown.as_value(), strict=False))
         for name, pin in self._pins.items():
             port, wire = getattr(self, name), wires.get(name.removeprefix("led_"), 1)
-            if name not in INPUTS:
+            if name not in self._inputs:
                 m.d.comb += port.eq(wire ^ pin.startswith("~"))
-            elif name != "oscillator":
+            elif name in wires:
                 m.d.comb += wire.eq(port ^ pin.startswith("~"))
         return m

@@ -1,7 +1,6 @@
 // Clocking for a CXXRTL design, shared by the harnesses.
 #include "design.h"
-
-#define EXPORT extern "C" __attribute__((visibility("default")))
+#include "export.h"
 
 template <class Port> void put(Port &port, uint32_t value) { port.set(value); }
 template <class Port> uint32_t got(const Port &port) { return port.template get<uint32_t>(); }

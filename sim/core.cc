@@ -2,6 +2,7 @@
 #include <cstring>
 #include <memory>
 
+#include "export.h"
 #ifdef VERILATED
 #include "verilated_core.h"
 #else
@@ -24,7 +25,7 @@ template <class Port> void offer(Port &port, const uint32_t *payloads, int64_t i
 // A sample's entry in `lessons` is its class, or -1. For each sample, `results` gets the payload
 // and `times` the cycle, counted from the first beat. Returns how many results came, or -1 if the
 // core gave more than was asked of it.
-extern "C" __attribute__((visibility("default"))) int64_t
+EXPORT int64_t
 run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
     int64_t read_count, const uint32_t *beats, int64_t beat_count,
     const int32_t *lessons, int64_t samples, int64_t classes, int64_t patience,

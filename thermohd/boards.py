@@ -15,6 +15,7 @@ from .golden.errors import ThermoHDError, require_choice, require_range
 
 BoardOrName = Board | str | os.PathLike[str]
 
+_NOT_OF_THE_PART = ("programmer", "bootloader_bytes", "pll_pad")
 _PIN = re.compile(r"~?[A-Za-z0-9]+")
 #: What nextpnr may be told of a part.
 _DEVICE = re.compile(
@@ -46,9 +47,7 @@ def board_of(given: Mapping[str, Any]) -> Board:
     if (like := values.pop("like", None)) is not None:
         require_choice("like", like, list(BOARDS))
         part = asdict(BOARDS[like]).items()
-        values = {
-            k: v for k, v in part if "_pin" not in k and k not in ("programmer", "pll_pad")
-        } | values
+        values = {k: v for k, v in part if "_pin" not in k and k not in _NOT_OF_THE_PART} | values
     kinds = {field.name: field.type for field in fields(Board)}
     if unknown := sorted(values.keys() - kinds.keys()):
         raise ThermoHDError(f"a board has no {listing(unknown)}; see docs/boards.md")
@@ -69,7 +68,8 @@ def board_of(given: Mapping[str, Any]) -> Board:
     if len(board.flash_pins) not in (0, 4):
         raise ThermoHDError("flash_pins are select, clock, command and data, in that order")
     groups = (board.sensor_pins, board.result_pins, board.led_pins, board.flash_pins)
-    used = [board.oscillator_pin, board.rx_pin, board.tx_pin, *board.high_pins, *sum(groups, ())]
+    used = [board.oscillator_pin, board.rx_pin, board.tx_pin, *sum(groups, ())]
+    used += [*board.high_pins, *board.pull_up_pins]
     if twice := [pin for pin, n in Counter(p.removeprefix("~") for p in used).items() if n > 1]:
         raise ThermoHDError(f"pin {listing(twice)} is named twice")
     return board

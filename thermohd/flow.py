@@ -1,23 +1,21 @@
 """From a plan to a bitstream."""
 
-import hashlib
 import json
 import logging
 import re
 import shutil
-import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from .constraints import FORMATS
+from .golden.atomic import replacing
 from .golden.errors import ThermoHDError
 from .rtl import emit, top
 from .rtl.cost import Resources
 from .rtl.image import Image
 from .rtl.plan import Plan
 from .rtl.pll import clocks
-from .sim.compiler import cache_folder
+from .sim.cache import cached
 from .toolchain import Toolchain, failure
 
 log = logging.getLogger(__name__)
@@ -46,6 +44,21 @@ def congested(router_log: str) -> bool:
     return before - left < 250 < left and (now - then) / 5 > 5 * now / len(lines)
 
 
+def require_registered_multipliers(netlist: Path) -> None:
+    """Refuse an iCE40 netlist unless each DSP block holds the registers on both sides of it.
+
+    nextpnr times every DSP block as if it did, so it would miss a multiplication of up to 9 ns.
+    """
+    for cell in json.loads(netlist.read_text())["modules"]["thermohd"]["cells"].values():
+        # For the lower half of the product, an output select of 1 is the output register.
+        settings = ("A_REG", "B_REG", "BOTOUTPUT_SELECT")
+        if cell["type"] == "SB_MAC16" and any(int(cell["parameters"][s], 2) != 1 for s in settings):
+            raise ThermoHDError(
+                "Yosys left a multiplier's register outside its DSP block, where nextpnr cannot "
+                "check its timing: use --tools builtin, or train with --basis hadamard"
+            )
+
+
 @dataclass(frozen=True)
 class Routed:
     """nextpnr's figures for one placement. It `holds` if no path is too short."""
@@ -62,12 +75,18 @@ class Flow:
     plan: Plan
     tools: Toolchain
 
+    @property
+    def files(self) -> list[str]:
+        """The names of the files that a finished build leaves."""
+        logs = ["yosys.log", "nextpnr.log", "packer.log"]
+        return ["thermohd.v", self._pins, "netlist.json", REPORT, *logs, self.tools.bitstream]
+
     def sources(self, image: Image) -> dict[str, str]:
         board, pins = self.plan.board, top.pins(self.plan)
         design = top.Top(self.plan, image.built_in)
         return {
             "thermohd.v": emit.verilog(design, "thermohd", board.family),
-            self._pins: board.pin_constraints(pins, top.INPUTS[1:]),
+            self._pins: board.pin_constraints(pins, [*filter(top.is_pulled_up, pins)]),
         }
 
     def built(self, image: Image, logs: Path) -> Path:
@@ -75,36 +94,35 @@ class Flow:
 
         A failure leaves its logs in `logs`, and nothing in the cache.
         """
-        sources, tools = self.sources(image), self.tools
-        recipe = [sources, tools, tools.script("", ""), tools.versions(), self._arguments(())]
-        folder = cache_folder() / "builds" / hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
-        if (folder / tools.bitstream).exists():
-            log.info("This design was built before, with the same tools: taking it from the cache")
-            return folder
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as name:
-            (scratch := Path(name, "build")).mkdir()
+        sources, tools, ran = self.sources(image), self.tools, False
+
+        def fill(folder: Path) -> None:
+            nonlocal ran
+            ran = True
             try:
-                self._place(sources, scratch)
-                if not tools.packer.run(self._filled(tools.packing), scratch, "packer.log"):
-                    raise failure(scratch / "packer.log")
+                self._place(sources, folder)
+                if not tools.packer.run(self._filled(tools.packing), folder, "packer.log"):
+                    raise failure(folder / "packer.log")
             except ThermoHDError as error:
-                logs.mkdir(parents=True, exist_ok=True)
-                for path in scratch.glob("*.log"):
-                    shutil.copy(path, logs)
+                for path in folder.glob("*.log"):
+                    with replacing(logs / path.name) as scratch:
+                        shutil.copyfile(path, scratch)
                 raise ThermoHDError(f"{error} (logs in {logs})") from None
-            (scratch / _ROUTED).unlink()
-            if not (folder / tools.bitstream).exists():  # Or another process was quicker.
-                with suppress(FileNotFoundError):
-                    shutil.rmtree(folder)
-                scratch.rename(folder)
-        return folder
+            (folder / _ROUTED).unlink()
+
+        recipe = [sources, tools, tools.script("", ""), tools.versions(), self._arguments(())]
+        entry = cached("builds", recipe, fill)
+        if not ran:
+            log.info("This design was built before, with the same tools: taking it from the cache")
+        return entry
 
     def synthesize(self, sources: dict[str, str], folder: Path, *, roomy: bool = False) -> None:
         log.info("Synthesising (the tools take a minute longer the first time that they run)")
         for name, text in sources.items():
             (folder / name).write_text(text)
         self.tools.synthesize(folder, "thermohd", "write_json netlist.json", roomy=roomy)
+        if self.plan.board.family == "ice40" and self.plan.resources.dsps:
+            require_registered_multipliers(folder / "netlist.json")
 
     def route(self, folder: Path, *options: str) -> Routed:
         advice = ". If the design is too large, train with a lower --dim or use a larger board"

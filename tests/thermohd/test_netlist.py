@@ -79,6 +79,8 @@ def test_the_netlist_classifies(design, cell, rng):
     )
     source = netlist(Plan.of(design, BOARDS["icebreaker"]), image)
     assert re.search(rf"(?m)^  {cell}", source)
+    # Each multiplier's output is the register inside its DSP block.
+    assert source.count(".BOTOUTPUT_SELECT(2'h1)") == source.count("\n  SB_MAC16 #(")
     assert verify(image, model, inputs, "icarus", netlist=source).tolist() == [False] * 5
     if cell == "SB_SPRAM256KA":
         assert verify(image, flip_one_bit(model), inputs, "icarus", netlist=source).all()
@@ -107,7 +109,8 @@ def test_the_bitstream_classifies_digits_through_its_pins(digits, tmp_path):
     line = b"".join(
         request(Command.CLASSIFY, 0, name, row.tobytes()) + b"\x7e" * 3 for row in inputs
     )
-    line += b"\x7e" * 20
+    # The first request comes during the power-on reset, which lasts 103 bytes, and gets no reply.
+    line = request(Command.READ).ljust(104, b"\x7e") + line + b"\x7e" * 20
     bench = BENCH.replace("LENGTH", str(len(line)))
     bench = bench.replace("IGNORED", "".join(f", input [7:0] {port}" for port in unused))
     bench = bench.replace("PARAMETERS", "".join(f"parameter {p} = 0;" for p in parameters))
