@@ -1,5 +1,6 @@
 """Running the bench under an event-driven simulator."""
 
+import importlib.util
 import json
 import logging
 import shutil
@@ -7,9 +8,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
-
-from cocotb_tools.check_results import get_results
-from cocotb_tools.runner import get_runner
 
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.progress import ticking
@@ -32,6 +30,13 @@ def installed() -> list[str]:
 
 
 def require(simulator: str) -> None:
+    """Refuse unless cocotb and that simulator are both installed."""
+    if importlib.util.find_spec("cocotb") is None:
+        raise ThermoHDError(
+            "verify needs cocotb, which is left out on Linux on Arm because it has no wheel there: "
+            "install a C++ compiler and Python's headers, then run `pip install 'cocotb>=2.1,<3'`. "
+            "The simulate command works without it"
+        )
     if simulator not in installed():
         needed = "Icarus Verilog" if simulator == "icarus" else "Verilator 5.036 or later"
         raise ThermoHDError(f"verify needs {needed}: install it from your system's packages")
@@ -40,6 +45,9 @@ def require(simulator: str) -> None:
 def play(verilog: str, script: dict[str, Any], simulator: str) -> Any:
     """What the bench saw of the module `TOP` in each phase of `script`."""
     require(simulator)
+    from cocotb_tools.check_results import get_results
+    from cocotb_tools.runner import get_runner
+
     log.info("Verifying under %s", simulator)
     with tempfile.TemporaryDirectory() as name, ticking(simulator):
         folder = Path(name)
