@@ -48,6 +48,10 @@ class EncoderCircuit(ABC):
     def latency(self) -> int:
         """Cycles from a sample's first beat on `i` to its first on `o`."""
 
+    def input_delay(self, beat_cycles: int) -> int:
+        """The most that `latency` grows by if the beats on `i` come `beat_cycles` apart."""
+        return (beat_cycles - 1) * (self.design.input_beats - 1)
+
     @property
     def shape(self) -> Shape:
         """Of a dimension on `o`."""

@@ -59,6 +59,13 @@ class FramedCircuit(EncoderCircuit):
     def latency(self) -> int:
         return self._strips.filling + self._front_cycles + self._inner.latency
 
+    def input_delay(self, beat_cycles: int) -> int:
+        """Strips are played as their rows arrive, so the first or the last sets the delay."""
+        strips, framed = self._strips, self.encoder
+        first = (beat_cycles - 1) * (framed.height * strips.row_beats - 1)
+        each = beat_cycles * framed.stride * strips.row_beats - strips.cycles // framed.strips
+        return first + (framed.strips - 1) * max(each, 0)
+
     @property
     def reads(self) -> int:
         return self._inner.reads

@@ -1,21 +1,27 @@
-// A board's two halves, wired as its top level wires them, with a flash and a serial receiver.
+// A board's reset and two halves, wired as in its top level, with a flash and a serial receiver.
 // The station is skipped while its inputs and its state stand still, which is most of the time.
 #include <algorithm>
 #include <vector>
 
 #include "clock.h"
 
-// A 25-series flash that starts asleep, as an iCE40 leaves it.
+// A slow 25-series flash that was sent to sleep as the FPGA started. It ignores any command that
+// begins while it is still falling asleep, or still waking.
 struct Flash {
+    static constexpr int64_t FALLING_ASLEEP_US = 15, WAKING_US = 30;
     std::vector<uint8_t> bytes;
-    bool awake = false, was_high = false, out = true;
+    bool awake = false, ignoring = false, was_high = false, out = true;
     uint32_t shifted = 0;
-    int64_t bits = 0;
+    int64_t bits = 0, clock_mhz = 0, busy_cycles = 0;
 
     bool step(bool select, bool clock, bool command) {
+        if (busy_cycles) busy_cycles--;
         if (select) {
-            awake |= bits == 8 && (shifted & 0xFF) == 0xAB;
-            bits = 0;
+            if (!awake && bits == 8 && (shifted & 0xFF) == 0xAB)
+                awake = true, busy_cycles = WAKING_US * clock_mhz;
+            bits = 0, ignoring = busy_cycles > 0;
+        } else if (ignoring) {
+            // Only the next select can start a command.
         } else if (clock && !was_high) {
             if (bits++ < 32) shifted = shifted << 1 | command;
         } else if (!clock && was_high && awake && bits >= 32 && shifted >> 24 == 0x03) {
@@ -86,10 +92,17 @@ struct Board {
     }
 };
 
-EXPORT Board *power_on(int64_t divisor, const uint8_t *flash, int64_t size) {
+// Returns as the power-on reset ends. The PLL locks at once, which leaves the flash the least time.
+EXPORT Board *power_on(int64_t clock_mhz, int64_t divisor, const uint8_t *flash, int64_t size) {
     Board *board = new Board;
     board->divisor = divisor;
     board->flash.bytes.assign(flash, flash + size);
+    board->flash.clock_mhz = clock_mhz;
+    board->flash.busy_cycles = Flash::FALLING_ASLEEP_US * clock_mhz;
+    Clocked<reset::p_top> reset;
+    reset.p_locked.set(true);
+    for (bool held = true; held; board->flash.step(true, false, false))
+        reset.cycle([&] { held = got(reset.p_hold); });
     return board;
 }
 

@@ -11,6 +11,8 @@ from thermohd.rtl.image import Image
 from thermohd.rtl.lines import Lines
 from thermohd.rtl.plan import Plan
 from thermohd.rtl.protocol import frame
+from thermohd.rtl.rates import require_row_rate
+from thermohd.rtl.reset import PowerOnReset
 from thermohd.rtl.spi import SPI_DIVISOR
 from thermohd.rtl.station import SHOWN, Station
 from thermohd.rtl.transfers import flash_contents
@@ -29,16 +31,23 @@ class VirtualBoard(serial.SerialBase):
 
     `flash` is what its configuration flash holds; by default, what a build puts there. Time passes
     only inside its methods, and `timeout` is in the board's seconds.
+
+    As on a real adapter, `write` returns while its bytes are still under way. Changing a setting of
+    the port before they have gone, `timeout` included, loses them.
     """
 
     def __init__(self, plan: Plan, image: Image, flash: bytes | None = None) -> None:
         super().__init__(baudrate=plan.board.baud, timeout=1)
-        parts = {"lines": Lines(plan), "station": Station(plan, image.built_in)}
+        parts = {
+            "reset": PowerOnReset(plan.board.family, plan.clock_mhz),
+            "lines": Lines(plan),
+            "station": Station(plan, image.built_in),
+        }
         self._plan, self._library = plan, compiler.load(parts, "board", Cxxrtl())
         handle, number = ctypes.c_void_p, ctypes.c_int64
         array = np.ctypeslib.ndpointer(flags="C")
         for name, result, arguments in (
-            ("power_on", handle, [number, ctypes.c_char_p, number]),
+            ("power_on", handle, [number, number, ctypes.c_char_p, number]),
             ("power_off", None, [handle]),
             ("drive", None, [handle, array, array, number, number]),
             ("collect", number, [handle, number, array, number]),
@@ -52,9 +61,9 @@ class VirtualBoard(serial.SerialBase):
 
     def power_cycle(self) -> None:
         self.close()
-        divisor = self._plan.divisor(self.baudrate)
-        self._board = self._library.power_on(divisor, self._flash, len(self._flash))
-        self.is_open = True
+        clock_mhz, divisor = self._plan.clock_mhz, self._plan.divisor(self.baudrate)
+        self._board = self._library.power_on(clock_mhz, divisor, self._flash, len(self._flash))
+        self.is_open, self._under_way = True, b""
         self._drive([_IDLE], [_FOR_EVER])
 
     def close(self) -> None:
@@ -64,13 +73,21 @@ class VirtualBoard(serial.SerialBase):
 
     def _reconfigure_port(self) -> None:
         """pyserial calls this when a setting changes."""
+        self._under_way = b""
 
     def write(self, data: Any, /) -> int:
-        bits = _uart_bits(bytes(data))
-        self._drive(_IDLE & ~_RX | _RX * bits, self._bit_cycles(len(bits), self.baudrate))
+        self.flush()
+        self._under_way = bytes(data)
         return len(data)
 
+    def flush(self) -> None:
+        """Let the time pass that the bytes under way take to reach the board."""
+        bits, self._under_way = _uart_bits(self._under_way), b""
+        self._drive(_IDLE & ~_RX | _RX * bits, self._bit_cycles(len(bits), self.baudrate))
+
     def read(self, size: int = 1, /) -> bytes:
+        if self.in_waiting < size and self._under_way:
+            self.flush()
         if self.in_waiting < size:
             seconds = self.timeout
             cycles = _FOR_EVER if seconds is None else int(seconds * self._plan.clock_mhz * 1e6)
@@ -85,23 +102,26 @@ class VirtualBoard(serial.SerialBase):
     @property
     def pins(self) -> Any:
         """The fields of `SHOWN`, as a stand-alone board's pins are now."""
-        self._drive([], [])
+        self.flush()
         return SHOWN.from_bits(self._library.result_pins(self._board))
 
     def sense(self, rows: Array, rate: float | None = None) -> list[Any]:
         """Send rows of readings as the sensor would, `rate` a second or else back to back.
 
-        Returns the pins as they were at each result.
+        Returns the pins as they were at each result. A rate that the wire cannot carry is refused.
         """
-        sensor = self._plan.design.extras.sensor
-        assert sensor
-        contents = (row.tobytes() for row in rows.astype("<i2"))
-        return self.sense_bytes([frame(c) if sensor.bus == "uart" else c for c in contents], rate)
+        return self.sense_bytes(on_the_wire(self._plan, rows), rate)
 
     def sense_bytes(self, rows: list[bytes], rate: float | None = None) -> list[Any]:
-        """As `sense`, for each row's bytes on the line."""
+        """As `sense`, for each row's bytes on the wire."""
         sensor = self._plan.design.extras.sensor
         assert sensor
+        if rate is not None and rows:
+            require_row_rate(self._plan, rows, rate)
+        self.flush()
+        period = 0 if rate is None else min(self._plan.clock_mhz * 1e6 / rate, _FOR_EVER)
+        # The cycles until the next row is due. A row with many escapes may make the next ones late.
+        early = 0.0
         for row in rows:
             if sensor.bus == "uart":
                 levels = _IDLE & ~_DATA | _DATA * _uart_bits(row)
@@ -110,8 +130,10 @@ class VirtualBoard(serial.SerialBase):
                 bits = np.unpackbits(np.frombuffer(row, np.uint8))
                 levels = np.r_[(_RX | _DATA * bits[:, None] | [0, _CLOCK]).ravel(), _RX, _IDLE]
                 cycles = np.full(len(levels), SPI_DIVISOR // 2)
-            rest = round(self._plan.clock_mhz * 1e6 / rate) - cycles.sum() if rate else 0
-            self._drive(np.r_[levels, _IDLE], np.r_[cycles, max(rest, 0)])
+            early += period - cycles.sum()
+            rest = max(round(early), 0)
+            early -= rest
+            self._drive(np.r_[levels, _IDLE], np.r_[cycles, rest])
         self._drive([_IDLE], [_FOR_EVER])
         return [SHOWN.from_bits(pins) for pins in self._collect(1, len(rows) + 1).tolist()]
 
@@ -130,6 +152,14 @@ class VirtualBoard(serial.SerialBase):
     def _collect(self, which: int, most: int) -> Array:
         found = np.empty(most, np.uint32)
         return found[: self._library.collect(self._board, which, found, most)]
+
+
+def on_the_wire(plan: Plan, rows: Array) -> list[bytes]:
+    """The bytes that the sensor of a stand-alone design sends for each row of readings."""
+    sensor = plan.design.extras.sensor
+    assert sensor
+    contents = [row.tobytes() for row in rows.astype("<i2")]
+    return [*map(frame, contents)] if sensor.bus == "uart" else contents
 
 
 def _uart_bits(data: bytes) -> Array:

@@ -1,6 +1,6 @@
 """Virtual boards on a slow clock, and a serial line that is not to be trusted."""
 
-from thermohd import Device
+from thermohd import Device, deployment
 from thermohd.constraints import BOARDS
 from thermohd.golden.model import decide
 from thermohd.rtl.image import Image
@@ -21,6 +21,13 @@ def on_board(design, model):
     return device
 
 
+def plug(monkeypatch, device):
+    """Put a virtual board on every serial port, where it outlives a command."""
+    monkeypatch.setattr(device.port, "close", lambda: None)
+    monkeypatch.setattr(deployment.serial, "Serial", lambda *_, **__: device.port)
+    return device
+
+
 def golden(model, inputs):
     classes, margins = decide(model.distances(inputs))
     return classes.tolist(), margins.tolist(), (margins < model.unsure_below).tolist()
@@ -28,6 +35,7 @@ def golden(model, inputs):
 
 def answers(port, line):
     """The contents of every reply to some bytes."""
+    port.flush()
     port.timeout = 0.2
     port.write(line)
     return [unframe(body) for body in port.read(1 << 16).split(b"\x7e") if body]
@@ -38,8 +46,16 @@ class NoisyLine:
 
     def __init__(self, port, rng, gap):
         self._port, self._rng, self.gap, self.faults = port, rng, gap, 0
-        self.baudrate, self.timeout, self.close = port.baudrate, port.timeout, port.close
+        self.baudrate, self.close = port.baudrate, port.close
         self._heard = b""
+
+    @property
+    def timeout(self):
+        return self._port.timeout
+
+    @timeout.setter
+    def timeout(self, seconds):
+        self._port.timeout = seconds
 
     def _spoilt(self, data):
         rng, data = self._rng, bytearray(data)
@@ -68,7 +84,6 @@ class NoisyLine:
         return len(self._heard)
 
     def read(self, size):
-        self._port.timeout = self.timeout
         while self.in_waiting < size and (more := self._port.read(16)):
             self._heard += self._spoilt(more)
         data, self._heard = self._heard[:size], self._heard[size:]

@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from .alarms import AlarmRule
 from .boards import BoardOrName
 from .data import Data, Samples
-from .files import FilePath, ModelOrPath, as_model, check_output
+from .files import FilePath, ModelOrPath, as_model, check_output, marked
 from .golden.errors import ThermoHDError, require_choice, require_positive
 from .golden.model import Model, decide
 from .golden.sensor import require_readings
 from .inputs import scored_part
 from .keywords import taken
+from .rtl import rates
 from .rtl.folding import Folding
 from .rtl.image import Image
 from .rtl.plan import Plan
@@ -27,11 +29,16 @@ log = logging.getLogger(__name__)
 #: Without a limit, event-driven simulation and waveforms take as many samples as fill these cycles.
 _VERIFY_CYCLES = 8192
 _WAVEFORM_CYCLES = 1024
+_IS_WAVEFORM = marked(b"$timescale 1 ps $end\n$scope module core $end")
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """The cost model's figures. Cycles are exact; `shortfall` says why a model does not fit."""
+    """The cost model's figures. Cycles are exact; `shortfall` says why a model does not fit.
+
+    The cycles are the core's. A stand-alone design takes at most `rows_per_second` from its sensor,
+    and its `samples_per_second` are the windows that those rows make.
+    """
 
     fits: bool
     luts: int
@@ -42,6 +49,7 @@ class Estimate:
     latency_cycles: int
     clock_mhz: int
     samples_per_second: float
+    rows_per_second: float | None
     folding: Folding
     shortfall: str | None
 
@@ -84,7 +92,8 @@ def estimate(model: ModelOrPath, *, board: BoardOrName, **target: Any) -> Estima
         cycles_per_sample=planned.cycles_per_sample,
         latency_cycles=planned.latency_cycles,
         clock_mhz=planned.clock_mhz,
-        samples_per_second=planned.samples_per_second,
+        samples_per_second=rates.samples_per_second(planned),
+        rows_per_second=rates.rows_per_second(planned),
         folding=planned.design.folding,
         shortfall=None if planned.fits else planned.shortfall,
     )
@@ -99,31 +108,34 @@ def simulate(
     vcd: FilePath | None = None,
     row_rate: float | None = None,
     simulator: str | None = None,
+    force: bool = False,
     **options: Any,
 ) -> Simulation:
     """Run the compiled RTL over the data, and compare every distance with the golden model's.
 
     `simulator` is `cxxrtl`, or by default `verilator` where that is installed. A stand-alone board
     is also sent the samples' raw rows on its pins, `row_rate` a second or else back to back, and
-    what its pins show is compared. It takes `Target` and `Reading` options.
+    what its pins show is compared. A rate that the sensor's wire cannot carry is refused. With
+    `force`, `vcd` may replace any file. It takes `Target` and `Reading` options.
     """
     from .sim import compiled
 
     if vcd is not None:
-        check_output(vcd, model, data)
-    model, target = as_model(model), Target(board=board, **taken(options, Target))
+        check_output(vcd, model, data, board, own=_IS_WAVEFORM, force=force)
+    model = AlarmRule().applied(as_model(model))
+    target = Target(board=board, **taken(options, Target))
     if row_rate is not None:
         require_positive("the row rate", row_rate)
         if not target.standalone:
             raise ThermoHDError("--row-rate needs --standalone")
     planned, image = target.placed(model)
     samples, inputs = scored_part(model, data, limit=limit, **options)
+    sensed = _sensed(planned, image, model, samples, row_rate) if target.standalone else {}
     result = compiled.simulate(image, model, inputs, simulator)
     if vcd is not None:
         shown = inputs[: limit or max(2, _WAVEFORM_CYCLES // planned.cycles_per_sample)]
         log.info("Recording waveforms of the first %d samples", len(shown))
         compiled.record_waveforms(image, shown, Path(vcd), planned.clock_mhz)
-    sensed = _sensed(planned, image, model, samples, row_rate) if target.standalone else {}
     return Simulation(
         samples=len(samples),
         mismatches=int(result.mismatched.sum()) + sensed.pop("mismatches", 0),
@@ -140,7 +152,7 @@ def _sensed(
 ) -> dict[str, int]:
     """The samples' rows are sent as one stream, so some windows span two of them."""
     from .driver import Device
-    from .sim.virtual import VirtualBoard
+    from .sim.virtual import VirtualBoard, on_the_wire
 
     sensor = plan.design.extras.sensor
     assert sensor
@@ -148,8 +160,11 @@ def _sensed(
     require_readings(rows)
     if np.isnan(rows).any():
         raise ThermoHDError("a sensor sends no missing values, but the data has some")
+    sent = on_the_wire(plan, rows)
+    if rate is not None:  # The board would refuse it too, but only after it has been compiled.
+        rates.require_row_rate(plan, sent, rate)
     with closing(VirtualBoard(plan, image)) as board:
-        shown = [(p.label, p.unsure, p.alarm) for p in board.sense(rows, rate)]
+        shown = [(p.label, p.unsure, p.alarm) for p in board.sense_bytes(sent, rate)]
         status = Device(board, plan.board).status()
     windows = sensor.windows(rows).reshape(-1, *samples.x.shape[1:])
     classes, margins = decide(model.distances(model.inputs(windows)))
@@ -158,8 +173,10 @@ def _sensed(
     # What is shown has to be the expected results in order, less those of the overruns.
     waiting = iter(expected)
     wrong = sum(result not in waiting for result in shown)
-    unexplained = (len(expected) - len(shown) - status["overruns"]) % (1 << 16)
-    counts = {name: status[name] for name in ("overruns", "lost_rows")}
+    # The board's own count of overruns wraps at 16 bits.
+    wraps, unexplained = divmod(len(expected) - len(shown) - status["overruns"], 1 << 16)
+    overruns = status["overruns"] + (max(wraps, 0) << 16)
+    counts = {"overruns": overruns, "lost_rows": status["lost_rows"]}
     return {"windows": len(expected), "mismatches": int(wrong + unexplained), **counts}
 
 

@@ -1,5 +1,6 @@
 """Requests and replies on a serial port that may lose, add or change bytes. See docs/link.md."""
 
+import math
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ WINDOW = 256
 ATTEMPTS = 12
 #: Time for a reply to cross a USB adapter, in seconds.
 _SLACK = 0.1
+#: The port's timeout. A longer wait is made of several reads.
+POLL_SECONDS = 0.02
 _TAGS = 1 << REQUEST["tag"].width
 _HEADER: int = REPLY["word"].offset // 8
 _REFUSALS = {
@@ -47,9 +50,15 @@ class Request:
 
 
 class Session:
-    """Counts in `repeats` the requests that had to be sent again."""
+    """Counts in `repeats` the requests that had to be sent again.
+
+    The port's timeout is set here and never again: pyserial reconfigures the port for any change of
+    a setting, which on macOS and Windows corrupts the bytes that are still being sent.
+    """
 
     def __init__(self, port: serial.Serial) -> None:
+        if port.timeout != POLL_SECONDS:
+            port.timeout = POLL_SECONDS
         self._port, self.repeats = port, 0
         # A reply meant for an earlier program may still be on its way.
         self._tag = secrets.randbelow(_TAGS)
@@ -85,7 +94,7 @@ class Session:
             port.write(line + asked.padding * (len(tags) < len(requests)))
             heard += port.read(port.in_waiting)
         self._tag = (tags[-1] + 1) % _TAGS
-        port.timeout = _SLACK + 2 * 10 * longest / port.baudrate
+        seconds = _SLACK + 2 * 10 * longest / port.baudrate
 
         # Replies come in order. A line that never falls silent is left after a fair hearing.
         patience = 4 * sum(asked.reply_bytes for asked in requests) + 4096
@@ -94,10 +103,17 @@ class Session:
             *bodies, heard = heard.split(bytes([FLAG]))
             for contents in filter(None, map(unframe, map(bytes, bodies))):
                 replies[int.from_bytes(contents[1:_HEADER], "little")] = contents
-            if tags[-1] in replies or patience < 0 or not (more := port.read(port.in_waiting or 1)):
+            if tags[-1] in replies or patience < 0 or not (more := self._next_bytes(seconds)):
                 break
             heard, patience = heard + more, patience - len(more)
         return [self._words(r, replies.get(t)) for r, t in zip(requests, tags, strict=True)]
+
+    def _next_bytes(self, seconds: float) -> bytes:
+        """The bytes that arrive next, or none if the line stays silent for that long."""
+        for _ in range(math.ceil(seconds / POLL_SECONDS)):
+            if more := self._port.read(self._port.in_waiting or 1):
+                return more
+        return b""
 
     def _words(self, asked: Request, reply: bytes | None) -> bytes | None:
         status = {status.value: status for status in Status}.get(reply[0]) if reply else None

@@ -7,9 +7,11 @@ import pytest
 
 from tests.boards import golden, on_board
 from tests.cases import geometry, random_model, with_extras
+from thermohd import ThermoHDError
 from thermohd.golden.scaling import Scaler
 from thermohd.golden.schema import Schema
 from thermohd.golden.sensor import Sensor
+from thermohd.rtl import rates
 from thermohd.rtl.folding import Design, Folding
 from thermohd.rtl.protocol import Command, frame, request
 
@@ -163,3 +165,44 @@ def test_the_host_can_check_teach_and_reload_a_board_in_service(rng):
         assert device.status()["updates"] > 0
         device.load(other, discard=True)
         assert shown(device.port.sense(later, rate=8000)) == expected(other, later)
+
+
+@pytest.mark.parametrize(("bus", "most"), [("uart", 16_666), ("spi", 40_816)])
+def test_a_row_rate_that_the_wire_cannot_carry_is_refused(bus, most, rng):
+    """Six bytes are 120 bits at 2 Mbaud in a UART's frame, and 49 periods of SPI at 2 MHz."""
+    model, _ = sensing(rng, geometry(features=15, dim=40), 5, 3, 1)
+    with board(model, bus, replace(FOLDING, input_lanes=4)) as device:
+        assert int(rates.rows_per_second(device.plan)) == most
+        assert len(device.port.sense(np.zeros((9, 3)), rate=most)) == 5
+        with pytest.raises(ThermoHDError, match=f"at most {most:,} of these rows a second"):
+            device.port.sense(np.zeros((9, 3)), rate=most + 1)
+        if bus == "uart":  # Each byte of these readings is escaped, so a frame has 18 bytes.
+            with pytest.raises(ThermoHDError, match="at most 11,111 of these rows"):
+                device.port.sense(np.full((9, 3), 0x7E7E), rate=12_000)
+
+
+FRAMES = {"shape": (120, 1), "frame": 32, "points": 4, "shift": 2}
+
+
+@pytest.mark.parametrize(
+    ("shape", "window", "channels", "stride", "lanes", "too_fast"),
+    [
+        (geometry(features=14, dim=4000), 7, 2, 1, 1, 1.01),
+        (geometry("framed", blocks=1, **FRAMES), 120, 1, 3, 2, 1.01),
+        (geometry("framed", blocks=4, **FRAMES), 120, 1, 3, 1, 1.01),
+        # Here the ring has room for only two more rows, and that limit is a cautious one.
+        (geometry(features=254, dim=8), 254, 1, 254, 1, 1.2),
+    ],
+    ids=["core", "frames-wait-for-rows", "rows-wait-for-frames", "ring"],
+)
+def test_the_stated_rate_is_the_one_at_which_overruns_begin(
+    shape, window, channels, stride, lanes, too_fast, rng
+):
+    model, scales = sensing(rng, shape, window, channels, stride)
+    rows = readings(rng, scales, window + 4 * stride + 3)
+    with board(model, "spi", replace(FOLDING, input_lanes=lanes)) as device:
+        rate = rates.samples_per_second(device.plan) * stride
+        assert shown(device.port.sense(rows, rate)) == expected(model, rows)
+        assert device.status()["overruns"] == 0
+        device.port.sense(rows, too_fast * rate)
+        assert device.status()["overruns"] > 0

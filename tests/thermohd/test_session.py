@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import thermohd
-from tests.boards import BOARD, NoisyLine, golden, on_board
+from tests.boards import BOARD, NoisyLine, answers, golden, on_board
 from tests.cases import geometry, random_inputs, random_model, with_extras
 from thermohd import Device, ThermoHDError, session
 from thermohd.golden import learning
 from thermohd.rtl.folding import Design, Folding
-from thermohd.rtl.protocol import frame
+from thermohd.rtl.protocol import Command, frame, request
 
 DESIGN = with_extras(
     Design(geometry(features=10, dim=24), Folding(input_lanes=4, steps=1, lanes=2)), learn=True
@@ -49,6 +49,32 @@ def test_noise_alone_leaves_the_board_as_it_was(rng):
         inputs = random_inputs(rng, 5, 10)
         assert device.classify(inputs).margins.tolist() == golden(MODEL, inputs)[1]
         assert device.check() == 0
+
+
+@pytest.mark.parametrize(("flushed", "replies"), [(False, 0), (True, 1)])
+def test_a_virtual_port_that_is_reconfigured_during_a_write_loses_it(flushed, replies):
+    with on_board(DESIGN, MODEL) as device:
+        device.port.write(request(Command.READ))
+        if flushed:
+            device.port.flush()
+        device.port.timeout = 0.1
+        assert len(answers(device.port, b"")) == replies
+
+
+def test_the_driver_never_reconfigures_a_port_in_use(rng, monkeypatch):
+    with on_board(DESIGN, MODEL) as device:
+        monkeypatch.setattr(device.port, "_reconfigure_port", lambda: pytest.fail("reconfigured"))
+        again = Device(device.port, BOARD)
+        again.load(random_model(rng, DESIGN.geometry))
+        assert (again.check(), again.session.repeats) == (0, 0)
+
+
+@pytest.mark.parametrize(("work", "seconds"), [(0, 0.12), (50_000, 1.12)])
+def test_a_silent_board_is_given_a_tenth_of_a_second_and_twice_the_time_on_the_line(work, seconds):
+    port, waits = Stranger(b""), []
+    port.read = lambda size: waits.append(size * port.timeout) or b""
+    assert session.Session(port).attempt([session.Request(Command.READ, work=work)]) == [None]
+    assert sum(waits) == pytest.approx(seconds)
 
 
 class Stranger:
