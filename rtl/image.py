@@ -1,7 +1,7 @@
 """The model as the core stores it: an address map of 32-bit words."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -85,6 +85,7 @@ class Image:
 
     @classmethod
     def of(cls, model: Model, design: Design) -> "Image":
+        """If the model has an alarm rule, a class learnt in a spare slot raises the alarm."""
         if differences := design.differences(model):
             raise ThermoHDError(
                 f"the model does not go with this design: {'; '.join(differences)}. Build again, "
@@ -104,6 +105,9 @@ class Image:
         image = cls(design, {at: registers.get(at, 0) % 2 ** widths[at] for at in widths}, words)
         digest = hashlib.sha256(image.writes().tobytes()).digest()
         name = int.from_bytes(digest[:4], "little") or 1
+        # The hash leaves out the spare slots' alarms, so it also matches a build of release 0.3.0.
+        if design.extras.sensor and model.has_alarm_rule:
+            image = image.with_alarms(range(len(model.labels), design.geometry.classes))
         return replace(image, registers=image.registers | {Register.MODEL: name})
 
     @classmethod
@@ -120,6 +124,17 @@ class Image:
     def built_in(self) -> "Image":
         """What a bitstream can hold from the start."""
         return Image.blank(self.design) if self.design.boots else self
+
+    def alarming(self, slots: Iterable[int]) -> bool:
+        """Whether any of those slots raises the alarm."""
+        return any(self.registers.get(at, 0) & bit for at, bit in map(_alarm_bit, slots))
+
+    def with_alarms(self, slots: Iterable[int]) -> "Image":
+        """With those slots of a stand-alone design raising the alarm too."""
+        registers = dict(self.registers)
+        for at, bit in map(_alarm_bit, slots):
+            registers[at] |= bit
+        return replace(self, registers=registers)
 
     def writes(self) -> Array:
         """The (address, word) pairs that load the whole model. The last one sets it to work."""
@@ -168,6 +183,11 @@ class Image:
         bits = tables(self.design)["counters"].bits(self.words["counters"])
         counters = np.packbits(bits, axis=1, bitorder="little").reshape(1 + geometry.classes, -1)
         return counters[:, : geometry.encoder.dim]
+
+
+def _alarm_bit(slot: int) -> tuple[int, int]:
+    """The address of the register that has the slot's alarm, and the mask of its bit."""
+    return Register.ALARMS + slot // WORD_BITS, 1 << slot % WORD_BITS
 
 
 def _unnamed(labels: list[Label]) -> Label:

@@ -1,13 +1,17 @@
 """The host's hold on a board. See docs/link.md."""
 
+import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
+from .alarms import AlarmRule, require_alarm_rule
 from .constraints import Board
+from .data import listing
 from .golden.arrays import Array
 from .golden.errors import ThermoHDError, require_range
 from .golden.model import Label, Model
@@ -17,13 +21,19 @@ from .rtl.image import Image, register_widths, tables
 from .rtl.learner import lesson_cycles
 from .rtl.plan import Plan
 from .rtl.protocol import BLOCK_BITS, COUNT_BITS, TURN, Command
-from .rtl.registers import RESULT, STATUS, Register
+from .rtl.registers import RESULT, STATUS, WORD_BITS, Register
 from .rtl.replay import replay_ram
 from .rtl.windows import VALUE_CYCLES
 from .session import ATTEMPTS, WINDOW, Request, Session
 
+log = logging.getLogger(__name__)
+
 _LOADS = 4
 _REPLAY_SAMPLES = 16
+_NO_SPARE_ALARMS = (
+    "This board's bitstream raises no alarm for the classes that it learns: build it again. "
+    "An upload mends that until power-off"
+)
 
 
 class Device:
@@ -66,27 +76,46 @@ class Device:
         return found | {at.name.lower(): words[at] for at in counters}
 
     def attach(self, model: Model) -> bool:
-        """Use `model` if it is the one that the board was given, and say whether it is."""
-        image = Image.of(model, self.plan.design)
-        if same := self.status()["model"] == image.model:
-            self._held, self.labels = (model, image), list(model.labels)
-        return bool(same)
+        """Use `model` if it is the one that the board was given, and say whether it is.
+
+        A stand-alone board keeps the alarm rule that it has, which `build` may have set.
+        """
+        if (held := self._as_held(model)) is None:
+            return False
+        if set(held.alarms) != set(model.alarms):
+            log.warning("The board keeps its own rule, and raises its alarm for %s", _alarms(held))
+        self._held, self.labels = (held, Image.of(held, self.plan.design)), list(held.labels)
+        return True
+
+    @property
+    def model(self) -> Model:
+        """The model that was loaded or attached, with the alarm rule that the board follows."""
+        return self._model()[0]
 
     def load(self, model: Model, *, discard: bool = False) -> int:
         """Put `model` on the board, read all of it back, and only then set it to work.
 
         If it is there already, only what is wrong is written. Returns how many words were. What the
-        board has learnt and no file holds is overwritten only with `discard`.
+        board has learnt and no file holds is overwritten only with `discard`. A stand-alone board
+        is refused a new model that has no alarm rule.
         """
+        held = self._as_held(model)
+        if self.plan.design.extras.sensor and not model.has_alarm_rule:
+            model = held or _with_named_rule(model)
         image, status = Image.of(model, self.plan.design), self.status()
         if status["changed"] and not discard:
             raise ThermoHDError(
                 "the board has learnt what no file holds yet: download it, or upload with --discard"
             )
         there = self._image() if status["model"] == image.model else None
-        wrong = there.differing(image) if there else 0
-        if there is None or wrong or status["changed"]:
+        wrong = _corrupted(there, image, len(model.labels)) if there else 0
+        if there is None or there.differing(image) or status["changed"]:
             self._write(image, there)
+        if held and set(held.alarms) != set(model.alarms):
+            log.warning(
+                "This model has another alarm rule than the board had: until power-off the alarm "
+                "is raised for %s, where it was raised for %s", _alarms(model), _alarms(held),
+            )  # fmt: skip
         self._held, self.labels = (model, image), list(model.labels)
         return wrong
 
@@ -98,7 +127,7 @@ class Device:
         (model, image), there = self._model(), self._image()
         if self.status()["changed"]:
             image = Image.of(there.restored(model, self.labels), image.design)
-        return there.differing(image)
+        return _corrupted(there, image, len(model.labels))
 
     def read(self) -> Model:
         """The model as the board now has it, with all that it has learnt."""
@@ -106,9 +135,15 @@ class Device:
         return self._image().restored(self._model()[0], self.labels)
 
     def saved(self, model: Model) -> None:
-        """Tell the board that `model`, which `read` gave, is safe in a file."""
+        """Tell the board that `model`, which `read` gave, is safe in a file.
+
+        The board's normal classes stay as they are.
+        """
         if self._register(Register.LESSONS) != self._lessons_read:
             raise ThermoHDError("the board has had lessons that were not read: read it again")
+        if self._has_alarm:
+            normal = [label for label in self.model.labels if label not in self.model.alarms]
+            model = AlarmRule(normal=normal).applied(model)
         self._write(image := Image.of(model, self.plan.design), self._image())
         self._held = model, image
 
@@ -125,12 +160,14 @@ class Device:
     def learn(self, inputs: Array, labels: Sequence[Label]) -> Results:
         """Classify each int8 sample, then learn its label: each once, in order, whatever is lost.
 
-        A new label takes a spare slot.
+        A new label takes a spare slot, where it raises a stand-alone board's alarm.
         """
         labels = np.asarray(labels).tolist()
         if len(labels) != len(inputs):
             raise ThermoHDError(f"{len(inputs)} samples need one label each, not {len(labels)}")
         self.require_room(known := list(dict.fromkeys([*self.labels, *labels])))
+        if self._has_alarm and not self._alarm_bits()[len(self.labels) : len(known)].all():
+            log.warning(_NO_SPARE_ALARMS)
         self.labels, slot = known, {label: n for n, label in enumerate(known)}
         words, done, stalled = np.full(len(inputs), -1), 0, 0
         turn, turns = self._register(Register.LESSONS), 1 << TURN["turn"].width
@@ -191,6 +228,26 @@ class Device:
             raise ThermoHDError("load a model first, or attach to the one that the board holds")
         return self._held
 
+    def _as_held(self, model: Model) -> Model | None:
+        """`model` under the board's alarm rule, or None if the board was given another model."""
+        design, name = self.plan.design, self.status()["model"]
+        if not design.extras.sensor:
+            return model if Image.of(model, design).model == name else None
+        raising = self._alarm_bits()
+        alarms = tuple(compress(model.labels, raising))
+        ruled = replace(model, alarms=alarms, has_alarm_rule=model.has_alarm_rule or any(raising))
+        # If the board's alarm register is corrupted, only the model as it was given has its hash.
+        return next((m for m in (ruled, model) if Image.of(m, design).model == name), None)
+
+    @property
+    def _has_alarm(self) -> bool:
+        return self.plan.design.extras.sensor is not None and self.model.has_alarm_rule
+
+    def _alarm_bits(self) -> Array:
+        """For each slot of a stand-alone board, 1 if its class raises the alarm."""
+        count = math.ceil(self.plan.design.geometry.classes / WORD_BITS)
+        return np.unpackbits(self._read(Register.ALARMS, count).view(np.uint8), bitorder="little")
+
     def _sample(self, command: Command, row: Array, number: int = 0) -> Request:
         plan, design = self.plan, self.plan.design
         features = design.geometry.encoder.features
@@ -243,3 +300,28 @@ class Device:
 
     def _all(self, requests: Iterable[Request]) -> list[bytes]:
         return list(self.session.complete(requests))
+
+
+def _with_named_rule(model: Model) -> Model:
+    """`model` with the alarm rule that its classes' names give. Without one it is refused."""
+    try:
+        require_alarm_rule(model := AlarmRule().applied(model))
+    except ThermoHDError as error:
+        raise ThermoHDError(f"{error}, when you train or build this model") from None
+    return model
+
+
+def _alarms(model: Model) -> str:
+    return listing(model.alarms) if model.alarms else "none of the classes"
+
+
+def _corrupted(there: Image, image: Image, classes: int) -> int:
+    """How many words of `there` are not those of `image`, whose model came with `classes` classes.
+
+    A build of release 0.3.0 has no alarm in any slot after those. That is told, and not counted.
+    """
+    slots = range(classes, image.design.geometry.classes)
+    if there.alarming(slots) or not image.alarming(slots):
+        return there.differing(image)
+    log.warning(_NO_SPARE_ALARMS)
+    return there.with_alarms(slots).differing(image)
