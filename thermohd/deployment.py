@@ -6,14 +6,16 @@ from typing import Any
 
 import serial
 
+from .alarms import AlarmRule
 from .boards import BoardOrName, board_named
-from .builds import Built
+from .builds import BUILT_IN_MODEL, Built
 from .driver import Device
 from .files import FilePath, ModelOrPath, as_model, check_output
 from .golden import learning, modelfile
 from .golden.errors import ThermoHDError
-from .golden.model import Model
+from .golden.model import Label, Model
 from .rtl.image import Image
+from .session import POLL_SECONDS
 from .targets import Target
 
 log = logging.getLogger(__name__)
@@ -34,10 +36,14 @@ class Status:
 
 @dataclass(frozen=True)
 class Upload:
-    """`repaired` counts the wrong words, where the board held this model already."""
+    """`repaired` counts the wrong words, where the board held this model already.
+
+    `alarms` are the classes for which a stand-alone board now raises its alarm.
+    """
 
     model_hash: str
     repaired: int
+    alarms: tuple[Label, ...] | None
 
 
 @dataclass(frozen=True)
@@ -72,11 +78,14 @@ def connect(
         if built:
             line = VirtualBoard(built.plan, Image.of(built.model, built.plan.design))
         elif model is not None:
-            line = VirtualBoard(*Target(board=hardware, **target).placed(as_model(model)))
+            model = AlarmRule().applied(as_model(model))
+            line = VirtualBoard(*Target(board=hardware, **target).placed(model))
         else:
             raise ThermoHDError("a virtual board needs a build: name its folder with --build")
     else:
-        line = serial.Serial(port, hardware.baud, write_timeout=_WRITE_SECONDS, exclusive=True)
+        line = serial.Serial(
+            port, hardware.baud, timeout=POLL_SECONDS, write_timeout=_WRITE_SECONDS, exclusive=True
+        )
     try:
         return Device(line, hardware)
     except BaseException:
@@ -101,7 +110,8 @@ def upload(model: ModelOrPath, *, port: str, discard: bool = False, **where: Any
     model = as_model(model)
     with connect(port, model=model, **where) as device:
         repaired = device.load(model, discard=discard)
-        return Upload(f"{device.status()['model']:08x}", repaired)
+        alarms = device.model.alarms if device.plan.design.extras.sensor else None
+        return Upload(f"{device.status()['model']:08x}", repaired, alarms)
 
 
 def download(
@@ -110,19 +120,24 @@ def download(
     *,
     port: str | None = None,
     state: FilePath | None = None,
-    **where: Any,
+    board: BoardOrName | None = None,
+    build: FilePath | None = None,
+    force: bool = False,
+    **target: Any,
 ) -> Download:
     """Save the board's model, with all that it has learnt. `model` is the one that it was given.
 
-    In place of a `port`, `state` is a file of the words that an exported core's driver saved.
+    In place of a `port`, `state` is a file of the words that an exported core's driver saved. With
+    `force`, the `output` may replace any file.
     """
-    check_output(output, model, state)
+    built_in = None if build is None else Built.at(build, board).folder / BUILT_IN_MODEL
+    check_output(output, model, state, board, built_in, force=force)
     model = as_model(model)
     if state is not None and port is None:
         return _from_state(model, state, output)
     if state is not None or port is None:
         raise ThermoHDError("give either --port or --state")
-    with connect(port, model=model, **where) as device:
+    with connect(port, board=board, build=build, model=model, **target) as device:
         if not (device.attach(model) or device.attach(learning.emptied(model))):
             raise ThermoHDError("the board was given another model: name that one")
         changed, corrupted, found = device.status()["changed"], device.check(), device.read()
@@ -146,7 +161,9 @@ def _from_state(model: Model, state: FilePath, output: FilePath) -> Download:
 
 def provide(device: Device, model: Model) -> None:
     """Have `model` at work, but never in place of what a board has learnt or is in service with."""
-    if not device.attach(model):
+    if device.attach(model):
+        model = device.model
+    else:
         if device.plan.design.extras.sensor and device.status()["model"]:
             raise ThermoHDError("the board is in service with another model: upload this one first")
         log.info("The board holds another model, so this one is uploaded")

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,9 +16,9 @@ import pandas as pd
 import pytest
 
 import thermohd
-from tests.boards import on_board
+from tests.boards import on_board, plug
 from tests.cases import geometry, random_inputs, random_model, with_extras, with_spares
-from thermohd import ThermoHDError, deployment
+from thermohd import ThermoHDError
 from thermohd.cli import main
 from thermohd.golden import learning
 from thermohd.golden.schema import Schema
@@ -58,14 +59,7 @@ def command(command, shop, monkeypatch):
 
 @pytest.fixture
 def plugged(monkeypatch):
-    """Puts a virtual board on every serial port, where it outlives a command."""
-
-    def plug(device):
-        monkeypatch.setattr(device.port, "close", lambda: None)
-        monkeypatch.setattr(deployment.serial, "Serial", lambda *_, **__: device.port)
-        return device
-
-    return plug
+    return partial(plug, monkeypatch)
 
 
 @pytest.mark.xdist_group("shop")
@@ -85,7 +79,7 @@ def test_two_models_through_one_build(command, plugged, capsys):
 
 
 @pytest.mark.xdist_group("shop")
-def test_a_stand_alone_board_is_simulated_from_its_pins(command):
+def test_a_stand_alone_board_is_simulated_from_its_pins(command, capsys):
     line = "simulate first.thd log0.csv --board icebreaker --standalone uart --learn --spare 1"
     result = command(f"{line} --limit 40 --row-rate 5000")
     assert [result[key] for key in ("windows", "mismatches", "overruns", "lost_rows")] == [
@@ -94,6 +88,8 @@ def test_a_stand_alone_board_is_simulated_from_its_pins(command):
         0,
         0,
     ]
+    assert main([*line.split(), "--limit=40", "--row-rate=1000000"]) == 1
+    assert "a UART at 2,000,000 baud carries at most 16," in capsys.readouterr().err
     assert "set_io led_alarm 11" in Path("build/thermohd.pcf").read_text()
 
 
@@ -117,7 +113,7 @@ def test_flash_calls_the_loader_only_with_what_was_built(command, tmp_path, monk
     (loader := tmp_path / "openFPGALoader").write_text('#!/bin/sh\nprintf "%s\\n" "$@" >"$0.got"\n')
     loader.chmod(0o755)
     thermohd.flash(build / "thermohd.bin", board="icebreaker")
-    expected = ["-b", "ice40_generic", "-f", str(build / "thermohd.bin")]
+    expected = ["-b", "ice40_generic", "-f", "--verify", str(build / "thermohd.bin")]
     assert loader.with_suffix(".got").read_text().splitlines() == expected
     with pytest.raises(ThermoHDError, match="built for icebreaker, not this ulx3s-25f"):
         thermohd.flash(build, board="ulx3s-25f")
@@ -223,3 +219,26 @@ def test_nothing_learnt_is_lost_by_accident(rng, plugged, tmp_path, caplog):
         ran = thermohd.run(saved.model, 2.0 * x, **where)
     assert ran.mismatches == 0 and ran.saturated == pytest.approx(0.5, abs=0.03)
     assert "Repaired 1 corrupted" in caplog.text and "Samples 1 to 500: " in caplog.text
+
+
+@pytest.mark.xdist_group("shop")
+@pytest.mark.parametrize(
+    ("line", "output"),
+    [
+        ("download first.thd --port virtual --build build -o", "build/thermohd-built-in.thd"),
+        ("simulate first.thd log0.csv --board icebreaker --limit 2 --vcd", "log0.csv"),
+    ],
+    ids=["download", "simulate"],
+)
+def test_an_input_or_a_users_file_is_replaced_only_by_force(
+    line, output, command, tmp_path, capsys
+):
+    (mine := tmp_path / "mine").write_text("$timescale 1 ns $end\n$scope module mine $end\n")
+    mine.chmod(0o640)
+    for path, problem in ((output, "is an input"), ("first.thd", "is an input"), (mine, "already")):
+        before = Path(path).read_bytes()
+        assert main([*line.split(), str(path)]) == 1
+        assert f"{path} {problem}" in capsys.readouterr().err and Path(path).read_bytes() == before
+    command(f"{line} {mine} --force")
+    command(f"{line} {mine}")
+    assert mine.read_bytes() != before and mine.stat().st_mode & 0o777 == 0o640

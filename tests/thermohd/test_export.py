@@ -36,16 +36,16 @@ AWKWARD = ('say "é" */ \\', "a/b??/\n`define x | <i>", "%s $(x)")
 SMALL = geometry(features=10, dim=24)
 
 
-def shell(folder, *command, **options):
+def shell(folder, *command, fails=False, **options):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert (done.returncode != 0) == fails, done.stdout + done.stderr
     return done.stdout
 
 
-def bench(folder, name="thermohd"):
+def bench(folder, name="thermohd", fails=False):
     """By the datasheet's own command."""
     (command,) = re.findall(r"```sh\n(.*)\n```", (folder / f"{name}.md").read_text("utf-8"))
-    return shell(folder, "sh", "-c", command).splitlines()
+    return shell(folder, "sh", "-c", command, fails=fails).splitlines()
 
 
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate(["hadamard", *OTHER_KINDS])))
@@ -63,21 +63,20 @@ def test_the_testbench_passes_and_the_verilog_is_clean(seed, kind, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("file", "pattern", "replacement"),
+    ("file", "pattern", "replacement", "reason"),
     [
-        ("thermohd_results.hex", r"\A.", "7"),
-        ("thermohd_writes.hex", r"(?m)^(00800003).*", r"\g<1>00000000"),
-        ("thermohd_samples.hex", r"(?s).*", ""),
-        ("thermohd_core.v", r"assign m_axis_tlast = 1'h1;", r"assign s_axis_tready = 1'h0;"),
+        ("thermohd_results.hex", r"\A.", "7", "2 errors"),
+        ("thermohd_writes.hex", r"(?m)^(00800003).*", r"\g<1>00000000", r"\d+ errors"),
+        ("thermohd_samples.hex", r"(?s).*", "", "the vectors are missing"),
+        ("thermohd_core.v", "m_axis_tlast = 1'h1;", "s_axis_tready = 1'h0;", "the core hung"),
     ],
 )
-def test_the_testbench_can_fail(file, pattern, replacement, rng, tmp_path):
+def test_the_testbench_can_fail(file, pattern, replacement, reason, rng, tmp_path):
     thermohd.export(random_model(rng, geometry(features=10, dim=64)), tmp_path)
     text, count = re.subn(pattern, replacement, (tmp_path / file).read_text())
     (tmp_path / file).write_text(text)
-    assert count and [line[:4] for line in bench(tmp_path) if line[:4] in ("PASS", "FAIL")] == [
-        "FAIL"
-    ]
+    verdicts = [line for line in bench(tmp_path, fails=True) if line[:4] in ("PASS", "FAIL")]
+    assert count and len(verdicts) == 1 and re.match(f"FAIL: {reason}", verdicts[0])
 
 
 def test_under_cocotbext_axi(rng, tmp_path, monkeypatch):
@@ -133,9 +132,12 @@ def test_fusesoc_runs_the_testbench(rng, tmp_path):
     thermohd.export(random_model(rng, SMALL), tmp_path / "ip", name="mill")
     fusesoc = str(Path(sys.executable).with_name("fusesoc"))
     (tmp_path / "fusesoc.conf").write_text(f"[main]\ncache_root = {tmp_path / 'cache'}\n")
-    assert "PASS" in shell(
-        tmp_path, fusesoc, "--cores-root=ip", "run", "--target=sim", "thermohd:ip:mill"
-    )
+    command = (fusesoc, "--cores-root=ip", "run", "--target=sim", "thermohd:ip:mill")
+    assert "PASS" in shell(tmp_path, *command)
+    results = tmp_path / "ip/mill_results.hex"
+    results.write_text("7" + results.read_text()[1:])
+    shutil.rmtree(tmp_path / "build")
+    assert "FAIL: 2 errors" in shell(tmp_path, *command, fails=True)
 
 
 @needs_verilator
@@ -179,3 +181,35 @@ def test_a_name_that_is_no_identifier_is_refused(name, rng, tmp_path):
     with pytest.raises(ThermoHDError, match="ASCII letters"):
         thermohd.export(random_model(rng, SMALL), tmp_path, name=name)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_header_raises_the_alarm_for_all_but_the_normal_classes(rng, tmp_path):
+    model = replace(random_model(rng, SMALL), labels=("leak", "ok", "worn"))
+    thermohd.export(model, tmp_path, name="mill", learn=True, spare=1)
+    (tmp_path / "use.c").write_text(
+        '#include <stdio.h>\n#include "mill_model.h"\nint main(void) {\n'
+        '    for (uint32_t n = 0; n < 4; n++) printf("%d", mill_is_alarm(n | 5 << 10));\n}\n'
+    )
+    shell(tmp_path, "cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "use.c", "-lm")
+    assert shell(tmp_path, "./a.out") == "1011"
+    assert "| 0 | leak | yes |\n| 1 | ok | no |\n" in (tmp_path / "mill.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "end", [".h", ".md", "_model.h", "_core.v", "_tb.v", ".core", "_writes.hex"]
+)
+def test_a_users_file_stops_the_export_before_anything_is_written(end, rng, tmp_path):
+    (mine := tmp_path / f"mill{end}").write_text("deadbeef\n")
+    with pytest.raises(ThermoHDError, match=f"mill{end} already exists.*--force"):
+        thermohd.export(random_model(rng, SMALL), tmp_path, name="mill")
+    assert [*tmp_path.iterdir()] == [mine] and mine.read_text() == "deadbeef\n"
+
+
+def test_an_earlier_export_is_replaced_and_keeps_its_permissions(rng, tmp_path):
+    (tmp_path / "mill.h").write_text("mine")
+    (tmp_path / "mill.h").chmod(0o640)
+    thermohd.export(random_model(rng, SMALL), tmp_path, name="mill", force=True)
+    before = (tmp_path / "mill_writes.hex").read_text()
+    thermohd.export(random_model(rng, SMALL), tmp_path, name="mill")
+    assert (tmp_path / "mill_writes.hex").read_text() != before
+    assert (tmp_path / "mill.h").stat().st_mode & 0o777 == 0o640

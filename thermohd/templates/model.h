@@ -23,6 +23,20 @@ static inline const char *{{ name }}_label(uint32_t result) {
     };
     return {{ NAME }}_CLASS(result) < {{ NAME }}_CLASSES ? labels[{{ NAME }}_CLASS(result)] : NULL;
 }
+{% if model.has_alarm_rule %}
+
+/* Whether a result raises the alarm: every class does but the normal ones, learnt ones included. */
+static inline int {{ name }}_is_alarm(uint32_t result) {
+    switch ({{ NAME }}_CLASS(result)) {
+{% for label in model.labels %}
+{% if label not in model.alarms %}
+    case {{ loop.index0 }}: return 0;
+{% endif %}
+{% endfor %}
+    default: return 1;
+    }
+}
+{% endif %}
 
 static const uint32_t {{ name }}_model[{{ NAME }}_STATE_WORDS] = {
 {% for line in state | batch(8) %}

@@ -1,5 +1,6 @@
 {% set lanes = design.folding.input_lanes %}
-// Checks {{ name }}_core against the golden model's vectors, and prints PASS or FAIL. From this folder:
+// Checks {{ name }}_core against the golden model's vectors, and prints PASS or FAIL. After a FAIL the
+// simulator exits with an error status. From this folder:
 //   iverilog -o {{ name }}_tb {{ name }}_tb.v {{ name }}_core.v && vvp -n {{ name }}_tb
 module {{ name }}_tb;
   localparam SAMPLES = {{ vectors }}, BEATS = {{ design.input_beats }}, WRITES = {{ state | length - preamble }};
@@ -36,7 +37,7 @@ module {{ name }}_tb;
     end
     if (waited > PATIENCE) begin
       $display("FAIL: the core hung after %0d results", checked);
-      $finish;
+      $fatal(1);
     end
   end
 
@@ -103,7 +104,7 @@ module {{ name }}_tb;
     $readmemh("{{ name }}_writes.hex", writes);
     if (^{beats[SAMPLES*BEATS-1], results[SAMPLES-1], writes[WRITES-1]} === 1'bx) begin
       $display("FAIL: the vectors are missing; run this in their folder");
-      $finish;
+      $fatal(1);
     end
     repeat (4) @(negedge aclk);
     aresetn = 1;
@@ -131,8 +132,10 @@ module {{ name }}_tb;
     classify_all;
     check({{ Register.RESULTS.value }}, 2 * SAMPLES);
 
-    if (errors == 0 && checked == sent) $display("PASS: %0d results", checked);
-    else $display("FAIL: %0d errors", errors);
+    if (errors != 0 || checked != sent) begin
+      $display("FAIL: %0d errors", errors);
+      $fatal(1);
+    end else $display("PASS: %0d results", checked);
     $finish;
   end
 endmodule
