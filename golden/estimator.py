@@ -146,7 +146,8 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
 
     def _keep(self, model: Model) -> None:
         names = getattr(self, "feature_names_in_", None)
-        self.model_ = replace(model, columns=None if names is None else tuple(names))
+        columns = None if names is None else tuple(names)
+        self.model_ = replace(model, schema=replace(model.schema, columns=columns))
 
     def decision_function(self, X: Any) -> Array:
         """Negated Hamming distances, (n, L); with two classes, the second's lead, (n,)."""

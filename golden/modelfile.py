@@ -98,6 +98,7 @@ def _read(archive: "np.lib.npyio.NpzFile") -> Model:
     fields = dict(header["encoder"])
     encoder = ENCODERS[fields.pop("kind")](**fields)
     baseline = {n.removeprefix(_BASELINE): archive[n] for n in archive if n.startswith(_BASELINE)}
+    guessed = header["version"] == 2 and header.get("alarms")
     return Model(
         geometry=Geometry(encoder, len(header["labels"]), header["bits"]),
         seed=header["seed"],
@@ -117,7 +118,8 @@ def _read(archive: "np.lib.npyio.NpzFile") -> Model:
         typical=archive.get("typical"),
         learnt=archive.get("learnt"),
         baseline=Baseline(**baseline) if baseline else None,
-        training=dict(header["training"]),
+        # Format 2 does not tell the user's list of alarms from its own default.
+        training=dict(header["training"]) | ({"alarms_guessed": True} if guessed else {}),
     )
 
 

@@ -15,7 +15,7 @@ class Runs:
     """What ties samples together, so that they must not be scored against each other.
 
     `numbers` has the run of each sample, with a run's samples in the order of time. A sample is too
-    like those up to `gap` places away in its run. `originals` has the sample that each is a copy of.
+    like those up to `gap` places away in its run. `originals` has the sample that each one copies.
     """
 
     numbers: Array | None

@@ -29,6 +29,17 @@ def real_data(name):
     return DATA / name
 
 
+def write_files(folder, files):
+    """Write text, bytes or a picture under each name in `files`, and return `folder`."""
+    for name, contents in files.items():
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(contents, str | bytes):
+            path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        else:
+            contents.save(path, exif=contents.getexif())
+    return folder
+
+
 def random_inputs(rng, n, features):
     """Full-range samples, the first two at either end of the range."""
     inputs = rng.integers(-128, 128, (n, features), np.int8)

@@ -1,5 +1,6 @@
 """Which classes are normal, and which raise a stand-alone board's alarm."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,8 @@ from .data import listing
 from .golden.errors import ThermoHDError, require_choice
 from .golden.model import Label, Model
 from .readers.names import is_normal
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,13 +33,22 @@ class AlarmRule:
         return tuple(label for label in labels if is_normal(str(label))) or None
 
     def applied(self, model: Model) -> Model:
-        """`model` with this rule. If the user named no class, a model keeps its own rule."""
+        """`model` with this rule. If the user named no class, a model keeps its own rule.
+
+        The exception is a rule that release 0.3.0 guessed, if it takes `ok` for a fault.
+        """
+        normal, training = self.normal_among(model.labels), dict(model.training)
+        guessed = training.pop("alarms_guessed", False)
         if self.normal is None and self.alarm is None and model.has_alarm_rule:
-            return model
-        if (normal := self.normal_among(model.labels)) is None:
+            if not (guessed and set(normal or ()) & set(model.alarms)):
+                return model
+            log.warning(
+                "The model would raise the alarm for %s, so that is changed", listing(normal or ())
+            )
+        if normal is None:
             return model
         alarms = tuple(label for label in model.labels if label not in normal)
-        return replace(model, alarms=alarms, has_alarm_rule=True)
+        return replace(model, alarms=alarms, has_alarm_rule=True, training=training)
 
 
 def require_alarm_rule(model: Model) -> None:

@@ -207,7 +207,7 @@ class Dataset:
         if not len(held):
             advice = "lower --window" if self.columns and self.shape else "check --label"
             raise ThermoHDError(
-                f"every sample has a label of its own, so none can be held out for a score: {advice}"
+                f"every sample has a label of its own, so none can be held out: {advice}"
             )
         return samples[kept], samples[held]
 

@@ -24,7 +24,6 @@ from .golden.sensitivity import quantization, sensitivity
 from .golden.trials import pareto
 from .golden.validation import Validation
 from .inputs import chip_inputs, learnt_from, missing_share
-from .inspection import run_count
 from .readers import read
 from .scores import Score, class_numbers, doubt, score
 from .targets import usual_board
@@ -69,21 +68,24 @@ def report(
     built = None if build is None else Built.at(build, board)
     if built and not built.holds(model):
         raise ThermoHDError(f"{build} holds no build of this model: run build again")
-    board = (
-        built.plan.board if built else usual_board(model) if board is None else board_named(board)
-    )
-    estimate = hardware.estimate(model, board=board)
+    target = _target(model, built)
+    if built:
+        board = built.plan.board
+    else:
+        board = usual_board(model, **target) if board is None else board_named(board)
+    estimate = hardware.estimate(model, board=board, **target)
 
     dataset = read(data, model=model, **reading)
     learnt, held = dataset.split()
     # Data with no split is scored whole, unless it is the very data that `train` split.
-    own = dataset.test is not None or np.array_equal(remembered(learnt.hashes), model.learnt)
+    same = model.learnt is not None and np.array_equal(remembered(learnt.hashes), model.learnt)
+    own = dataset.test is not None or same
     scored = held if own else dataset.samples
     inputs = chip_inputs(model, scored)
     result = score(model, scored, model.nearest(inputs))
 
     studies = _studies(model, learnt, held, board)
-    check = _simulated(model, scored, board, estimate, limit)
+    check = _simulated(model, scored, board, estimate, limit, target)
     figures = built.figures if built else vars(estimate)
     latency = figures["latency_cycles"] / figures["clock_mhz"] if estimate.fits else None
     templates = jinja2.Environment(
@@ -98,8 +100,10 @@ def report(
         score=result,
         doubt=doubt(result),
         basis="test" if dataset.test is not None else "held" if own else "whole",
-        optimistic=not own and learnt_from(model, scored),
+        optimistic=learnt_from(model, scored),
         board=board,
+        alarm_rule=built.model if built else model,
+        standalone=target.get("standalone"),
         estimate=estimate,
         figures=figures,
         built=built is not None,
@@ -119,24 +123,42 @@ def report(
     )
 
 
+def _target(model: Model, built: Built | None) -> dict[str, Any]:
+    """The `Target` options of the build, or else those that the model was trained for."""
+    if built is None:
+        return dict(model.training.get("target", {}))
+    design = built.plan.design
+    return {
+        "learn": design.extras.learn,
+        "spare": design.geometry.classes - len(model.labels),
+        "standalone": design.extras.sensor and design.extras.sensor.bus,
+    }
+
+
+def _run_count(dataset: Dataset) -> int:
+    """The runs in all the parts. One that has a name may be in several, and counts once."""
+    names, unnamed = set(), 0
+    for part in dataset.parts:
+        if part.runs is None:
+            continue
+        runs = np.unique(part.runs).tolist()
+        is_stretches = part.block is not None or dataset.columns or dataset.schema.stride
+        if part.run_names is None and is_stretches:
+            unnamed += len(runs)
+        else:
+            names |= set(map(part.run_name, runs))
+    return len(names) + unnamed
+
+
 def _summary(dataset: Dataset) -> dict[str, Any]:
     parts, counts = dataset.parts, Counter[str]()
     for part in parts:
         counts.update({str(label): count for label, count in part.counts().items()})
-    # Runs with names may be in several parts. Stretches of a log are numbered anew in each.
-    named = [
-        part
-        for part in parts
-        if part.runs is not None
-        and part.block is None
-        and (part.run_names or not dataset.schema.columns)
-    ]
-    names = {part.run_name(run) for part in named for run in np.unique(part.runs).tolist()}
     return {
         "samples": sum(map(len, parts)),
         "shape": dataset.samples.x.shape[1:],
         "counts": counts,
-        "runs": len(names) + sum(run_count(part) or 0 for part in parts if part not in named),
+        "runs": _run_count(dataset),
         "missing": missing_share(dataset.samples.x),
     }
 
@@ -168,7 +190,12 @@ def _studies(model: Model, learnt: Samples, held: Samples, board: Board) -> dict
 
 
 def _simulated(
-    model: Model, samples: Samples, board: Board, estimate: hardware.Estimate, limit: int | None
+    model: Model,
+    samples: Samples,
+    board: Board,
+    estimate: hardware.Estimate,
+    limit: int | None,
+    target: dict[str, Any],
 ) -> hardware.Simulation | str:
     """The simulation, or why there is none."""
     from .sim.compiler import find_compiler
@@ -178,4 +205,4 @@ def _simulated(
     if find_compiler() is None:
         return "there is no C++ compiler"
     limit = max(2, _SIMULATED_CYCLES // estimate.cycles_per_sample) if limit is None else limit
-    return hardware.simulate(model, Dataset(samples, samples), board=board, limit=limit)
+    return hardware.simulate(model, Dataset(samples, samples), board=board, limit=limit, **target)

@@ -100,8 +100,8 @@ def doubt(found: Score) -> str:
         )
     each = ", ".join(f"{run}: {100 * a:.1f} %" for run, a in (found.run_accuracies or {}).items())
     return (
-        f"This model scores {100 * found.accuracy:.1f} %, ahead of {majority}, but the runs are too "
-        f"few to show that it would on a new run ({each}). Record more runs."
+        f"This model scores {100 * found.accuracy:.1f} %, ahead of {majority}, but the runs are "
+        f"too few to show that it would on a new run ({each}). Record more runs."
     )
 
 

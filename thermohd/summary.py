@@ -45,6 +45,7 @@ _LINES = {
     "latency_us": ("latency", "{latency_us:,.1f} microseconds"),
     "latency_cycles": ("latency", "{latency_cycles:,} cycles"),
     "samples_per_second": ("core", "{samples_per_second:,.0f} samples/s, {origin}"),
+    "rows_per_second": ("sensor", "at most {rows_per_second:,.0f} rows/s"),
     "link_samples_per_second": ("serial link", "at most {link_samples_per_second:,.0f} samples/s"),
     "data": ("data", "{data}"),
     "model": ("model", "{model}"),
@@ -57,6 +58,7 @@ _LINES = {
     "csv": ("table", "{csv}"),
     "plots": ("plots", "{plots}"),
     "files": ("files", "{files}"),
+    "verified": ("verified", "{verified}"),
     "pins": ("pins", "{pins}"),
     "bitstream": ("bitstream", "{bitstream}"),
 }
@@ -83,53 +85,59 @@ def _inspection(fields: dict[str, Any]) -> list[tuple[str, str]]:
     return [*rows, *fields["findings"].items()]
 
 
+def _listed(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields that are lists or tables, each as one line."""
+    lines = {}
+    for name in ("design", "counters", "pins"):
+        lines[name] = ", ".join(f"{k} {v}" for k, v in fields.get(name, {}).items())
+    for name in ("simulators", "plots", "files"):
+        lines[name] = ", ".join(map(str, fields.get(name, ())))
+    for name in ("recall", "run_accuracies"):
+        lines[name] = ", ".join(f"{k} {v:.0%}" for k, v in (fields.get(name) or {}).items())
+    lines["fold_accuracies"] = ", ".join(f"{a:.1%}" for a in fields.get("fold_accuracies") or ())
+    if fields.get("has_alarm_rule", True):
+        lines["alarms"] = ", ".join(map(str, fields.get("alarms") or ["only classes learnt later"]))
+    else:
+        lines["alarms"] = "not set; --normal names the classes that do not"
+    return lines
+
+
+def _phrases(fields: dict[str, Any]) -> dict[str, Any]:
+    """The words that `_LINES` uses beside the fields themselves."""
+    route = "from pin to pin" if fields.get("rows_per_second") else "from on-chip replay"
+    doubt = "the runs are too few" if fields.get("too_few_runs") else "the model is no better"
+    names = map(fields.get("options", {}).get, ("framing", "basis", "encoder"))
+    return {
+        "origin": f"post-route, {route}" if "bitstream" in fields else "estimated",
+        "fits": "yes (estimated)" if fields.get("fits") else "no (estimated)",
+        "unsaved": ", and what it has learnt is not saved" * fields.get("changed", False),
+        "verdict": "" if fields.get("beats_majority") else f": {doubt}",
+        "front": len(fields.get("pareto", ())),
+        "encoder": " ".join(name for name in names if name not in (None, "none")),
+    }
+
+
+def _result(command: str, fields: dict[str, Any]) -> list[tuple[str, str]]:
+    if command == "status":
+        fields = fields | {"model_hash": fields["model_hash"] or "none"}
+    if len(fields.get("run_accuracies") or ()) > _MOST_RUNS:
+        fields = fields | {"run_accuracies": None}
+    captions = {name: caption for name, (caption, _) in _LINES.items()}
+    if command == "sweep":
+        captions["accuracy"] = "best accuracy"
+    if fields.get("rows_per_second"):
+        captions["samples_per_second"] = "stand-alone"
+    values = fields | _listed(fields) | _phrases(fields)
+    shown = (name for name in _LINES if fields.get(name) is not None)
+    return [(captions[name], _LINES[name][1].format_map(values)) for name in shown]
+
+
 def summarize(command: str, fields: dict[str, Any]) -> str:
     if command == "predict":
         return "\n".join(map(str, fields["labels"]))
     if command == "doctor":
         rows = [(tool, version or "not found") for tool, version in fields["tools"].items()]
-    elif command == "inspect":
-        rows = _inspection(fields)
     else:
-        built = "bitstream" in fields
-        values = {**fields, "origin": "post-route, from on-chip replay" if built else "estimated"}
-        values["fits"] = "yes (estimated)" if fields.get("fits") else "no (estimated)"
-        if command == "status":
-            fields = fields | {"model_hash": fields["model_hash"] or "none"}
-            values["model_hash"] = fields["model_hash"]
-        values["unsaved"] = ", and what it has learnt is not saved" * fields.get("changed", False)
-        for name in ("design", "counters", "pins"):
-            values[name] = ", ".join(f"{k} {v}" for k, v in fields.get(name, {}).items())
-        for name in ("simulators", "plots", "files"):
-            values[name] = ", ".join(map(str, fields.get(name, ())))
-        if len(fields.get("run_accuracies") or ()) > _MOST_RUNS:
-            fields = fields | {"run_accuracies": None}
-        for name in ("recall", "run_accuracies"):
-            values[name] = ", ".join(f"{k} {v:.0%}" for k, v in (fields.get(name) or {}).items())
-        values["fold_accuracies"] = ", ".join(
-            f"{a:.1%}" for a in fields.get("fold_accuracies") or ()
-        )
-        doubt = (
-            "the runs are too few to tell"
-            if fields.get("too_few_runs")
-            else "the model is no better"
-        )
-        values["verdict"] = "" if fields.get("beats_majority") else f": {doubt}"
-        unset = (
-            "only classes learnt later" if fields.get("has_alarm_rule") else "not set (--normal)"
-        )
-        values["alarms"] = ", ".join(map(str, fields.get("alarms") or [unset]))
-        values["front"] = len(fields.get("pareto", ()))
-        chosen = fields.get("options", {})
-        names = map(chosen.get, ("framing", "basis", "encoder"))
-        values["encoder"] = " ".join(name for name in names if name not in (None, "none"))
-        rows = [
-            (
-                f"best {caption}" if (command, name) == ("sweep", "accuracy") else caption,
-                template.format_map(values),
-            )
-            for name, (caption, template) in _LINES.items()
-            if fields.get(name) is not None
-        ]
+        rows = _inspection(fields) if command == "inspect" else _result(command, fields)
     width = max(len(caption) for caption, _ in rows)
     return "\n".join(f"{caption:{width}}  {text}" for caption, text in rows)

@@ -28,6 +28,7 @@ from .inspection import findings
 from .keywords import taken
 from .readers import read
 from .readers.request import Reading
+from .rtl import rates
 from .scores import Score, accuracy, class_numbers, score
 from .targets import Target
 
@@ -212,8 +213,8 @@ def finish(
         model=model,
         alarms=model.alarms,
         has_alarm_rule=model.has_alarm_rule,
-        fold_accuracies=crossed and crossed.accuracies,
-        float_accuracy=test and _float_accuracy(fit, model, test),
+        fold_accuracies=None if crossed is None else crossed.accuracies,
+        float_accuracy=None if test is None else _float_accuracy(fit, model, test),
         options=model.training["options"],
         samples_per_second=samples_per_second,
         columns=dataset.columns,
@@ -233,6 +234,6 @@ def rate_on(board: BoardOrName, sensor: Sensor | None = None, **fitting: Any) ->
     target = Target(board=board_named(board), **fitting)
 
     def rate(geometry: Geometry) -> float:
-        return target.plan(geometry, sensor).require_fit().samples_per_second
+        return rates.samples_per_second(target.plan(geometry, sensor).require_fit())
 
     return rate

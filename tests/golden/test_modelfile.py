@@ -8,6 +8,7 @@ import pytest
 import thermohd
 from tests.cases import geometry, random_inputs, random_model
 from thermohd import ThermoHDError
+from thermohd.golden.schema import Schema
 
 RELEASED = sorted(Path(__file__).with_name("released").glob("*.thd"))
 
@@ -15,7 +16,9 @@ RELEASED = sorted(Path(__file__).with_name("released").glob("*.thd"))
 @pytest.fixture
 def saved(rng, tmp_path):
     model = random_model(rng, geometry(features=3, dim=8))
-    model = replace(model, labels=("ok", 'say "é"/\n', "007"), columns=("a", "b", "ç"))
+    model = replace(
+        model, labels=("ok", 'say "é"/\n', "007"), schema=Schema(columns=("a", "b", "ç"))
+    )
     thermohd.save(model, tmp_path / "m.thd")
     return model, tmp_path / "m.thd"
 
@@ -55,7 +58,7 @@ def test_a_released_model_that_has_learnt_opens_whole():
 def test_round_trip(saved, rng, tmp_path):
     model, path = saved
     loaded, x = thermohd.load(path), random_inputs(rng, 20, 3)
-    assert (loaded.labels, loaded.columns) == (model.labels, model.columns)
+    assert (loaded.labels, loaded.schema) == (model.labels, model.schema)
     np.testing.assert_array_equal(loaded.distances(x), model.distances(x))
     thermohd.save(loaded, tmp_path / "again.thd")
     assert (tmp_path / "again.thd").read_bytes() == path.read_bytes()

@@ -5,7 +5,7 @@ import pytest
 import thermohd
 from thermohd import ThermoHDError, read
 
-CLEAN = "a,kind,b\n1.5,NA,-2\n3,007,4e2\n"
+CLEAN = "a,kind,b\n1.5,None,-2\n3,007,4e2\n"
 
 
 def table(tmp_path, text, **options):
@@ -26,17 +26,23 @@ def table(tmp_path, text, **options):
         "\n,,\n" + CLEAN.replace("\n", "\n\n,,\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.rstrip(),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", ";\n"),
+        CLEAN.replace("\n", "\r\r\n"),
+        "# " + CLEAN.replace(",", " "),
+        CLEAN.replace("b\n", "b\n-,,-\n"),
+        CLEAN + "Total,,398\n",
         "Mill 3, night shift,,\n# exported today\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
-        '"a","kind","b"\n"1.5","NA","-2"\n"3","007","4e2"\n',
-        ",a,kind,b\n0,1.5,NA,-2\n1,3,007,4e2\n",
+        '"a","kind","b"\n"1.5","None","-2"\n"3","007","4e2"\n',
+        ",a,kind,b\n0,1.5,None,-2\n1,3,007,4e2\n",
     ],
 )
 def test_a_table_however_it_is_saved(tmp_path, text):
     data = table(tmp_path, text)
     assert data.columns == ("a", "b")
     assert data.samples.x.tolist() == [[1.5, -2], [3, 400]]
-    assert data.samples.y.tolist() == ["NA", "007"]
+    assert data.samples.y.tolist() == ["None", "007"]
 
 
 @pytest.mark.parametrize(
@@ -55,8 +61,11 @@ def test_a_table_however_it_is_saved(tmp_path, text):
         ("a,kind\n1,x\n2,5,y\n", "line 3"),
         ("a,,kind\n1,2,x\n", "column 2 has values but no name"),
         ("kind\nx\n", "no column is left"),
-        ("a,kind\n1,é\n".encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        ('a,kind\n1,x\n2,"y\n3,x\n4,y\n', "quote on line 3"),
+        ("a;kind\n850;x\n2.371;y\n", "holds '2.371'.*--decimal"),
+        ("a,kind\n850,x\n2.371,y\n", "holds '2.371'.*--decimal"),
+        ("a,kind\n850,x\n2.37k,y\n", "line 3.*unit 'k' and numbers without it"),
     ],
 )
 def test_a_bad_table_gets_its_cause(tmp_path, text, message):
@@ -69,12 +78,12 @@ def test_a_very_wide_table(tmp_path):
     assert table(tmp_path, f"{names},kind\n{'1,' * 5000}x\n").samples.x.shape == (1, 5000)
 
 
-def test_row_numbers_and_ignored_columns_are_left_out(tmp_path, caplog):
+def test_row_numbers_and_ignored_columns_are_left_out(tmp_path):
     rows = "".join(f"{n},{n * n},note,{n // 6}\n" for n in range(1, 13))
     data = table(tmp_path, "id,a,text,kind\n" + rows, ignore=["text"])
     assert data.columns == ("a",)
     assert data.samples.y.dtype.kind == "i"
-    assert "'id'" in caplog.text
+    assert data.left_out == {"text": "ignored", "id": "an ID"}
 
 
 def test_columns_match_by_name_and_labels_come_back_as_written(tmp_path, rng):

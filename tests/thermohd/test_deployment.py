@@ -159,14 +159,14 @@ def test_live_rows_are_answered_before_the_input_ends(shop):
     [
         "a,b\n1.5,2\n3,\n5,6\n7,8",
         "\ufeffLine 4 log\r\n\r\nb;note;a\r\n2;x;1,5\r\n;y;3\r\n\r\n6;z;5\r\n8;z;7\r\n",
-        '"a","b"\n"1.5","2"\nnan,nan\n"3",""\na,b\n5,6\n7,8\n',
+        '"a","b"\n"1.5","2"\n"3",""\na,b\n5,6\n7,8\n',
         "1.5 2\n3 nan\n5 6\n7 8\n",
     ],
 )
 @pytest.mark.parametrize("size", [1, 7, 1000])
 def test_live_rows_read_the_same_however_they_are_cut_up(text, size, rng):
-    model = replace(random_model(rng, geometry(features=2)), columns=("a", "b"))
-    windowed = replace(model, shape=(1, 2), schema=Schema(stride=3))
+    model = replace(random_model(rng, geometry(features=2)), schema=Schema(columns=("a", "b")))
+    windowed = replace(model, shape=(1, 2), schema=Schema(columns=("a", "b"), stride=3))
     for reader, rows in (
         (model, [[1.5, 2], [3, np.nan], [5, 6], [7, 8]]),
         (windowed, [[[1.5, 2]], [[7, 8]]]),
@@ -181,10 +181,17 @@ def test_live_rows_read_the_same_however_they_are_cut_up(text, size, rng):
     [("a,b\n1,2\n3,x\n", "line 3"), ("a,c\n1,2\n", "no column 'b'"), ("a,b\n", "no row")],
 )
 def test_a_bad_live_row_is_named(text, message, rng):
-    model = replace(random_model(rng, geometry(features=2)), columns=("a", "b"))
+    model = replace(random_model(rng, geometry(features=2)), schema=Schema(columns=("a", "b")))
     data = io.BytesIO(text.encode())
     with pytest.raises(ThermoHDError, match=message):
         list(arriving(SimpleNamespace(read1=lambda _: data.readline()), model, {}))
+
+
+def test_a_live_row_with_no_values_still_gets_its_result(rng):
+    model = replace(random_model(rng, geometry(features=2)), schema=Schema(columns=("a", "b")))
+    data = io.BytesIO(b"a,b\n1,2\nnan,nan\n,\n3\n5,6\n")
+    rows = np.concatenate([*arriving(SimpleNamespace(read1=lambda _: data.readline()), model, {})])
+    np.testing.assert_array_equal(rows, [[1, 2], *[[np.nan] * 2] * 3, [5, 6]])
 
 
 def test_nothing_learnt_is_lost_by_accident(rng, plugged, tmp_path, caplog):

@@ -5,21 +5,11 @@ import pytest
 from PIL import Image
 
 import thermohd
-from tests.cases import real_data
+from tests.cases import real_data, write_files
 from thermohd import ThermoHDError, read
 
 PICTURE = np.arange(24, dtype=np.uint8).reshape(4, 6) * 10
 GREY = Image.fromarray(PICTURE)
-
-
-def write(folder, files):
-    for name, contents in files.items():
-        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(contents, Image.Image):
-            contents.save(path, exif=contents.getexif())
-        else:
-            path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-    return folder
 
 
 def turned():
@@ -43,19 +33,19 @@ class TestImages:
     )
     def test_a_picture_however_it_is_saved(self, tmp_path, name, image):
         clutter = {".DS_Store": "", "ok/Thumbs.db": "", "ok/._a.png": "?", "__MACOSX/a.png": "?"}
-        data = read(write(tmp_path, {"ok/a.png": GREY, f"worn é/{name}": image, **clutter}))
+        data = read(write_files(tmp_path, {"ok/a.png": GREY, f"worn é/{name}": image, **clutter}))
         np.testing.assert_array_equal(data.samples.x, [PICTURE, PICTURE])
         assert data.samples.y.tolist() == ["ok", "worn é"]
 
     def test_colour_transparency_and_order(self, tmp_path):
         red, clear = Image.new("RGB", (6, 4), "red"), Image.new("RGBA", (6, 4))
-        data = read(write(tmp_path, {"10/a.png": GREY, "9/b10.png": red, "9/b9.png": clear}))
+        data = read(write_files(tmp_path, {"10/a.png": GREY, "9/b10.png": red, "9/b9.png": clear}))
         assert data.samples.x[:, 0, 1].tolist() == [[255] * 3, [255, 0, 0], [10] * 3]
         assert data.samples.y.tolist() == [9, 9, 10]
 
     def test_sizes(self, tmp_path):
-        write(tmp_path, {"a/1.png": GREY, "b/1.png": GREY.resize((12, 8), 0)})
-        with pytest.raises(ThermoHDError, match=r"12 x 8, but 1.png is 6 x 4.*--size"):
+        write_files(tmp_path, {"a/1.png": GREY, "b/1.png": GREY.resize((12, 8), 0)})
+        with pytest.raises(ThermoHDError, match=r"12 x 8, but a/1.png is 6 x 4.*--size"):
             read(tmp_path)
         assert (
             read(tmp_path, size=(3, 2)).samples.x.tolist() == [[[35, 55, 75], [155, 175, 195]]] * 2
@@ -65,24 +55,42 @@ class TestImages:
         ("files", "message"),
         [
             ({"b/bad.png": "no picture"}, r"bad\.png: it cannot be read"),
-            ({"loose.png": GREY}, "in no class's folder"),
-            ({"b/deeper/1.png": GREY}, "too deep"),
             ({"0/huge.png": Image.new("L", (1100, 1000))}, "1,100,000 values.*--size"),
         ],
     )
     def test_a_bad_folder_gets_its_cause(self, tmp_path, files, message):
         with pytest.raises(ThermoHDError, match=message):
-            read(write(tmp_path, {"a/1.png": GREY, **files}))
+            read(write_files(tmp_path, {"a/1.png": GREY, **files}))
+
+    def test_a_loose_picture_is_passed_over_and_a_deeper_one_is_not(self, tmp_path, caplog):
+        data = read(
+            write_files(tmp_path, dict.fromkeys(["a/1.png", "b/x/1.png", "plot.png"], GREY))
+        )
+        assert data.samples.y.tolist() == ["a", "b"] and "plot.png" in caplog.text
+
+    @pytest.mark.parametrize(
+        ("name", "pixels"),
+        [("x.png", PICTURE.astype("u2") * 16), ("x.tif", PICTURE / np.float32(255))],
+    )
+    def test_a_depth_of_unknown_scale_is_not_compared_with_another(self, tmp_path, name, pixels):
+        both = {"a/1.png": GREY, "a/2.png": GREY, "b/1.png": GREY.rotate(180), "b/2.png": GREY}
+        model = thermohd.train(write_files(tmp_path / "d", both), dim=16).model
+        write_files(tmp_path, {name: Image.fromarray(pixels)})
+        with pytest.raises(ThermoHDError, match="differ in bit depth"):
+            thermohd.predict(model, tmp_path / name)
+        GREY.convert("RGB").convert("LAB").save(tmp_path / "lab.tif")
+        lab = read(tmp_path / "lab.tif", model=model).samples.x
+        np.testing.assert_allclose(lab[0], PICTURE, atol=2)
 
     def test_a_model_reads_later_images_as_it_read_its_own(self, tmp_path):
         dark = Image.fromarray(PICTURE[::-1])
         parts = [f"{part}/{{}}/{n}.png" for part in ("Train", "test") for n in range(3)]
-        write(
+        write_files(
             tmp_path / "data",
             {p.format(k): v for p in parts for k, v in (("up", GREY), ("down", dark))},
         )
         assert thermohd.train(tmp_path / "data", tmp_path / "m.thd", dim=64).samples == 6
-        later = write(
+        later = write_files(
             tmp_path / "new", {"1.png": dark.resize((18, 12), 0), "2.jpg": GREY.convert("RGB")}
         )
         assert thermohd.predict(tmp_path / "m.thd", later) == ["down", "up"]
@@ -93,27 +101,34 @@ class TestImages:
 
 class TestText:
     @pytest.mark.parametrize(
-        "text", ["un\ndeux é", "\ufeffun\r\n\r\n \r\ndeux é\r\n", "un\rdeux é"]
+        "text",
+        [
+            "un\ndeux é",
+            "\ufeffun\r\n\r\n \r\ndeux é\r\n",
+            "un\rdeux é",
+            "un\ndeux é".encode("cp1252"),
+        ],
     )
     def test_lines_however_they_are_saved(self, tmp_path, text):
-        data = read(write(tmp_path, {"fr.TXT": text, "en.txt": "one\n", "README.txt": "notes"}))
+        data = read(
+            write_files(tmp_path, {"fr.TXT": text, "en.txt": "one\n", "README.txt": "notes"})
+        )
         assert data.samples.x.tolist() == ["one", "un", "deux é"]
         assert data.samples.y.tolist() == ["en", "fr", "fr"]
 
     @pytest.mark.parametrize(
         ("text", "message"),
         [
-            ("é".encode("cp1252"), "not UTF-8"),
-            ("a".encode("utf-16-le"), "not UTF-8"),
+            ("a".encode("utf-16-le"), "--encoding"),
             ("\n", "empty"),
         ],
     )
     def test_a_bad_file_is_named(self, tmp_path, text, message):
         with pytest.raises(ThermoHDError, match=rf"fr\.txt: .*{message}"):
-            read(write(tmp_path, {"fr.txt": text, "en.txt": "one"}))
+            read(write_files(tmp_path, {"fr.txt": text, "en.txt": "one"}))
 
     def test_a_model_takes_a_file_or_a_list(self, tmp_path):
-        write(
+        write_files(
             tmp_path, {"data/a.txt": "abab\n" * 5, "data/x.txt": "xyxy\n" * 5, "new.txt": "yx\nba"}
         )
         model = thermohd.train(tmp_path / "data", dim=64).model
@@ -138,21 +153,23 @@ class TestRuns:
         ],
     )
     def test_a_run_finds_its_label(self, tmp_path, labels):
-        data = read(write(tmp_path, {**RUNS, "labels.csv": labels}), label="state", window=2)
-        assert (data.columns, data.samples.y.tolist()) == (("a", "b"), ["ok", "worn"])
-        assert data.samples.x.tolist() == [[[1, 2], [3, 4]], [[7, 8], [9, 10]]]
+        data = read(write_files(tmp_path, {**RUNS, "labels.csv": labels}), label="state", window=2)
+        assert (data.columns, data.samples.y.tolist()) == (("a", "b", "stage"), ["ok", "worn"])
+        assert data.samples.x[..., :2].tolist() == [[[1, 2], [3, 4]], [[7, 8], [9, 10]]]
 
     def test_runs_with_their_own_labels_may_have_a_note_but_no_unlabelled_run(
         self, tmp_path, caplog
     ):
         runs = {"1.csv": "a,b,state\n1,2,ok\n3,5,worn\n", "2.csv": "a,b,state\n4,3,ok\n"}
-        data = read(write(tmp_path, runs | {"notes.csv": "run,speed\n1,9\n2,8\n"}), label="state")
+        data = read(
+            write_files(tmp_path, runs | {"notes.csv": "run,speed\n1,9\n2,8\n"}), label="state"
+        )
         assert data.samples.y.tolist() == ["ok", "worn", "ok"] and "notes.csv" in caplog.text
         with pytest.raises(ThermoHDError, match=r"it is not in '3\.csv'$"):
-            read(write(tmp_path, {"3.csv": "a,b\n7,8\n"}), label="state")
+            read(write_files(tmp_path, {"3.csv": "a,b\n7,8\n"}), label="state")
 
     def test_a_run_without_a_label_is_left_out(self, tmp_path, caplog):
-        data = read(write(tmp_path, {**RUNS, "l.csv": "n,state\n2,\n10,ok\n"}), label="state")
+        data = read(write_files(tmp_path, {**RUNS, "l.csv": "n,state\n2,\n10,ok\n"}), label="state")
         assert data.samples.x.tolist() == [[8, 7], [10, 9]] and "run_02.csv" in caplog.text
 
     @pytest.mark.parametrize(
@@ -170,7 +187,7 @@ class TestRuns:
     )
     def test_what_is_unclear_is_named(self, tmp_path, files, message):
         with pytest.raises(ThermoHDError, match=message):
-            read(write(tmp_path, RUNS | files), label="state")
+            read(write_files(tmp_path, RUNS | files), label="state")
 
     def test_a_label_that_only_names_the_run_scores_near_chance(self, tmp_path, rng):
         rows = {n: rng.normal(size=8) + rng.normal(0, 0.01, (20, 8)) for n in range(200)}
@@ -178,7 +195,9 @@ class TestRuns:
             np.savetxt(
                 tmp_path / f"{n}.csv", values, "%.3f", ",", header=",".join("abcdefgh"), comments=""
             )
-        write(tmp_path, {"labels.csv": "run,state\n" + "".join(f"{n},{n % 2}\n" for n in rows)})
+        write_files(
+            tmp_path, {"labels.csv": "run,state\n" + "".join(f"{n},{n % 2}\n" for n in rows)}
+        )
         options = {"dim": 2048, "sigma": 4.0, "scaling": "shared", "basis": "hadamard"}
         honest = thermohd.train(tmp_path, label="state", window=2, **options)
         samples = read(tmp_path, label="state", window=2).samples
@@ -186,7 +205,7 @@ class TestRuns:
             honest.accuracy
             < 0.7
             < 0.95
-            < thermohd.train((samples.x, samples.y), **options).accuracy
+            < thermohd.train((samples.x, samples.y), group="none", **options).accuracy
         )
         assert len(thermohd.predict(honest.model, tmp_path / "7.csv")) == 10
 
@@ -199,7 +218,7 @@ class TestRuns:
 def test_windows_stop_at_a_change_of_label_or_run(tmp_path):
     marks = ["a,p"] * 5 + ["a,q"] * 4 + ["b,q"] * 5 + ["b,r"] * 2
     text = "x,kind,run\n" + "".join(f"{n * n},{mark}\n" for n, mark in enumerate(marks))
-    path = write(tmp_path, {"log.csv": text}) / "log.csv"
+    path = write_files(tmp_path, {"log.csv": text}) / "log.csv"
     data = read(path, label="kind", group="run", window=2)
     assert np.sqrt(data.samples.x[:, 0, 0]).tolist() == [0, 2, 5, 7, 9, 11, 14]
     model = thermohd.train(path, label="kind", group="run", window=2, dim=32).model

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import shutil
@@ -11,6 +12,7 @@ import pytest
 
 import thermohd
 from thermohd import ThermoHDError
+from thermohd.builds import BUILT_IN_MODEL
 from thermohd.rtl.description import describe
 from thermohd.targets import Target
 
@@ -101,5 +103,21 @@ def test_another_models_build_is_refused(made, tmp_path):
     plan, image = Target(board="icebreaker").placed(thermohd.load(model))
     record = {"board": asdict(plan.board), "design": describe(plan.design, plan.clock_mhz)}
     (tmp_path / "thermohd.json").write_text(json.dumps(record | {"model": image.model ^ 1}))
+    shutil.copy(model, tmp_path / BUILT_IN_MODEL)
     with pytest.raises(ThermoHDError, match="no build of this model"):
         thermohd.report(model, data, tmp_path / "r.html", build=tmp_path)
+
+
+def test_a_stand_alone_model_is_shown_with_its_own_rate_alarms_and_runs(rng, tmp_path):
+    for part, label, n in itertools.product(("train", "test"), ("ok", "jam"), range(3)):
+        (folder := tmp_path / "d" / part / label).mkdir(parents=True, exist_ok=True)
+        np.savetxt(folder / f"{n}.csv", rng.integers(50, size=(40, 2)) + 90 * len(label), "%d", ",")
+    target = {"board": "icebreaker", "standalone": "spi"}
+    model = thermohd.train(tmp_path / "d", window=4, dim=32, **target).model
+    page = thermohd.report(model, tmp_path / "d", tmp_path / "r.html", limit=2).page.read_text(
+        "utf-8"
+    )
+    rate = thermohd.estimate(model, **target).samples_per_second
+    assert rate < thermohd.estimate(model, board="icebreaker").samples_per_second
+    assert f"{rate:,.0f} samples/s from pin to pin" in page and "120, in 12 runs" in page
+    assert "raise the alarm</th><td>jam<" in page

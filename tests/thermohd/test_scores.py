@@ -36,12 +36,20 @@ def test_scores_are_scikit_learns_and_the_interval_wilsons(model, rng):
 
 
 def test_a_few_runs_that_differ_prove_little(model, caplog):
-    runs, shares = np.arange(4000) // 1000, np.array([1, 0.9, 0.3, 0.8])
+    runs, shares = np.arange(4000) // 1000, np.array([1, 1, 0.2, 0.8])
     truth = runs % 2
     predicted = np.where(np.arange(4000) % 1000 < 1000 * shares[runs], truth, 2)
     found = score(model, Samples(np.zeros((4000, 1)), np.array([*"ab"])[truth], runs), predicted)
     assert found.interval[0] == pytest.approx(0.75 - t.ppf(0.975, 3) * shares.std(ddof=1) / 2)
-    assert not found.beats_majority and "no better than always naming the majority" in caplog.text
+    assert found.too_few_runs and not found.beats_majority and "no better" not in caplog.text
+    assert "too few" in caplog.text and "run 2: 20.0 %, run 3: 80.0 %" in caplog.text
+
+
+@pytest.mark.parametrize(("runs", "claimed"), [(2, False), (4, False), (6, True)])
+def test_runs_that_are_all_right_count_as_tosses_of_a_coin(model, runs, claimed):
+    run = np.arange(100 * runs) // 100
+    found = score(model, Samples(np.zeros((len(run), 1)), np.array([*"ab"])[run % 2], run), run % 2)
+    assert found.beats_majority == claimed == (0.5**runs < 0.025) != found.too_few_runs
 
 
 @pytest.mark.parametrize("classes", [2, 10])

@@ -1,16 +1,18 @@
 """One table in every format, and what becomes of each kind of column."""
 
 import arff
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
 import thermohd
 from examples.bearings import vibration
 from thermohd import ThermoHDError, read
-from thermohd.readers import delimited, rows
+from thermohd.readers import delimited
 from thermohd.readers.cells import number
 
 FRAME = pd.DataFrame(
@@ -36,6 +38,18 @@ def attribute_relation(path):
     path.write_text(arff.dumps({"relation": "r", "attributes": kinds, "data": rows}))
 
 
+def hierarchical(path):
+    with h5py.File(path, "w", track_order=True) as file:
+        for name, values in FRAME.to_dict("list").items():
+            file[name] = values
+
+
+def labview(path):
+    channels = [ChannelObject("rig", k, np.array(v)) for k, v in FRAME.to_dict("list").items()]
+    with TdmsWriter(path) as writer:
+        writer.write_segment(channels)
+
+
 def text(contents, encoding="utf-8"):
     return lambda path: path.write_text(contents, encoding=encoding)
 
@@ -59,6 +73,14 @@ WRITERS = {
         "load,tool,STATE\n\uff11.5,End.,ok\n?,prep,worn\n3.25-, END ,worn\n1234,Prep,ok"
     ),
     "book.xlsx": excel,
+    "unicode.txt": lambda path: FRAME.to_csv(path, sep="\t", index=False, encoding="utf-16"),
+    "any_suffix.log": lambda path: FRAME.to_csv(path, index=False),
+    "packed.csv.gz": lambda path: FRAME.to_csv(path, index=False),
+    "packed.zip": lambda path: FRAME.to_csv(path, index=False),
+    "lines.jsonl": lambda path: FRAME.to_json(path, orient="records", lines=True),
+    "records.json": lambda path: FRAME.to_json(path, orient="records", indent=1),
+    "columns.h5": hierarchical,
+    "channels.tdms": labview,
     "columns.parquet": lambda path: FRAME.astype({"tool": "category"}).to_parquet(path),
     "weka.arff": attribute_relation,
     "variables.mat": lambda path: savemat(path, {**FRAME.to_dict("list"), "rate": 10}),
@@ -78,7 +100,7 @@ def test_one_table_in_every_format(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in WRITERS if name[-4:] not in (".csv", ".tsv", ".txt")]
+    "name", [name for name in WRITERS if name[-4:] not in (".csv", ".tsv", ".txt", ".log")]
 )
 def test_a_cut_file_gets_a_message(tmp_path, name):
     WRITERS[name](path := tmp_path / name)
@@ -123,8 +145,10 @@ def test_numbers_can_be_names(tmp_path, header):
 
 
 def test_an_encoding_and_a_sheet_can_be_named(tmp_path):
-    text("°C,class\n1,é\n", "cp1252")(tmp_path / "a.csv")
-    assert read(tmp_path / "a.csv", encoding="cp1252").columns == ("°C",)
+    for written, given in (("cp1252", None), ("utf-8-sig", "utf-8"), ("mac-roman", "mac-roman")):
+        text("°C,class\n1,é\n", written)(tmp_path / "a.csv")
+        data = read(tmp_path / "a.csv", encoding=given)
+        assert (data.columns, data.samples.y.tolist()) == (("°C",), ["é"])
     with pd.ExcelWriter(tmp_path / "b.xlsx") as book:
         for rows in (2, 3):
             FRAME[:rows].to_excel(book, sheet_name=f"day {rows}", index=False)
@@ -164,8 +188,8 @@ def test_times_and_ids_are_left_out_and_named(log, tmp_path, suffix):
     assert result.columns == ("constant", "T_oil", "cycle_time", "coolant")
     assert result.left_out == {
         "when": "a timestamp", "Time (s)": "a timestamp", "stamp": "a timestamp",
-        "part": "only follows the order of the rows", "MachineID": "an ID", "serial": "an ID",
-        "note": "free text or an ID", "unused": "empty",
+        "part": "only follows the order of the rows", "MachineID": "names the runs",
+        "serial": "an ID", "note": "free text or an ID", "unused": "empty",
     }  # fmt: skip
     assert not result.beats_majority
     assert "part" in read(path, label="state", keep=["part"]).columns
@@ -214,7 +238,8 @@ def test_chunks_change_nothing(rng, tmp_path, monkeypatch):
     pd.DataFrame(columns | {"class": np.arange(n) // 700}).to_csv(tmp_path / "a.csv", index=False)
     whole = read(tmp_path / "a.csv", window=7).samples
     monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 4000)
-    monkeypatch.setattr(rows, "_EXACT_CELLS", 1000)
+    monkeypatch.setattr(delimited, "_COLUMN_CHARACTERS", 1)
+    monkeypatch.setattr("thermohd.readers.rows._EXACT_CELLS", 1000)
     chunked = read(tmp_path / "a.csv", window=7).samples
     np.testing.assert_allclose(chunked.x, whole.x, rtol=0, atol=1e-6)
     assert chunked.y.tolist() == whole.y.tolist() and whole.x.shape[2] == 4

@@ -93,8 +93,8 @@ def _time_series(file: DataFile, request: Request) -> Samples:
                     ) from None
                 if series[-1].shape != series[0].shape:
                     raise ThermoHDError(
-                        f"line {number} has a series of shape {series[-1].shape}, but the first has "
-                        f"{series[0].shape}: bring them to one length"
+                        f"line {number} has a series of shape {series[-1].shape}, but the first "
+                        f"has {series[0].shape}: bring them to one length"
                     )
     if not series:
         raise ThermoHDError("it has no series below a line @data")

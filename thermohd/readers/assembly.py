@@ -16,6 +16,7 @@ from .names import PARTS, TEST, TRAINING, VALIDATION, is_label_name, is_normal
 from .request import Request, check_size, naming
 from .roles import LABEL_COPY
 from .rows import Rows
+from .source import Source
 from .text import read_lines
 from .windows import windowed
 
@@ -121,28 +122,34 @@ def _labelled(
 
 
 def _read_tables(layout: Layout, entries: list[Entry], request: Request, several: bool) -> Dataset:
-    rows = Rows(replace(request, recordings=layout.place is not None))
+    request, rows = replace(request, recordings=layout.place is not None), None
     labelled = all(entry.label for entry in entries)
     for entry in track(entries, "reading files") if several else entries:
-        table, label = entry.table, None
         with naming(entry.name * several):
-            # A test part may come without its labels.
-            named = request.schema.label_column if request.like else None
-            if not labelled and (named is None or named in table.names):
-                label = request.label_among(table.names, table.label)
-            if not (label or labelled or request.precedent) and request.labelled:
-                others = ", or take them from names with --label-from" * several
-                raise ThermoHDError(
-                    f"name the column of classes with --label{others}; it has {listing(table.names)}"
-                )
-            rows.add(table, label=label, run=entry.run, run_label=entry.label * labelled)
+            label = None if labelled else _label_column(entry.table, request, several)
+            rows = rows or Rows(entry.table, label, request)
+            rows.add(entry.table, label, run=entry.run, run_label=entry.label * labelled)
         entry.source = None
+    assert rows is not None
     dataset = rows.dataset()
     if layout.place and not (request.precedent or request.label_from):
         _refuse_other_labels(dataset, layout.place)
     if layout.label_column:
         return replace(dataset, schema=replace(dataset.schema, label_column=layout.label_column))
     return dataset
+
+
+def _label_column(table: Source, request: Request, several: bool) -> str | None:
+    """The table's column of classes, which only a training part has to have."""
+    if request.like:
+        return request.label_in(table.names, table.label)
+    label = request.label_among(table.names, table.label)
+    if label is None and request.labelled and not request.precedent:
+        others = ", or take them from names with --label-from" if several else ""
+        raise ThermoHDError(
+            f"name the column of classes with --label{others}; it has {listing(table.names)}"
+        )
+    return label
 
 
 def _refuse_other_labels(dataset: Dataset, place: str) -> None:

@@ -25,11 +25,11 @@ _MULTIPLIER = re.compile(r"[kKMG].*|[mμunp]")
 
 
 class Column:
-    """Collects a column's values, a chunk at a time. Its first cells decide its `kind`, if none is given.
+    """Collects a column's values a chunk at a time. If no `kind` is given, its first cells decide.
 
     `chunks` has an array for each chunk: the numbers, or each word's place among `words`, with NaN
-    where a cell is empty. Times stay in `times` as they were written. `unit` is the one that
-    a model knows, or None.
+    where a cell is empty. Times stay in `times` as they were written. `unit` is the one that the
+    column had in training, which may be empty, or None if it has not been read before.
     """
 
     def __init__(self, name: str, kind: str | None = None, unit: str | None = None) -> None:
@@ -52,11 +52,15 @@ class Column:
     def values(self) -> Array:
         return np.concatenate(self.chunks)
 
+    def written_times(self) -> Any:
+        """The times as one Arrow array."""
+        return pa.concat_arrays([cells.cast(self.times[0].type) for cells in self.times])
+
     def forget_times(self) -> None:
         self.times, self._keeps_times = [], False
 
     def add(self, cells: Any, lines: Array, decimal: str | None, *, compact: bool) -> None:
-        """Add the Arrow array `cells`. If `compact`, use single precision where that loses nothing."""
+        """Add the Arrow array `cells`. If `compact`, in single precision if that loses nothing."""
         self._rows += len(cells)
         if self.kind is None and pa.types.is_temporal(cells.type):
             self.kind = TIMES
@@ -79,11 +83,8 @@ class Column:
         low, high = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
         if not np.isnan(low):
             # A clock needs every digit, to tell one row's time from the next.
-            if self._low > self._high:
-                self._steady = (
-                    bool(np.count_nonzero(values[1:] < values[:-1]) < 0.1 * len(values))
-                    and low < high
-                )
+            if self._low > self._high and low < high:
+                self._steady = bool(np.mean(values[1:] < values[:-1]) < 0.1)
             self.kind, self._low, self._high = NUMBERS, min(self._low, low), max(self._high, high)
 
     def _from_texts(self, cells: Any, lines: Array, decimal: str | None) -> Array | None:
@@ -145,10 +146,9 @@ class Column:
                 line, f"has the units {listing([self.unit, unit])}: convert them to one"
             )
         self.unit, self._bare = self.unit or unit, self._bare or not unit
-        # A model's unit, such as kg, may be left off in a later file. A bare k may not.
-        if self._bare and _MULTIPLIER.fullmatch(
-            unit or (self.unit if len(self.unit) == 1 or not self._given else "")
-        ):
+        # A unit such as kg that the training data had may be left off later, but a mere k may not.
+        left_off = self._given and not unit and len(self.unit) > 1
+        if self._bare and not left_off and _MULTIPLIER.fullmatch(self.unit):
             raise self._fault(
                 line,
                 f"has numbers with the unit {self.unit!r} and numbers without it, here or in "

@@ -50,7 +50,7 @@ def _tdms(path: Path) -> dict[str, Array]:
     from nptdms import TdmsFile
 
     contents = TdmsFile.read(path)
-    if contents.file_status.incomplete_final_segment:
+    if contents.file_status.incomplete_final_segment or not contents.groups():
         raise ValueError("it is cut short")
     return {f"{g.name}/{c.name}": c[:] for g in contents.groups() for c in g.channels()}
 

@@ -86,7 +86,8 @@ def source_of(heading: Heading, chunks: Callable[[bool], Iterator[Chunk]]) -> So
 def _block(file: TextIO, size: int) -> str:
     """Whole lines, which do not end inside a quoted cell."""
     text = file.read(size) + file.readline()
-    quotes, more = text.count('"') if '"' in text else 0, []
+    quotes = text.count('"') if '"' in text else 0
+    more: list[str] = []
     while quotes % 2 and len(more) < _HEAD_LINES and (line := file.readline()):
         quotes += line.count('"')
         more.append(line)
@@ -213,7 +214,7 @@ class RowParser:
 
 
 def _split(text: str, heading: Heading, before: int) -> tuple[list[Any], Array, dict[int, str]]:
-    """The columns of the rows that have the usual width, their lines, and the other lines by number."""
+    """The columns and lines of the rows that have the usual width, and the others by line."""
     odd = {}
 
     def set_aside(row: Any) -> str:

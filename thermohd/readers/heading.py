@@ -141,8 +141,10 @@ def _naming(rows: list[_Row], delimiter: str, expected: Sequence[str]) -> _Row |
     if not (wanted := set(map(folded, expected))):
         return None
     worded = (row for row in rows if folded(expected[0]) in folded(" ".join(row.cells)))
-    forms = (form for row in worded for form in (_uncommented(row, delimiter), row))
-    holding = (row for row in forms if wanted <= set(map(folded, row.cells)))
+    holding = []
+    for row in worded:
+        forms = (_uncommented(row, delimiter), row)
+        holding += [form for form in forms if wanted <= set(map(folded, form.cells))][:1]
     return max(holding, key=lambda row: sum(map(bool, row.cells)), default=None)
 
 
@@ -231,7 +233,9 @@ class _Table:
         if header is not None:
             skip = header.line
             for row in (row for row in rows if row.line > header.line):
-                if self._agreeing(row) or not any(row.kind(n) == _WORD for n in self.typed):
+                # A row of units has words or dashes where the numbers are.
+                units = any(row.kind(n) == _WORD or row.cell(n) == "-" for n in self.typed)
+                if self._agreeing(row) or not units:
                     break
                 skip = row.line
             return skip

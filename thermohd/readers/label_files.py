@@ -1,4 +1,4 @@
-"""Labels that are kept in another file: one for each row of the data, or one for each of its files."""
+"""Labels that are kept in another file: one for each row of the data, or for each of its files."""
 
 import json
 import logging
@@ -20,7 +20,7 @@ from .formats import DataFile
 from .labels import as_labels, is_no_label
 from .names import LABELS, RUNS, SAMPLES, is_id_name, split_part, split_role
 from .parts import part_column
-from .request import Request, decoding, naming
+from .request import Request, decoding, is_unnamed, naming
 from .source import Chunk, Source
 from .tables import open_table
 
@@ -105,8 +105,8 @@ def _only_column(file: DataFile, request: Request, data: Source | None) -> list[
     table = open_table(file, request)
     cells = table.texts(table.names)
     # A column that both files have, such as an ID, shows whether their rows are in step.
-    keys = [n for n in table.names if data and n in data.names and not n.startswith("column ")]
-    if data and data.texts(keys) != {name: cells[name] for name in keys} if keys else False:
+    keys = [n for n in table.names if data and n in data.names and not is_unnamed(n)]
+    if data and keys and data.texts(keys) != {name: cells[name] for name in keys}:
         raise ThermoHDError(f"its column {listing(keys)} differs from the data's: sort both alike")
     names = [
         n for n in table.names if n not in keys and not is_time(cells[n][0]) and not is_id_name(n)
@@ -184,7 +184,7 @@ def is_edge_impulse_list(file: DataFile) -> bool:
 
 
 def label_from_edge_impulse(entries: list[Entry], lists: list[DataFile]) -> list[Entry]:
-    """The entries that an export's `info.labels` files give a class, with that class and its part."""
+    """The entries that an export's `info.labels` files label, with their class and part."""
     by_name = {entry.file.name: entry for entry in entries}
     for file in lists:
         with naming(file.name), decoding("JSON"):

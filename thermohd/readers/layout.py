@@ -1,5 +1,6 @@
 """Deciding what a file or a folder holds: its data files, their parts, and where the labels are."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,11 +10,25 @@ from . import label_files, places
 from .entry import ARRAYS, TABLES, Entry, pass_over
 from .folders import Unpacker, is_zip, siblings
 from .formats import DataFile
-from .names import LABELS, PARTS, RUNS, SAMPLES, TEST, only_numbered, split_role
+from .names import (
+    LABELS,
+    PARTS,
+    RUNS,
+    SAMPLES,
+    TEST,
+    TRAINING,
+    is_label_name,
+    only_numbered,
+    split_role,
+)
 from .parts import assign_parts, part_column, rows_of_part
 from .request import MAX_WHOLE_BYTES, Request, naming
 from .survey import Survey, survey_file, survey_folder
 from .tables import open_table
+
+#: A folder with parallel files of labels has at most this many files for each such pair.
+_FILES_FOR_A_PAIR = 7
+_LIST_FORMATS = ("text", "workbook", "Parquet", "ARFF")
 
 
 @dataclass
@@ -54,10 +69,9 @@ def _has_labels(entry: Entry, request: Request) -> bool:
     """Whether the file holds its own labels."""
     if entry.source is None:
         return entry.samples is not None and entry.samples.codes is not None
-    try:
-        return request.label_among(entry.source.names, entry.source.label) is not None
-    except ThermoHDError:
-        return request.label is None
+    names = entry.source.names
+    ambiguous = not (request.label or request.label_from) and sum(map(is_label_name, names)) > 1
+    return ambiguous or request.label_in(names, entry.source.label) is not None
 
 
 def _attach(layout: Layout, entry: Entry, parallel: label_files.Parallel, request: Request) -> None:
@@ -66,23 +80,18 @@ def _attach(layout: Layout, entry: Entry, parallel: label_files.Parallel, reques
     elif entry.source is not None:
         entry.source = label_files.with_parallel_columns(entry.source, parallel, request)
     for role, subject in ((LABELS, "labels"), (RUNS, "runs")):
-        if role in parallel and entry.part in (None, PARTS[0]):
+        if role in parallel and entry.part in (None, TRAINING):
             layout.findings.setdefault(subject, f"from the file {parallel[role].name}")
 
 
 def _of_folder(files: list[DataFile], request: Request) -> Layout:
     parallel = label_files.parallel_files([file for file in files if file.size and file.format])
-    companions = {file for roles in parallel.values() for file in roles.values()}
+    paired = {file.name.parent for file in parallel}
     # One `data.csv` and a `labels.csv` among many runs are not a pair.
-    unpaired = (
-        sum(f.name.parent in {p.name.parent for p in parallel} for f in files) - len(companions)
-        if parallel
-        else 0
-    )
-    if parallel and unpaired <= 4 * len(parallel):
-        found = _paired(parallel, files, request)
-    else:
-        found, parallel, companions = survey_folder(files, request), {}, set()
+    if sum(file.name.parent in paired for file in files) > _FILES_FOR_A_PAIR * len(parallel):
+        parallel = {}
+    companions = {file for roles in parallel.values() for file in roles.values()}
+    found = _paired(parallel, files, request) if parallel else survey_folder(files, request)
     layout = Layout(found.kind, found.entries)
     listed = _label_from_lists(layout, found, request)
     side = [f for f in found.side if f not in companions and f not in listed]
@@ -146,20 +155,11 @@ def _label_from_lists(layout: Layout, found: Survey, request: Request) -> list[D
 def _tables_of_labels(side: list[DataFile], request: Request) -> list[Entry]:
     tables, expected = [], [*filter(None, [request.known_label])]
     for file in side:
-        if 0 < file.size < MAX_WHOLE_BYTES and file.format in (
-            "text",
-            "workbook",
-            "Parquet",
-            "ARFF",
-        ):
-            try:
+        if 0 < file.size < MAX_WHOLE_BYTES and file.format in _LIST_FORMATS:
+            with suppress(ThermoHDError):
                 tables.append(Entry(file, source=open_table(file, request, expected)))
-            except ThermoHDError:
-                continue
     # A column's number could be that of any table's column.
-    named = (
-        replace(request, label=None) if (request.label or "").lstrip("-").isdecimal() else request
-    )
+    named = replace(request, label=None) if request.label and not request.expected else request
     return [table for table in tables if _has_labels(table, named)]
 
 
@@ -193,14 +193,10 @@ def _label_from_contents_or_places(layout: Layout, request: Request) -> None:
 def with_parts_from_column(layout: Layout, request: Request) -> Layout:
     """The layout with an entry for each part, if its one table has a column that names them."""
     (entry, *others) = layout.entries
-    if others or entry.source is None or request.is_off("parts") or request.bare:
+    # `predict` gives a result for every row, whatever its part.
+    if others or entry.source is None or request.is_off("parts") or request.labelled is False:
         return layout
-    label = (
-        request.label_among(entry.source.names, entry.source.label)
-        if _has_labels(entry, request)
-        else None
-    )
-    if found := part_column(entry.source, label):
+    if found := part_column(entry.source, request.label_in(entry.source.names, entry.source.label)):
         column, parts = found
         layout.entries = [
             replace(entry, part=part, source=rows_of_part(entry.source, column, part))

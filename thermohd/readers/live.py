@@ -19,6 +19,7 @@ from .delimited import RowParser, source_of
 from .heading import Heading, find_heading
 from .request import Request, naming, unnamed
 from .rows import Rows
+from .source import Chunk
 
 log = logging.getLogger(__name__)
 
@@ -78,12 +79,16 @@ def _rows(batches: Iterator[list[str]], request: Request, *, every_row: bool) ->
         chunk = parser.parse("".join(lines), every_row=every_row, last=False)
         parser.give_notice("", every_row=every_row)
         if len(chunk.lines):
-            rows = Rows(replace(request, bare=True))
-            source = source_of(parser.heading, lambda _, chunk=chunk: iter([chunk]))  # type: ignore[misc]
-            rows.add(source.respelt(request.names), label=None)
-            yield rows.dataset().samples.x
+            yield _values(chunk, parser.heading, request)
     if parser is None and "".join(head).strip():
         raise ThermoHDError("it has no row of numbers")
+
+
+def _values(chunk: Chunk, heading: Heading, request: Request) -> Array:
+    source = source_of(heading, lambda _: iter([chunk])).respelt(request.names)
+    rows = Rows(source, None, replace(request, bare=True))
+    rows.add(source, None)
+    return rows.dataset().samples.x
 
 
 def _layout(head: list[str], request: Request) -> Heading | None:

@@ -48,14 +48,10 @@ def assign_parts(entries: list[Entry], request: Request) -> tuple[list[Entry], s
                 f"{listing(sorted(others)) or 'any other'}: give --parts names for the first, or "
                 "--parts none for the second"
             )
-        rest = TEST if any(part == TRAINING for part, _ in named.values()) else TRAINING
-        names = [
-            named.get(e.place[level], (rest, e.place[level]))
-            if level < len(e.place)
-            else (rest, None)
-            for e in entries
-        ]
-        return _assigned(entries, names, level)
+        # What has no part's name is the part that is missing.
+        missing = TEST if any(part == TRAINING for part, _ in named.values()) else TRAINING
+        here = (entry.place[min(level, len(entry.place) - 1)] for entry in entries)
+        return _assigned(entries, [named.get(name, (missing, name)) for name in here], level)
     return entries, None
 
 

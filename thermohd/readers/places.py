@@ -39,7 +39,7 @@ def in_class_folders(entries: list[Entry]) -> bool:
 def label_from_places(
     entries: list[Entry], kind: str, request: Request
 ) -> tuple[list[Entry], str | None]:
-    """The entries with their labels and runs; and which of `FINDINGS` gave the labels, if any did."""
+    """The entries with their labels and runs; and the key in `FINDINGS` of what gave them."""
     place = request.label_from or _known_place(entries, kind, request)
     if place is None:
         unwrap(entries)
@@ -48,7 +48,7 @@ def label_from_places(
             sorted_parts = {entry.part for entry in entries if entry.folders}
             loose = [e for e in entries if not e.folders and e.part in sorted_parts]
             pass_over((entry.file for entry in loose), "the files that are in no class's folder")
-            entries = [entry for entry in entries if entry not in set(loose)] if loose else entries
+            entries = [e for e in entries if e.folders or e.part not in sorted_parts]
             place = _likeliest_place([entry for entry in entries if entry.folders], kind)
         elif request.model or not _names_are_classes(entries, kind):
             return entries, None
@@ -103,13 +103,9 @@ def _known_place(entries: list[Entry], kind: str, request: Request) -> str | Non
     stems = (entry.place[-1] for entry in entries if by_name or not entry.place[-1][:1].isdigit())
     hits["name"] = sum(bool(_known_start(stem, known)) for stem in stems)
     best = max(hits, key=lambda place: hits[place])
-    return (
-        best
-        if hits[best]
-        else "name"
-        if kind == TEXT and not any(e.folders for e in entries)
-        else None
-    )
+    if hits[best]:
+        return best
+    return "name" if kind == TEXT and not any(entry.folders for entry in entries) else None
 
 
 def _names_are_classes(entries: list[Entry], kind: str) -> bool:
@@ -181,17 +177,18 @@ def _differ_as_sensors(one: Entry, other: Entry) -> bool:
     if 2 * len(shared) <= len(first.names):
         return True
     for name in filter(is_time_name, shared):
-        start, other_start = (table.first_row.get(name, "") for table in (first, second))
-        dated = len(start.partition(".")[0]) >= 10 and (is_number(start) or is_time(start))
-        if (
-            dated
-            and start[: 10 if is_number(start) else 19]
-            == other_start[: 10 if is_number(start) else 19]
-        ):
+        start, other_start = (_to_the_second(t.first_row.get(name, "")) for t in (first, second))
+        if start and start == other_start:
             return True
-    ratios = np.divide(*(_spreads(entry, sorted(shared)) for entry in (one, other)))
+    ratios = np.divide(_spreads(one, sorted(shared)), _spreads(other, sorted(shared)))
     ratios = np.abs(np.log(ratios[np.isfinite(ratios)]))
     return bool(len(ratios) and np.median(ratios) > np.log(_OTHER_SCALE))
+
+
+def _to_the_second(cell: str) -> str:
+    """A Unix time or a date with its time, without fractions of a second; "" for anything else."""
+    whole = cell.partition(".")[0] if is_number(cell) else cell
+    return "" if len(whole) < 10 else whole[:10] if is_number(cell) else whole[:19] * is_time(cell)
 
 
 def _spreads(entry: Entry, names: list[str]) -> list[float]:

@@ -189,6 +189,13 @@ class Request(Reading):
             )
         return default or (usual[0] if len(usual) == 1 else None)
 
+    def label_in(self, names: Sequence[str], default: str | None = None) -> str | None:
+        """Like `label_among`, but None where that would be refused."""
+        try:
+            return self.label_among(names, default)
+        except ThermoHDError:
+            return None
+
     def allow(self, what: str, *options: str) -> None:
         """Refuse an option that means nothing for `what` kind of data."""
         for name in ("ignore", "keep", "group", "time", "window", "stride", "size"):

@@ -10,18 +10,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..golden.arrays import Array
-from ..golden.schema import folded
-from .cells import is_missing
+from ..golden.samples import finite
 from .columns import FREE_TEXT, MAX_CATEGORIES, NUMBERS, TIMES, WORDS, Column
-from .identifiers import Identifiers
-from .names import is_id_name, is_label_name, is_run_name, is_time_name, words
+from .features import categories_of
+from .identifiers import Table, claim_of
+from .names import is_label_name, is_time_name, words
+from .source import distinct_texts
 
-TIMESTAMP, LABEL_COPY, COUNTER = (
-    "a timestamp",
-    "a copy of the label",
-    "only follows the order of the rows",
-)
-#: A long table is judged from this many stretches of rows, with this many cells between them.
+TIMESTAMP = "a timestamp"
+LABEL_COPY = "a copy of the label"
+COUNTER = "only follows the order of the rows"
+IDENTIFIER = "an ID"
+#: A long table is judged from this many stretches of rows, which together have these sizes.
 _STRETCHES, _MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 25, 50_000, 2000, 1 << 21
 #: In a very wide table, only this many columns at each side can be anything but features.
 _OUTER_COLUMNS = 512
@@ -47,61 +47,72 @@ def decide_roles(
     columns: list[Column], y: Array | None, files: Array, *, kept: Collection[str], find_runs: bool
 ) -> Roles:
     """The roles of `columns`, for rows of classes `y` from `files`. Those `kept` stay features."""
-    roles = Roles({c.name: c.kind or "empty" for c in columns if c.kind in (None, FREE_TEXT)})
-    roles.left_out |= {c.name: TIMESTAMP for c in columns if c.kind == TIMES}
+    unusable = {None: "empty", FREE_TEXT: FREE_TEXT, TIMES: TIMESTAMP}
+    left_out = {c.name: unusable[c.kind] for c in columns if c.kind in unusable}
     rows = _judged_rows(len(files), len(columns))
     outer = columns[:_OUTER_COLUMNS] + columns[_OUTER_COLUMNS:][-_OUTER_COLUMNS:]
-    values = {c: c.values()[rows].astype(float) for c in outer if c.name not in roles.left_out}
-    values = {c: np.where(np.isinf(v), np.nan, v) for c, v in values.items()}
-    labels, files = np.zeros(len(rows), int) if y is None else y[rows], files[rows]
+    values = {c: finite(c.values()[rows].astype(float)) for c in outer if c.name not in left_out}
+    labels = np.zeros(len(rows), np.int64) if y is None else y[rows].astype(np.int64)
+    files = files[rows].astype(np.int64)
+    open_to_doubt = {column: found for column, found in values.items() if column.name not in kept}
 
-    doubtful, clock = {}, None
-    for column, found in values.items():
-        if column.name in kept:
-            continue
+    roles = {}
+    for column, found in open_to_doubt.items():
         if y is not None and _copies(column, found, labels) and _copies(column, column.values(), y):
-            doubtful[column.name] = LABEL_COPY
+            roles[column.name] = LABEL_COPY
         elif column.kind == NUMBERS and (role := _role_in_time(column.name, found, files)):
-            doubtful[column.name], clock = role, found if clock is None else clock
-    timestamps = [
-        c for c in columns if TIMESTAMP in (roles.left_out.get(c.name), doubtful.get(c.name))
-    ]
-    roles.time_columns = tuple(column.name for column in timestamps)
+            roles[column.name] = role
+    times = [c for c in columns if (left_out.get(c.name) or roles.get(c.name)) == TIMESTAMP]
+    counters = [c for c in columns if roles.get(c.name) == COUNTER]
+    readings = {c.name: v for c, v in values.items() if c.kind == NUMBERS and c.name not in roles}
+    table = Table(labels, files, _ticks([*times, *counters], rows), readings)
 
-    readings = {
-        c.name: v for c, v in values.items() if c.kind == NUMBERS and c.name not in doubtful
-    }
-    identifiers = Identifiers(labels, files, clock, readings)
-    strengths = {}
-    for column, found in values.items():
-        if column.name in kept or doubtful.get(column.name) in (LABEL_COPY, TIMESTAMP):
-            continue
-        named = is_run_name(column.name) or is_id_name(column.name)
-        evidence = identifiers.evidence(column, found, named=named)
-        if evidence is not None:
-            doubtful[column.name] = "an ID"
-            if evidence and find_runs:
-                strengths[column.name] = evidence
-    if strengths:
-        roles.run_column = max(strengths, key=lambda name: strengths[name])
-        doubtful[roles.run_column] = "names the runs"
+    claims = {}
+    for column, found in open_to_doubt.items():
+        taken = roles.get(column.name) in (LABEL_COPY, TIMESTAMP)
+        if not taken and (claim := claim_of(column, found, table)):
+            roles[column.name], claims[column.name] = IDENTIFIER, claim
+    run_column = max(claims, key=lambda name: claims[name], default=None)
+    if run_column and find_runs and claims[run_column].can_name_runs:
+        roles[run_column] = "names the runs"
+    else:
+        run_column = None
 
-    for column in columns:
-        if column.kind == WORDS and column.name not in doubtful:
-            distinct = len({folded(word) for word in column.words if not is_missing(word)})
-            rare = column.name not in kept and 2 * distinct > np.isfinite(column.values()).sum()
-            if distinct > MAX_CATEGORIES or rare or not distinct:
-                roles.left_out[column.name] = FREE_TEXT if distinct else "empty"
+    for column in (c for c in columns if c.kind == WORDS and c.name not in roles):
+        if fault := _fault_as_categories(column, kept=column.name in kept):
+            left_out[column.name] = fault
     # A table's only reading may well be a ramp, or a switch that settles the class.
-    if len(roles.left_out | doubtful) == len(columns):
-        suspects = (LABEL_COPY, COUNTER)
-        doubtful = {
-            n: role for n, role in doubtful.items() if role not in suspects or is_label_name(n)
-        }
-    roles.left_out |= doubtful
-    features = ((c.name, v) for c, v in values.items() if c.name not in roles.left_out)
-    roles.giving_away = [name for name, found in features if _gives_away(found, labels)]
-    return roles
+    if len(left_out | roles) == len(columns):
+        doubtful = (LABEL_COPY, COUNTER)
+        roles = {n: role for n, role in roles.items() if role not in doubtful or is_label_name(n)}
+    left_out |= roles
+    features = {c.name: found for c, found in values.items() if c.name not in left_out}
+    return Roles(
+        left_out={c.name: left_out[c.name] for c in columns if c.name in left_out},
+        run_column=run_column,
+        time_columns=tuple(column.name for column in times),
+        giving_away=[name for name, found in features.items() if _gives_away(found, labels)],
+    )
+
+
+def _ticks(clocks: list[Column], rows: Array) -> Array | None:
+    """For each of `rows`, a number that is the same where the first of the `clocks` is."""
+    for column in clocks:
+        if column.kind == NUMBERS:
+            return np.asarray(column.values()[rows])
+        if column.times:
+            return distinct_texts(column.written_times().take(rows))[1]
+    return None
+
+
+def _fault_as_categories(column: Column, *, kept: bool) -> str | None:
+    """Why a column of words cannot give a feature for each word, if it cannot."""
+    if not (count := len(categories_of(column))):
+        return "empty"
+    filled = np.isfinite(column.values())
+    # A few comments in a long log are no category, even if one is repeated.
+    repeats = filled.sum() >= max(2 * count, min(_FEW_ROWS, len(filled) / 10))
+    return None if (kept or repeats) and count <= MAX_CATEGORIES else FREE_TEXT
 
 
 def _judged_rows(rows: int, columns: int) -> Array:
@@ -114,7 +125,7 @@ def _judged_rows(rows: int, columns: int) -> Array:
 
 
 def _copies(column: Column, values: Array, y: Array) -> bool:
-    """Whether each class has one value of its own, or none, as a second spelling of it has."""
+    """Whether each class has one value of its own, as a second spelling of the label would."""
     present = ~np.isnan(values)
     # One class may be written as an empty cell, or any cell may have been left out.
     own = np.full(int(y.max()) + 1, np.nan)
@@ -147,16 +158,15 @@ def _role_in_time(name: str, values: Array, files: Array) -> str | None:
     if len(distinct) < _SOME_ROWS:
         return None
     once = len(distinct) == len(values)
-    if is_time_name(name) and (
-        unix or "timestamp" in words(name) or (once and _is_even(np.diff(distinct)))
-    ):
+    ticks = once and _is_even(np.diff(distinct))
+    if is_time_name(name) and (unix or ticks or "timestamp" in words(name)):
         return TIMESTAMP
     whole = (distinct == np.rint(distinct)).all()
-    return "an ID" if once and whole and np.ptp(distinct) < 1.5 * len(distinct) else None
+    return IDENTIFIER if once and whole and np.ptp(distinct) < 1.5 * len(distinct) else None
 
 
 def _is_even(steps: Array) -> bool:
-    """Whether the steps have one pace, apart from a few pauses. A slow clock moves every few rows."""
+    """Whether the steps have one pace, but for a few pauses. A slow clock waits a few rows."""
     waits = np.diff(np.flatnonzero(steps))
     if len(waits) > _FEW_ROWS and waits.mean() < 5 and waits.std() < 0.3 * waits.mean():
         steps = steps[steps > 0]

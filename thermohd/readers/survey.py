@@ -1,8 +1,8 @@
 """Telling the data in a folder from the side files around it, by their contents."""
 
 import statistics
-from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from ..golden.errors import ThermoHDError
 from ..golden.progress import track
@@ -10,6 +10,7 @@ from .arrays import read_samples
 from .entry import ARRAYS, IMAGES, TABLES, TEXT, Entry
 from .formats import DataFile
 from .request import Request, is_unnamed, naming
+from .tables import open_table
 
 #: A text in which over this share of the characters are digits is a table, and not prose.
 _DIGITS = 0.3
@@ -22,7 +23,7 @@ _SIDE_SHARE = 0.25
 
 @dataclass
 class Survey:
-    """The `entries` hold data of one `kind`. The `side` files hold none, but may hold its labels."""
+    """The `entries` hold data of one `kind`. The `side` files may at most hold its labels."""
 
     kind: str
     entries: list[Entry]
@@ -101,8 +102,6 @@ def _arrays(files: list[DataFile], request: Request) -> Survey | None:
 
 
 def _opened(file: DataFile, request: Request) -> Entry:
-    from .tables import open_table
-
     return Entry(file, source=open_table(file, request, request.expected))
 
 
@@ -117,39 +116,58 @@ def _tables(files: list[DataFile], request: Request) -> Survey:
             faults[file] = error
     if not entries:
         raise faults[max(faults, key=lambda file: file.size)]
-    wanted = set(request.columns or ())
-    weights: Counter[tuple[frozenset[str], str]] = Counter()
-    for entry in [e for e in entries if wanted <= set(e.table.names)] or entries:
-        weight = 1 + round(entry.file.size * entry.table.numeric)
-        weights[frozenset(entry.table.names), entry.file.suffix] += weight
-    ((columns, suffix), _), *_ = weights.most_common(1)
-    main = [e.file for e in entries if (set(e.table.names), e.file.suffix) == (columns, suffix)]
-    usual, stems = statistics.median(f.size for f in main), {f.name.with_suffix("") for f in main}
-    folders = {file.name.parent for file in main}
-    has_label = request.label_among(sorted(columns)) if request.label in (None, *columns) else None
-
-    def is_sizeable(file: DataFile) -> bool:
-        return file.suffix == suffix and file.size >= _SIDE_SHARE * usual
-
-    def is_data(entry: Entry) -> bool:
-        file, table = entry.file, entry.table
-        if file.suffix != suffix and file.name.with_suffix("") in stems:
-            return False  # It is the same table in another format, or its settings.
-        if set(table.names) == columns:
-            return file.suffix == suffix or table.numeric > 0
-        shared = columns.intersection(name for name in table.names if not is_unnamed(name))
-        if 2 * len(shared) >= len(columns):
-            return True
-        its_label = (
-            request.known_label in table.names
-            or request.label_among(table.names if not request.label else [request.label])
-            in table.names
-        )
-        # It may be another sensor's, or a run that was saved differently: that must not pass unseen.
-        sizeable = is_sizeable(file) or (file.name.parent not in folders and file.size >= usual)
-        return sizeable and table.numeric > 0 and bool(has_label) == its_label
-
+    main = _main_tables(entries, request)
     for file, fault in faults.items():
-        if is_sizeable(file) or (file.size > usual and file.format != "text"):
+        if main.is_sizeable(file) or (file.size > main.size and file.format != "text"):
             raise fault
-    return Survey(TABLES, [entry for entry in entries if is_data(entry)])
+    return Survey(TABLES, [entry for entry in entries if main.is_like(entry, request)])
+
+
+@dataclass(frozen=True)
+class _MainTables:
+    """What the tables that are surely data have in common, and their usual `size` in bytes."""
+
+    columns: frozenset[str]
+    suffix: str
+    size: float
+    stems: set[PurePosixPath]
+    folders: set[PurePosixPath]
+    have_labels: bool
+
+    def is_sizeable(self, file: DataFile) -> bool:
+        return file.suffix == self.suffix and file.size >= _SIDE_SHARE * self.size
+
+    def is_like(self, entry: Entry, request: Request) -> bool:
+        """Whether the entry is data too."""
+        file, table = entry.file, entry.table
+        if file.suffix != self.suffix and file.name.with_suffix("") in self.stems:
+            return False  # It is the same table in another format, or the settings for it.
+        if self.columns == frozenset(table.names):
+            return self.is_sizeable(file) or table.numeric > 0
+        shared = self.columns.intersection(name for name in table.names if not is_unnamed(name))
+        has_labels = request.label_in(table.names) is not None
+        if 2 * len(shared) >= len(self.columns) or len(shared) == len(table.names):
+            return True
+        # A large table may be another sensor's, or a run saved differently. That must be seen.
+        alone = file.name.parent not in self.folders and file.size >= self.size
+        large = self.is_sizeable(file) or alone
+        return large and table.numeric > 0 and has_labels == self.have_labels
+
+
+def _main_tables(entries: list[Entry], request: Request) -> _MainTables:
+    """Of the tables that have the columns asked for, the kind that holds the most numbers."""
+    wanted = set(request.columns or ())
+    kinds: dict[tuple[frozenset[str], str], list[Entry]] = {}
+    for entry in [e for e in entries if wanted <= set(e.table.names)] or entries:
+        kinds.setdefault((frozenset(entry.table.names), entry.file.suffix), []).append(entry)
+    main = max(
+        kinds.values(), key=lambda kind: sum(1 + e.file.size * e.table.numeric for e in kind)
+    )
+    return _MainTables(
+        columns=frozenset(main[0].table.names),
+        suffix=main[0].file.suffix,
+        size=statistics.median(entry.file.size for entry in main),
+        stems={entry.file.name.with_suffix("") for entry in main},
+        folders={entry.file.name.parent for entry in main},
+        have_labels=request.label_in(main[0].table.names) is not None,
+    )

@@ -9,6 +9,7 @@ from ..data import Samples, listing
 from ..dependence import resemblance, stretches
 from ..golden.arrays import Array
 from ..golden.errors import ThermoHDError
+from ..golden.model import Label
 from .request import check_size
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def refuse_signal_on_each_line(rows: Samples, window: int) -> None:
     if window <= width or (along < _ALIKE and (width >= _VERY_WIDE or across > _ALIKE)):
         raise ThermoHDError(
             f"each line has {width:,} values, which may be one whole sample, or one instant of "
-            f"{width:,} channels: give --window 1 for the first, or the rows in a window for the second"
+            f"{width:,} channels: give --window 1 for the first, or a longer --window"
         )
 
 
@@ -69,23 +70,24 @@ def window_starts(rows: Samples, window: int, stride: int, parts: Array | None =
     check_size(int(counts.sum()) * window * rows.x.shape[1])
     firsts = np.repeat(lengths.cumsum() - lengths - stride * (counts.cumsum() - counts), counts)
     starts = firsts + stride * np.arange(len(firsts))
-    lost = (
-        []
-        if rows.runs is None
-        else np.setdiff1d(rows.runs[lengths.cumsum() - 1], rows.runs[starts])
-    )
-    if len(lost):
-        names = listing([rows.run_name(run) for run in lost])
-        log.warning(
-            "Left out the runs that are too short for a window of %d rows: %s", window, names
-        )
-    elif short := np.count_nonzero(counts == 0):
-        log.info("Left out %d stretches that are too short for a window of %d rows", short, window)
-    if rows.codes is not None and rows.classes is not None:
-        if len(lost := np.setdiff1d(rows.codes, rows.codes[starts])):
-            names = listing(rows.classes[lost].tolist())
-            log.warning("Left out the classes that are too short for a window: %s", names)
+    _give_notice_of_short(rows, lengths.cumsum() - 1, counts == 0, window)
     return np.asarray(starts)
+
+
+def _give_notice_of_short(rows: Samples, ends: Array, short: Array, window: int) -> None:
+    """Name the classes and runs whose stretches, which have these `ends`, are all `short`."""
+    lost: dict[str, list[Label]] = {}
+    if rows.codes is not None and rows.classes is not None:
+        codes = np.setdiff1d(rows.codes[ends], rows.codes[ends[~short]])
+        lost["classes"] = rows.classes[codes].tolist()
+    if rows.runs is not None:
+        runs = np.setdiff1d(rows.runs[ends], rows.runs[ends[~short]])
+        lost["runs"] = [rows.run_name(run) for run in runs.tolist()]
+    for what, names in lost.items():
+        if names:
+            log.warning("Left out %s with under %d unbroken rows: %s", what, window, listing(names))
+    if short.any() and not any(lost.values()):
+        log.info("Left out %d stretches of under %d rows", short.sum(), window)
 
 
 def windows_at(rows: Samples, starts: Array, window: int, stride: int) -> Samples:
