@@ -48,8 +48,8 @@ def _add_options(add: Any, names: Iterable[str], nargs: str | None = None) -> No
 def _add_reading(add: Any) -> None:
     """Add the fields of `Reading`."""
     add("--label", metavar="COL", help="the column that holds the class, by name or number")
-    text = "take the class from each file's folder, its outermost folder, or its name"
-    add("--label-from", metavar="folder|top-folder|name", help=text)
+    text = "take the class from a name: folder, top-folder, numbered-folder or name (the file's)"
+    add("--label-from", metavar="PLACE", help=text)
     text = "the column that names each row's run; none makes the samples independent"
     add("--group", metavar="COL|none", help=text)
     text = "the column that orders the rows; none keeps the file's order"

@@ -20,6 +20,9 @@ EXPORTS = {
         *(f"{n},{row}," for n, row in enumerate(ROWS)),
     ],
     "a preamble of numbers": ["Points,120,120", "Scale,1.0,2.0", "", "Second,A,B", *TIMED],
+    "numbered channels": ["x-axis,1,2", "second,Volt,Volt", *TIMED],
+    "messages at start-up": ["rst:power on,boot:flash", "Sensor found", *TIMED],
+    "settings right beside": [f"{'Length,120' if n < 3 else ','},{r}" for n, r in enumerate(TIMED)],
     "a long preamble": [*(f"Setting {n}: on" for n in range(300)), "[Data]", "t,a,b", *TIMED],
     "settings beside": [f"{(SETTINGS[n:] or [','])[0]},,{row}," for n, row in enumerate(TIMED)],
     "settings on the right": [
@@ -205,7 +208,11 @@ def test_runs_and_categories_stay_as_written(tmp_path, rng):
 
 def test_a_label_of_measurements_is_refused(rng):
     frame = pd.DataFrame({"a": rng.normal(size=900)})
-    for label in (rng.normal(60, 9, 900).round(), rng.normal(5, 1, 900).round(1)):
+    for label in (
+        rng.normal(60, 9, 900).round(),
+        rng.normal(5, 1, 900).round(1),
+        -np.arange(900) % 100,
+    ):
         with pytest.raises(ThermoHDError, match="look like measurements"):
             read(frame.assign(label=label))
         assert len(read(frame.assign(label=label), keep="label").samples.classes) > 30

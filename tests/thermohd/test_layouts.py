@@ -61,6 +61,7 @@ def test_the_names_of_parts(name, part, rest):
         ("pump.csv pump_test.csv", (100, 0, 40)),
         ("export/training/a.csv export/test_data/a.csv", (100, 0, 40)),
         ("train/a.csv holdout.csv", (100, 0, 40)),
+        ("adult.data adult.test", (100, 0, 40)),
         ("test_1.csv test_2.csv", (140, 0, 0)),
     ],
 )
@@ -164,8 +165,11 @@ def test_labels_from_names_and_folders(tmp_path, rng, pattern, runs):
     ("names", "message", "option", "classes"),
     [
         ("a/walk a/run b/walk b/run", None, {}, ["a", "b"]),
-        ("p1/jog p1/sit p2/jog p2/sit", "--label-from name", {"label_from": "name"}, ["jog", "sit"]),
+        ("p1/jog p1/sit p2/jog p2/sit", "from name", {"label_from": "name"}, ["jog", "sit"]),
         ("u/a/1 u/b/1 v/a/1 v/b/1", "from top-folder", {"label_from": "folder"}, ["a", "b"]),
+        ("a1/r a2/r b1/r b2/r", "numbered-folder", {"label_from": "numbered-folder"}, ["a", "b"]),
+        ("ok_1/r ok_2/r worn_1/r worn_2/r", None, {}, ["ok", "worn"]),
+        ("a_acc a_gyro", "different sensors", {"label_from": "name"}, ["a_acc", "a_gyro"]),
         ("a/acc a/gyro b/acc b/gyro", "different sensors", {"label_from": "folder"}, ["a", "b"]),
     ],
 )  # fmt: skip
@@ -212,6 +216,20 @@ def test_labels_and_runs_from_parallel_files(tmp_path, rng):
     write_files(tmp_path, {"test/y_test.txt": "ok\n" * 19})
     with pytest.raises(ThermoHDError, match="19 rows, but the data has 20"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("names", "header"),
+    [("X.csv y.csv", ["label"]), ("X.csv y.csv", [0]), ("a.data a.labels", False)],
+)
+def test_a_file_of_labels_with_or_without_its_header(tmp_path, rng, names, header):
+    y, (samples, labels) = pd.DataFrame(np.arange(40) % 3), names.split()
+    files = {
+        samples: csv(table(rng, 40)[[*"abc"]]),
+        labels: csv(y, header=header),
+        "a.names": "Notes",
+    }
+    assert read(write_files(tmp_path, files)).samples.y.tolist() == y[0].tolist()
 
 
 def test_a_parallel_table_has_to_be_in_step(tmp_path, rng):

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import TextIO
 
 from ..golden.errors import ThermoHDError
+from .names import LABELS, split_part, split_role
 from .request import MAX_BYTES, MAX_WHOLE_BYTES
 
 #: These formats hold named arrays, which may be samples or the columns of a table.
@@ -61,13 +62,18 @@ class DataFile:
     def size(self) -> int:
         return self.path.stat().st_size
 
-    @property
+    @cached_property
     def suffix(self) -> str:
-        return self.name.suffix.lower()
+        """The suffix in lower case. One like that of `pump.test` counts as part of the stem."""
+        suffix = self.name.suffix.lower()
+        is_meaningful = split_part(suffix)[0] or split_role(suffix)[0] == LABELS
+        return ".data" if is_meaningful else suffix
 
     @property
     def stem(self) -> str:
         """The name without its suffix, which for IDX is spelt like `-idx3-ubyte`."""
+        if self.suffix != self.name.suffix.lower():
+            return f"{self.name.stem}_{self.name.suffix[1:]}"
         bare = re.sub(r"[-.]idx\d(-\w+)?$", "", self.name.name)
         return self.name.stem if bare == self.name.name else bare
 

@@ -206,20 +206,28 @@ class _Table:
         for row in reversed(above):
             if any(map(is_label_name, row.cells)) and len(row.cells) >= len(self.used):
                 return row
-        while candidates := [n for n, row in enumerate(above) if self._could_name(row)]:
-            *_, before, nearest = [-2, *candidates]
-            if before != nearest - 1 or not self._is_units(above[nearest]):
-                return above[nearest]
-            above = above[:nearest]
-        return next((row for row in above[-1:] if self._names_by_number(row)), None)
+        # A shorter row right above the data is a header that lacks a name, and is refused later.
+        naming = [
+            self._could_name(row) and (len(row.cells) >= len(self.used) or row is above[-1])
+            for row in above
+        ]
+        if not any(naming):
+            return next((row for row in above[-1:] if self._names_by_number(row)), None)
+        n = len(above) - 1 - naming[::-1].index(True)
+        while (
+            n
+            and self._is_units(above[n])
+            and (naming[n - 1] or self._names_by_number(above[n - 1]))
+        ):
+            n -= 1
+        return above[n]
 
     def _names_by_number(self, row: _Row) -> bool:
-        """Whether a row that is no data has mostly rising numbers, such as wavelengths."""
+        """Whether a row that is no data names the used columns by rising numbers."""
         numbers = [float(cell) for cell in row.cells if re.fullmatch(r"\d+(\.\d+)?", cell)]
-        rising = all(a < b for a, b in pairwise(numbers))
-        return len(row.cells) >= len(self.used) and (
-            (rising and len(numbers) > 1) or not self.typed
-        )
+        rising = len(numbers) > 1 and all(a < b for a, b in pairwise(numbers))
+        filled = {n for n, cell in enumerate(row.cells) if cell}
+        return not self.typed or (rising and set(self.used[1:]) <= filled <= set(self.used))
 
     def _header_below(self, first: int) -> _Row | None:
         """A few lines of a preamble can look like rows. The real ones then follow their names."""
@@ -263,18 +271,15 @@ class _Table:
         idle = [n for n in range(len(names)) if n not in used]
         empty = {n for n in idle if not any(row.cell(n) for row in data)}
         for n in (n for n in idle if n not in empty and len(data) > 2 * _TYPICAL_ROWS):
-            apart = header is None or not names[n] or any(
-                (n < gap < min(used)) or (max(used) < gap < n) for gap in empty
-            )  # fmt: skip
-            if apart and not any(row.cell(n) for row in self._late):
-                left_out[names[n] or unnamed(n + 1)], names[n] = (
-                    "holds settings beside the table",
-                    "",
-                )
+            # Settings fill only the first rows, of columns that stand apart from the named ones.
+            apart = any(n < gap < min(used) or max(used) < gap < n for gap in empty)
+            if (apart or not header or not names[n]) and not any(r.cell(n) for r in self._late):
+                left_out[names[n] or unnamed(n + 1)] = "holds settings beside the table"
+                names[n] = ""
         if header is None:
-            return [
-                "" if n in empty and n >= max(used) else name for n, name in enumerate(names)
-            ], left_out
+            # A delimiter at the end of each row makes no column.
+            trailing = {n for n in empty if n > max(used)}
+            return ["" if n in trailing else name for n, name in enumerate(names)], left_out
         for n in (n for n in self.used if data and not names[n]):
             if n >= len(header.cells):
                 raise ThermoHDError(f"line {data[0].line} has more values than there are names")

@@ -37,11 +37,13 @@ def parallel_files(files: list[DataFile]) -> dict[DataFile, Parallel]:
     for file in (f for f in files if f.format != "image" and f.name.parent not in axes):
         role, key = split_role(file.stem)
         groups.setdefault((file.name.parent, key), {}).setdefault(role or SAMPLES, []).append(file)
-    return {
-        roles[SAMPLES][0]: {role: roles[role][0] for role in (LABELS, RUNS) if role in roles}
-        for roles in groups.values()
-        if len(roles.get(SAMPLES, ())) == 1 == len(roles.get(LABELS, ()))
-    }
+    pairs = {}
+    for roles in groups.values():
+        if SAMPLES in roles and len(roles.get(LABELS, ())) == 1:
+            # Notes on the data may have its name too.
+            data = max(roles[SAMPLES], key=lambda file: file.size)
+            pairs[data] = {role: roles[role][0] for role in (LABELS, RUNS) if role in roles}
+    return pairs
 
 
 def with_parallel_columns(found: Source, parallel: Parallel, request: Request) -> Source:
@@ -84,7 +86,11 @@ def _one_for_each(file: DataFile, rows: int, request: Request, data: Source | No
     """The cells of a file that has one for each of the data's `rows`."""
     with naming(file.name):
         cells = _bare_lines(file, request) or _only_column(file, request, data)
-        if len(cells) == rows + 1 and not is_number(cells[0]) and cells.count(cells[0]) == 1:
+        # pandas calls a column with no name 0.
+        named = cells[:1] == ["0"] or (
+            cells and not is_number(cells[0]) and cells[0] not in cells[1:]
+        )
+        if len(cells) == rows + 1 and named:
             return cells[1:]
         if len(cells) != rows:
             raise ThermoHDError(f"it has {len(cells):,} rows, but the data has {rows:,}")

@@ -72,8 +72,10 @@ def refuse_measurements(samples: Samples, column: str | None) -> None:
         # Classes are numbered from 0 or 1, and codes for faults are far apart.
         numbered = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
         dense = np.ptp(values) < 2 * len(values)
+        # The life that a machine has left counts down from row to row.
+        countdown = np.mean(np.diff(np.asarray(samples.codes)[:10_000]) == -1) > 0.75
         measured = len(values) > _FEW_WHOLE_NUMBERS and (
-            counts.mean() < 3 or (dense and (rare or (uneven and not numbered)))
+            countdown or counts.mean() < 3 or (dense and (rare or (uneven and not numbered)))
         )
     if measured:
         holder = "the labels are" if column is None else f"column {column!r} holds"

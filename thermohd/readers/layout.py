@@ -93,7 +93,7 @@ def _of_folder(files: list[DataFile], request: Request) -> Layout:
     companions = {file for roles in parallel.values() for file in roles.values()}
     found = _paired(parallel, files, request) if parallel else survey_folder(files, request)
     layout = Layout(found.kind, found.entries)
-    listed = _label_from_lists(layout, found, request)
+    listed = [] if parallel else _label_from_lists(layout, found, request)
     side = [f for f in found.side if f not in companions and f not in listed]
     pass_over(side, "the side files, which are empty or unlike the data")
 

@@ -112,9 +112,9 @@ def classes_in_names(stems: Sequence[str]) -> list[str]:
     if len(starts) == len(names):
         rests = [name.removeprefix(start) for name, start in zip(names, starts, strict=True)]
         if 1 < len(set(starts)) < len(starts) and all(re.search(r"\d$", rest) for rest in rests):
-            _refuse_both(starts, _unnumbered(rests))
+            _refuse_both(starts, unnumbered(rests))
         names = rests
-    classes = _unnumbered(names)
+    classes = unnumbered(names)
     counts = Counter(classes)
     if len(counts) > 1:
         # In `ok`, `fault1` and `fault2`, the numbers may belong to the classes.
@@ -129,7 +129,7 @@ def classes_in_names(stems: Sequence[str]) -> list[str]:
     return classes
 
 
-def _unnumbered(names: Sequence[str]) -> list[str]:
+def unnumbered(names: Sequence[str]) -> list[str]:
     """The names without a final number, nor a word such as `run` that all have before it."""
     bare = [re.sub(rf"(?<=.)[ _-]*{_NUMBERING}$", "", name) for name in names]
     bare = [

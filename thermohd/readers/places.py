@@ -1,6 +1,7 @@
 """Labels that come from where a file is: from the name of a folder, or from its own name."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,12 +11,13 @@ from ..golden.errors import ThermoHDError
 from .cells import is_number, is_time
 from .columns import NUMBERS, Column
 from .entry import IMAGES, TABLES, TEXT, Entry, pass_over
-from .names import classes_in_names, is_normal, is_time_name, only_numbered
+from .names import classes_in_names, is_normal, is_time_name, only_numbered, unnumbered, words
 from .request import Request
 
 FINDINGS = {
     "top-folder": "from the names of the outermost folders",
     "folder": "from the names of the files' folders",
+    "numbered-folder": "from the names of the outermost folders, less their numbers",
     "name": "from the names of the files",
 }
 _SENSOR_NAME = re.compile(r"acc(el.*)?|gyr.*|mag(net.*)?|gravity|[xyz]")
@@ -63,8 +65,9 @@ def label_from_places(
 
 def _names_at(place: str, entries: list[Entry], kind: str, request: Request) -> list[str]:
     if place != "name":
-        at = 0 if place == "top-folder" else -1
-        return [entry.folders[at] if entry.folders else "" for entry in entries]
+        at = -1 if place == "folder" else 0
+        folders = [entry.folders[at] if entry.folders else "" for entry in entries]
+        return unnumbered(folders) if place == "numbered-folder" else folders
     stems = [entry.place[-1] for entry in entries]
     if kind == TEXT:
         return stems
@@ -96,7 +99,7 @@ def _known_place(entries: list[Entry], kind: str, request: Request) -> str | Non
     known = {str(label).casefold() for label in request.model.labels}
     hits = {
         place: sum(name.casefold() in known for name in _names_at(place, entries, kind, request))
-        for place in ("folder", "top-folder")
+        for place in ("folder", "top-folder", "numbered-folder")
     }
     # Files called 1.png and 2.png are just numbered, unless the model's own were labelled so.
     by_name = kind == TEXT or request.schema.findings.get("labels") == FINDINGS["name"]
@@ -115,6 +118,13 @@ def _names_are_classes(entries: list[Entry], kind: str) -> bool:
     if only_numbered(stems) and not all(re.fullmatch(r"\d+[._-]\D.*|\d+_\d+", s) for s in stems):
         return False
     classes = set(classes_in_names(stems))
+    sensors = {word for name in classes for word in words(name)[1:] if _SENSOR_NAME.fullmatch(word)}
+    if len(sensors) > 1:
+        raise ThermoHDError(
+            f"the files named with {listing(sorted(sensors))} look like different sensors in one "
+            "recording: join them into one table with a column for each channel. If they are "
+            "classes, give --label-from name"
+        )
     return len(classes) > 1 and (kind != IMAGES or 2 * len(classes) <= len(stems))
 
 
@@ -143,6 +153,12 @@ def _likeliest_place(entries: list[Entry], kind: str) -> str:
             )
         if only_numbered(classes) and min(map(len, stems)) > 2:
             raise _either((place, classes), ("name", stems))
+    # A folder for each recording, such as `worn_1` and `worn_2`, is not one for each class.
+    bases = Counter(unnumbered(sorted(set(tops))))
+    if place == "top-folder" and len(bases) > 1 and min(bases.values()) > 1:
+        if not any(map(is_normal, bases)):
+            raise _either(("top-folder", tops), ("numbered-folder", list(bases)))
+        return "numbered-folder"
     return "folder" if tops == owns else place
 
 
@@ -208,6 +224,11 @@ def assign_runs(entries: list[Entry]) -> None:
     of_class: dict[str, set[str]] = {}
     for entry, run in zip(entries, runs, strict=True):
         of_class.setdefault(entry.label, set()).add(run)
+    # Folders that are merely numbered within each class have nothing in common.
+    runs = [
+        "/".join(e.folders) if run.isdigit() and e.folders[0] == e.label else run
+        for e, run in zip(entries, runs, strict=True)
+    ]
     if all(runs) and min(map(len, of_class.values())) > 1:
         for entry, run in zip(entries, runs, strict=True):
             entry.run = run

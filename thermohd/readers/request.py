@@ -19,7 +19,7 @@ MAX_COLUMNS = 1 << 16
 
 #: As the value of `group`, `time` or `parts`, this switches a guess off.
 NONE = "none"
-LABEL_PLACES = ("folder", "top-folder", "name")
+LABEL_PLACES = ("folder", "top-folder", "numbered-folder", "name")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,8 @@ class Reading:
     label, group, time: the columns that hold the class, the run and the time. A number counts
         columns from 1. A group of `none` makes the samples independent, and a time of `none` keeps
         the rows in the file's order.
-    label_from: take the class from each file's own `folder`, its `top-folder` or its `name`.
+    label_from: take the class from each file's own `folder`, its `top-folder`, that folder's name
+        less its number (`numbered-folder`), or its own `name`.
     parts: `names` trusts every name that speaks of a training or test part; `none` ignores them.
     ignore, keep: columns to leave out; columns to use although they look like a time or an ID.
     window, stride: the rows in a sample, and from one sample to the next.
