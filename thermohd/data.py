@@ -205,7 +205,11 @@ class Dataset:
             return samples, self.test
         kept, held = next(islice(samples.folds(HELD_OUT_FOLDS), fold, None))
         if not len(held):
-            advice = "lower --window" if self.columns and self.shape else "check --label"
+            advice = (
+                "lower --window, to 1 if each row is a sample"
+                if self.columns and self.shape
+                else "check --label"
+            )
             raise ThermoHDError(
                 f"every sample has a label of its own, so none can be held out: {advice}"
             )
