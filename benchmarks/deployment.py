@@ -77,7 +77,7 @@ def standalone(_, work):
     windows, found = ("--window", 10, "--stride", 1), []
     for bus in ("uart", "spi"):
         target = (*ICEBREAKER, "--standalone", bus)
-        thermohd("train", data, "-o", model, *windows, *target)
+        thermohd("train", data, "-o", model, *windows, *target, "--normal", 0)
         built = thermohd("build", model, *target, "-o", work / bus)
         sent = thermohd("simulate", model, data, *target, "--row-rate", 500, "--limit", 200)
         found += [

@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 from sklearn import datasets
 
 import thermohd
+from tests.cases import real_data
 from thermohd import Dataset, Samples, ThermoHDError, inspect, read
 from thermohd.golden.splits import Runs, splits
 
@@ -53,6 +54,20 @@ def test_a_reading_by_which_a_table_is_sorted_stays_a_feature(rng, decimals):
     frame = pd.DataFrame({"pressure": pressure, "flow": pressure + rng.normal(0, 5, 400)})
     found = inspect(frame.assign(label=pressure + rng.normal(0, 3, 400) > 50))
     assert (found.columns, found.runs) == (("pressure", "flow"), None)
+
+
+@pytest.mark.parametrize("by", [[], ["label"], ["label", "f36"]])
+def test_no_pixel_is_taken_for_an_id_or_a_counter(digits, by):
+    frame = pd.DataFrame(digits[0]).add_prefix("f").assign(label=digits[1])
+    assert inspect(frame.sort_values(by)).left_out == {}
+
+
+@pytest.mark.parametrize("name", ["ai4i", "shuttle"])
+def test_no_reading_of_a_real_table_is_lost_by_sorting(name):
+    samples = read(real_data(f"tables/{name}.npz")).samples[:8000]
+    frame = pd.DataFrame(samples.x).add_prefix("f").assign(label=samples.y)
+    for column in frame.columns[:-1]:
+        assert inspect(frame.sort_values(column)).left_out == {}
 
 
 def test_settings_and_categories_stay_features(rng):

@@ -216,6 +216,7 @@ def test_a_label_of_measurements_is_refused(rng):
         with pytest.raises(ThermoHDError, match="look like measurements"):
             read(frame.assign(label=label))
         assert len(read(frame.assign(label=label), keep="label").samples.classes) > 30
+    assert len(read(frame[:60].assign(label=np.arange(60) % 26)).samples.classes) == 26
     for label in (np.arange(900) % 70, 100 + 17 * rng.geometric(0.1, 900).clip(0, 24)):
         assert len(read(frame.assign(label=label)).samples.classes) == len(set(label))
 

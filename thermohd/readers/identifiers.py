@@ -23,8 +23,10 @@ from .names import is_id_name, is_run_name, only_numbered
 _LEAST_VALUES = 4
 #: It takes this many, if the only sign is that each value has one class or one block.
 _MANY_VALUES = 10
-#: Rows that come in blocks have at least this many in a block, on average.
+#: Rows that come in blocks usually have at least this many in a block.
 _BLOCK_ROWS = 5
+#: Blocks of unequal length count as numbered, with no other sign, only up to this many.
+_MOST_NUMBERED = 64
 _MOST_READINGS = 32
 #: An ID's own offsets make up at least this share of the variance of some reading.
 _OFFSET_SHARE = 0.3
@@ -93,11 +95,13 @@ class _Groups:
     def __init__(self, column: Column, distinct: Array, of_row: Array, table: Table) -> None:
         self._column, self._distinct, self._of_row, self._table = column, distinct, of_row, table
         self._sizes = np.bincount(of_row)
-        self._stretches = 1 + int(np.count_nonzero(np.diff(of_row)))
 
     @property
     def behave_like_runs(self) -> bool:
         count, words = len(self._sizes), self._column.kind == WORDS
+        # A reading that is nearly always 0, and otherwise never the same, has no runs.
+        if np.median(self._sizes) < 2 or self._sizes.max() > 0.6 * len(self._of_row):
+            return False
         # With as few values as classes, one class for each value says nothing of runs.
         labelled_so = self.have_one_class and count >= 2 * (self._table.y.max() + 1)
         no_category = words and count > MAX_CATEGORIES
@@ -132,16 +136,22 @@ class _Groups:
     @cached_property
     def in_blocks(self) -> bool:
         """Whether each group's rows follow each other, at least within one class or one file."""
-        if len(self._of_row) < _BLOCK_ROWS * self._stretches:
+        # The blocks of a reading by which the table was sorted dwindle towards its extremes.
+        usual, small = np.quantile(self._sizes, [0.5, 0.1])
+        if usual < _BLOCK_ROWS or (small < usual / 5 and self._column.kind != WORDS):
             return False
-        in_files = len(np.unique(self._table.files * len(self._sizes) + self._of_row))
-        return self._stretches <= max(len(self._class_counts[0]), in_files)
+        for within in (0, self._table.y, self._table.files):
+            blocks = within * len(self._sizes) + self._of_row
+            count = 1 + np.count_nonzero(np.diff(blocks))
+            if count == len(np.unique(blocks)) and len(blocks) >= _BLOCK_ROWS * count:
+                return True
+        return False
 
     @property
     def _take_turns(self) -> bool:
         """Whether the rows go round the groups, as in a log of several machines."""
         count, of_row, files = len(self._sizes), self._of_row, self._table.files
-        changing, long_enough = self._stretches > len(of_row) / 2, files[count:] == files[:-count]
+        changing, long_enough = np.mean(np.diff(of_row) != 0) > 0.5, files[count:] == files[:-count]
         repeating = (of_row[count:] == of_row[:-count]) & long_enough
         return bool(changing and repeating.mean() > 0.9)
 
@@ -165,12 +175,20 @@ class _Groups:
         if self._column.kind == WORDS:
             return count >= _MANY_VALUES or only_numbered(self._column.words)
         steps = np.diff(np.unique(self._of_row, return_index=True)[1])
-        if ((steps > 0).all() or (steps < 0).all()) and np.ptp(self._distinct) >= 2 * count:
+        if not ((steps > 0).all() or (steps < 0).all()) and self._are_whole_blocks:
+            return True
+        if np.ptp(self._distinct) >= 2 * count:
             return False
-        # If a class is commoner at one end of the values, only equal blocks speak for an ID.
+        if np.ptp(self._sizes[:-1]) == 0:
+            return True
+        # Numbering starts afresh, as at 1 or 101, and says nothing of the class.
         rank = (self._of_row - self._of_row.mean()) / self._of_row.std()
         trend = (np.square(np.bincount(y, rank)) / np.maximum(np.bincount(y), 1)).sum() / len(y)
-        return bool(trend < 0.05 or np.ptp(self._sizes[:-1]) == 0)
+        return bool(self._distinct[0] % 100 in (0, 1) and trend < 0.05 and count <= _MOST_NUMBERED)
+
+    @property
+    def _are_whole_blocks(self) -> bool:
+        return bool(np.count_nonzero(np.diff(self._of_row)) < len(self._sizes))
 
     @cached_property
     def have_offsets(self) -> bool:

@@ -68,15 +68,22 @@ def refuse_measurements(samples: Samples, column: str | None) -> None:
     rare, uneven = counts.min() < 3, counts.max() > 4 * counts.min()
     if (values != np.rint(values)).any():
         measured = rare or uneven or len(values) > 2 * _FEW_WHOLE_NUMBERS
+    elif column is None or len(values) <= _FEW_WHOLE_NUMBERS:
+        # Whole numbers in an array of labels are classes, as they are to scikit-learn.
+        return
     else:
         # Classes are numbered from 0 or 1, and codes for faults are far apart.
-        numbered = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
         dense = np.ptp(values) < 2 * len(values)
+        numbered = dense and values.min() in (0, 1)
+        sparse = counts.mean() < 3 and np.ptp(counts) > 0 and len(values) > 2 * _FEW_WHOLE_NUMBERS
         # The life that a machine has left counts down from row to row.
         countdown = np.mean(np.diff(np.asarray(samples.codes)[:10_000]) == -1) > 0.75
-        measured = len(values) > _FEW_WHOLE_NUMBERS and (
-            countdown or counts.mean() < 3 or (dense and (rare or (uneven and not numbered)))
-        )
+        if numbered:
+            measured = (
+                countdown or sparse or (rare and counts.max() > 10 * counts.min() and counts[0] < 3)
+            )
+        else:
+            measured = countdown or counts.mean() < 3 or (dense and (rare or uneven))
     if measured:
         holder = "the labels are" if column is None else f"column {column!r} holds"
         advice = "give them as text" if column is None else f"add --keep {column!r}"
