@@ -1,7 +1,7 @@
 """Training with open options, which are settled on a validation split of the training data."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -10,9 +10,9 @@ from .errors import ThermoHDError, require_positive
 from .options import Options
 from .samples import checked_samples
 from .scaling import SCALINGS
-from .sizes import Rate, Sizes
+from .sizes import MOST_DEFAULT_DIM, Rate, RuledOut, Sizes
 from .splits import Runs, class_indices
-from .structures import structures
+from .structures import structures, with_fewer_blocks
 from .training import Fit, fit
 from .validation import GLANCE, SKIM, TRIAL, Effort, Validation
 
@@ -58,14 +58,17 @@ def train(
 
     With `rate`, the size is the fastest whose validation accuracy is within one standard error of
     the best; with `min_rate` as well, it is the most accurate that reaches that rate. To
-    `calibrate` the threshold for unsure results may take one more trial.
+    `calibrate` the threshold for unsure results may take one more trial. If `rate` or `min_rate`
+    rules out a clearly better model, a warning says so.
     """
     x = checked_samples(x)
     labels, y = class_indices(y, len(x))
     if min_rate is not None:
         require_positive("the minimum rate", min_rate)
     validation = Validation(x, y, runs)
-    chosen = settle(validation, options, rate=rate, min_rate=min_rate)
+    search = Search(validation, rate=rate, min_rate=min_rate)
+    chosen = search.settle(options)
+    search.warn_of_ruled_out(options, chosen)
     unsure_below = validation.unsure_below(chosen) if calibrate else 1
     log.info("Training %s on all %d samples", chosen.describe(), len(y))
     result = fit(x, y, len(labels), chosen)
@@ -74,30 +77,35 @@ def train(
     return replace(result, model=model)
 
 
-def settle(
-    validation: Validation,
-    options: Options,
-    *,
-    rate: Rate | None = None,
-    min_rate: float | None = None,
-) -> Options:
-    """`options` with none left open."""
-    shape, samples, classes = validation.x.shape[1:], len(validation.y), validation.classes
-    sizes = Sizes(shape=shape, samples=samples, classes=classes, rate=rate, min_rate=min_rate)
-    return _Search(validation, sizes).settle(options.with_defaults(shape))
+def settle(validation: Validation, options: Options) -> Options:
+    """`options` with none left open, for no particular hardware."""
+    return Search(validation).settle(options)
 
 
-class _Search:
-    def __init__(self, validation: Validation, sizes: Sizes) -> None:
-        self._accuracy, self._noise, self._sizes = validation.accuracy, validation.noise, sizes
+class Search:
+    """Chooses among the models that `rate` and `min_rate` allow, by their `validation` scores."""
+
+    def __init__(
+        self, validation: Validation, *, rate: Rate | None = None, min_rate: float | None = None
+    ) -> None:
+        self._accuracy, self._noise = validation.accuracy, validation.noise
+        self._clearly_beats = validation.clearly_beats
+        self._sizes = Sizes(
+            shape=validation.x.shape[1:],
+            samples=len(validation.y),
+            classes=validation.classes,
+            rate=rate,
+            min_rate=min_rate,
+        )
 
     def settle(self, options: Options) -> Options:
+        """`options` with none left open."""
+        options = options.with_defaults(self._sizes.shape)
         plenty = self._sizes.samples >= _NARROWING_SAMPLES * self._sizes.classes
         narrowing = plenty and options.training == "aware" and options.margin is None
         probes = self._hopeful(replace(options, margin=_NARROW) if narrowing else options)
         shaped = self._first_unbeaten(map(self._tuned, probes), GLANCE)
-        # Sigma can change the geometry, and with it the rate, so the sizes are rated again.
-        best = self._sized(replace(shaped, dim=options.dim, points=options.points))
+        best = self._sized(shaped, options)
         if narrowing:
             best = self._climbed(best, "margin", _MARGINS, TRIAL)
         if best.training == "aware" and best.jitter is None and best.basis == "local":
@@ -106,12 +114,78 @@ class _Search:
             return replace(chosen, jitter=chosen.jitter or 0)
         return best
 
+    def warn_of_ruled_out(self, options: Options, chosen: Options) -> None:
+        """Warn if the hardware rules out a model that validates clearly better than `chosen`.
+
+        `options` are those that the user gave.
+        """
+        if self._sizes.rate is None:
+            return
+        options = options.with_defaults(self._sizes.shape)
+        rivals = list(self._rivals(options, chosen))
+        if not rivals:
+            return
+        rival = self._first_unbeaten(rivals, TRIAL)
+        if not self._clearly_beats(self._accuracy(rival), self._accuracy(chosen)):
+            return
+        log.warning(
+            "A better model was ruled out. It validates at %.1f %% (%s), and the one chosen at "
+            "%.1f %% (%s). But %s",
+            100 * self._accuracy(rival), rival.describe(),
+            100 * self._accuracy(chosen), chosen.describe(),
+            self._why_ruled_out(replace(rival, points=options.points), options),
+        )  # fmt: skip
+
+    def _why_ruled_out(self, rival: Options, given: Options) -> str:
+        refusal = self._sizes.refusal(rival)
+        if given.dim or not (isinstance(refusal, RuledOut) and refusal.is_too_large):
+            return str(refusal)
+        nearest = self._sizes.refusal(replace(rival, dim=None))
+        if isinstance(nearest, RuledOut) and nearest.is_too_large:
+            return f"no size of it fits. Even at the nearest, {nearest.at_this_dim()}"
+        return refusal.at_this_dim()
+
+    def _rivals(self, options: Options, chosen: Options) -> Iterator[Options]:
+        """The models that are ruled out and may beat `chosen`, each with its sigma tuned.
+
+        They are `chosen` at the largest default D, and the other structures at the search's D.
+        """
+        unlimited = replace(self._sizes, rate=None, min_rate=None)
+
+        def is_ruled_out(model: Options) -> bool:
+            unrated = replace(model, points=options.points)
+            return bool(self._sizes.refusal(unrated)) and not unlimited.refusal(unrated)
+
+        larger = replace(chosen, dim=options.dim or max(chosen.dim or 0, MOST_DEFAULT_DIM))
+        # A sensor's scaling leaves patches out of the search, and that is ruling them out too.
+        others = [
+            replace(other, scaling=options.scaling, dim=options.dim or _SEARCH_DIM)
+            for other in structures(replace(options, scaling=None), self._sizes.shape)
+            if other.structure() != chosen.structure()
+        ]
+        if not (excluded := list(filter(is_ruled_out, [larger, *others]))):
+            return
+        if not self._clearly_beats(1, self._accuracy(chosen)):
+            return
+        for model in excluded:
+            if model is larger:
+                yield model
+                continue
+            probe = next(unlimited.of(model))
+            if self._is_outclassed(probe, self._accuracy(chosen, SKIM)):
+                continue
+            margin = chosen.margin if probe.training == "aware" else None
+            tuned = replace(self._tuned(probe), margin=margin)
+            # The smallest front end comes first, because the least has to change for it to fit.
+            smaller = [] if options.blocks else reversed(with_fewer_blocks(tuned))
+            yield from filter(is_ruled_out, [*smaller, tuned])
+
     def _hopeful(self, options: Options) -> list[Options]:
         """Each structure that fits and is not far behind the others, at a size to tune it at."""
         probes, refusals = [], []
         for structure in structures(options, self._sizes.shape):
             try:
-                largest = next(self._sizes.of(structure))
+                largest = self._largest(structure, options)
             except ThermoHDError as error:  # It is too slow or too large.
                 refusals.append(error)
             else:
@@ -121,10 +195,23 @@ class _Search:
         plainest = _starts(probes[0])[0]
         if len(probes) == 1 or all(self._accuracy(plainest, e) == 1 for e in (SKIM, GLANCE)):
             return probes[:1]
-        starts = {probe: self._accuracy(_starts(probe)[0], SKIM) for probe in probes}
-        leader = max(starts.values())
+        leader = max(self._accuracy(_starts(probe)[0], SKIM) for probe in probes)
+        return [probe for probe in probes if not self._is_outclassed(probe, leader)]
+
+    def _largest(self, structure: Options, given: Options) -> Options:
+        """At its largest size. A front end that is too large gives up blocks until it fits."""
+        try:
+            return next(self._sizes.of(structure))
+        except RuledOut as refusal:
+            smaller = with_fewer_blocks(structure)
+            if given.blocks or not smaller or not refusal.is_too_large:
+                raise
+        return self._largest(smaller[0], given)
+
+    def _is_outclassed(self, probe: Options, leader: float) -> bool:
+        """Whether the shortest trial leaves `probe` too far behind the `leader`'s score to tune."""
         least = max(1 - _OUTCLASSED * (1 - leader), leader / _OUTCLASSED)
-        return [p for p in probes if starts[p] >= least - 2 * self._noise(leader, SKIM)]
+        return self._accuracy(_starts(probe)[0], SKIM) < least - 2 * self._noise(leader, SKIM)
 
     def _tuned(self, probe: Options) -> Options:
         """With the scaling settled, and then sigma."""
@@ -133,18 +220,24 @@ class _Search:
             return scaled
         return self._climbed(scaled, "sigma", _SIGMAS, GLANCE)
 
-    def _sized(self, options: Options) -> Options:
-        sizes, hurried = list(self._sizes.of(options)), not self._sizes.min_rate
-        chosen, best = sizes[0], 0.0
-        for size in sizes if len(sizes) > 1 else []:
-            # Where speed counts, a smaller size wins a tie; where it does not, the larger one does.
-            accuracy, noise = self._accuracy(size), self._noise(best)
-            if accuracy >= best + (-noise if hurried else noise):
-                chosen = size
-            elif not hurried or accuracy < best - _DECLINE * noise:
+    def _sized(self, probe: Options, given: Options) -> Options:
+        """The preferred size of those within a standard error of the best that was tried."""
+        # Sigma can change the geometry, and with it the rate, so the sizes are rated again.
+        sizes = list(self._sizes.of(replace(probe, dim=given.dim, points=given.points)))
+        if len(sizes) == 1 and (given.dim or sizes[0].dim == probe.dim):
+            return sizes[0]
+        tried, best = [], 0.0
+        for size in sizes:
+            tried.append(size)
+            lead, noise = self._accuracy(size) - best, self._noise(best)
+            best = max(best, self._accuracy(size))
+            # With a minimum rate speed does not count, so only a gain leads further down.
+            if (lead <= noise) if self._sizes.min_rate else (lead < -_DECLINE * noise):
                 break
-            best = max(best, accuracy)
-        return chosen
+        # The descent can end above the probe's size, and more dimensions are not always better.
+        if self._accuracy(probe, GLANCE) > best and not self._sizes.refusal(probe):
+            tried.append(probe)
+        return self._first_unbeaten(self._sizes.preferred_first(tried), TRIAL)
 
     def _first_unbeaten(
         self, candidates: Iterable[Options], effort: Effort, errors: int = 1

@@ -1,6 +1,7 @@
 """The values of D and P that are worth trying, on some hardware or on none."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,25 @@ _DIMS = (*(quarters << n for n in range(4, 12) for quarters in (4, 5, 6, 7)), 16
 _USUAL_MOST = 8192
 _PAPERS_DIM = 1000
 _FINE_DIM = 32
+#: With no board, D is at most this.
+MOST_DEFAULT_DIM = 4096
+
+
+class RuledOut(ThermoHDError):
+    """A model that could be trained is too large or too slow for the hardware."""
+
+    @property
+    def load(self) -> float:
+        """The share of the hardware that the model would take, where it is too large."""
+        return 0.0
+
+    @property
+    def is_too_large(self) -> bool:
+        return self.load > 1
+
+    def at_this_dim(self) -> str:
+        """The message, without any advice to use fewer dimensions."""
+        return str(self)
 
 
 @dataclass(frozen=True)
@@ -57,11 +77,28 @@ class Sizes:
                 last = self._widened(size, self.rate) if widen else size
                 yield last.options
         if last is None:
-            raise ThermoHDError(
-                f"no model with these options reaches {self.min_rate:,.0f} samples/s on this "
-                f"board; the fastest makes {fastest:,.0f}. "
-                "Lower --min-rate or use a larger board"
+            raise RuledOut(
+                f"the model is too slow for a minimum rate of {self.min_rate:,.0f} samples/s: on "
+                f"this board the fastest makes {math.floor(fastest):,}. Lower --min-rate to that"
             )
+
+    def refusal(self, options: Options) -> ThermoHDError | None:
+        """Why `options` have no size on this hardware, or None if they have one."""
+        try:
+            next(self.of(options))
+        except ThermoHDError as error:
+            return error
+        return None
+
+    def preferred_first(self, candidates: Iterable[Options]) -> list[Options]:
+        """The fastest first on a board with no minimum rate, and otherwise the largest first."""
+        by_size = sorted(candidates, key=lambda options: -(options.dim or 0))
+        if (rate := self.rate) is None or self.min_rate:
+            return by_size
+        return sorted(by_size, key=lambda options: -rate(self._geometry(options)))
+
+    def _geometry(self, options: Options) -> Geometry:
+        return Geometry(encoder_of(options, self.shape), self.classes, options.bits)
 
     @property
     def _dims(self) -> list[int]:
@@ -80,26 +117,29 @@ class Sizes:
         return size
 
     def _fitting(self, options: Options, rate: Rate) -> Iterator[_Size]:
-        """For each dim that fits, from the largest down, its fastest choice of points."""
-        found, refusal = False, None
+        """For each dim that fits, from the largest down, its fastest choice of points.
+
+        If none fits, the error is that of the nearest miss.
+        """
+        found, refusals = False, []
         for dim in [options.dim] if options.dim else reversed(self._dims):
             rated = []
             for points in options.point_choices():
                 sized = replace(options, dim=dim, points=points)
                 try:
-                    encoder = encoder_of(sized, self.shape)
-                    rated.append(_Size(sized, rate(Geometry(encoder, self.classes, sized.bits))))
+                    rated.append(_Size(sized, rate(self._geometry(sized))))
                 except ThermoHDError as error:
-                    refusal = error
+                    refusals.append(error)
             if rated:
                 found = True
                 yield max(rated, key=lambda size: size.rate)
-        if refusal and not found:
-            raise refusal
+        if not found:
+            misses = [error for error in refusals if isinstance(error, RuledOut)]
+            raise min(misses, key=lambda miss: miss.load, default=refusals[-1])
 
     def _default_dim(self, options: Options) -> int:
         """1024; up to 4096 given the data for it, while the classes fit the smallest board."""
         if not options.projects and options.training == "centroid":
             return _PAPERS_DIM
         most = min(self.samples // 4, 81_920 // (self.classes * options.bits.bit_length()))
-        return next((dim for dim in (4096, 2048) if dim <= most), 1024)
+        return next((dim for dim in (MOST_DEFAULT_DIM, 2048) if dim <= most), 1024)

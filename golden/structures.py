@@ -23,6 +23,12 @@ def structures(options: Options, shape: tuple[int, ...]) -> list[Options]:
     return list(dict.fromkeys(_candidates(options, shape)))
 
 
+def with_fewer_blocks(structure: Options) -> list[Options]:
+    """A front end with half of its blocks, a quarter, and so on: each is smaller and faster."""
+    blocks = structure.blocks or 1
+    return [replace(structure, blocks=blocks >> shift) for shift in range(1, blocks.bit_length())]
+
+
 def _candidates(options: Options, shape: tuple[int, ...]) -> Iterator[Options]:
     image, (signal, transposed) = image_shape(shape, options.width), signal_shape(shape)
     channels, instants = signal if transposed else signal[::-1]

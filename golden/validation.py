@@ -71,6 +71,10 @@ class Validation:
     def accuracy(self, options: Options, effort: Effort = TRIAL) -> float:
         return self._tried(options, *self._extent(effort))[0]
 
+    def accuracy_in_full(self, options: Options) -> float:
+        """The score when training is not cut short."""
+        return self._tried(options, self._extent(TRIAL)[0], None)[0]
+
     def unsure_below(self, options: Options) -> int:
         """The margin that all but `UNSURE_SHARE` of the validation samples reach."""
         return self._tried(options, *self._extent(TRIAL))[1]
@@ -93,6 +97,10 @@ class Validation:
         scored = sum(len(held) for _, held in self._first(self._extent(effort)[0]))
         return math.sqrt(accuracy * (1 - accuracy) / max(scored, 1))
 
+    def clearly_beats(self, accuracy: float, other: float) -> bool:
+        """Whether a score leads another by more than the standard error of their difference."""
+        return accuracy - other > math.hypot(self.noise(accuracy), self.noise(other))
+
     def _extent(self, effort: Effort) -> tuple[int, int]:
         """Rows and steps. With little data the efforts come to the same, and share their trials."""
         there = max((len(part) for fold in self.folds for part in fold), default=0)
@@ -102,7 +110,7 @@ class Validation:
     def _first(self, rows: int) -> list[tuple[Array, Array]]:
         return [(kept[:rows], held[:rows]) for kept, held in self.folds]
 
-    def _trial(self, options: Options, rows: int, steps: int) -> tuple[float, int]:
+    def _trial(self, options: Options, rows: int, steps: int | None) -> tuple[float, int]:
         """A front end is run once, and its outputs then serve as a table."""
         decisions, flat = [], options
         for number, (kept, held) in enumerate(self._first(rows)):
@@ -116,7 +124,8 @@ class Validation:
             model = fit(learnt, self.y[kept], self.classes, flat, trial=steps).model
             decisions.append(decide(model.distances(model.inputs(scored))))
         accuracy = self.score([classes for classes, _ in decisions])
-        log.info("Validation %.1f %% after %d steps: %s", 100 * accuracy, steps, options.describe())
+        effort = f"{steps} steps" if steps else "training in full"
+        log.info("Validation %.1f %% after %s: %s", 100 * accuracy, effort, options.describe())
         return accuracy, thin_margin([margins for _, margins in decisions])
 
     def _front(self, options: Options, rows: int) -> list[tuple[Array, Array]]:

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 
-from thermohd.constraints import Board
+from thermohd.constraints import BOARDS, Board
 from thermohd.golden.encoder import INPUT_BITS
 from thermohd.golden.errors import ThermoHDError, require_choice
+from thermohd.golden.external import Hypervectors, StoredProjection
 from thermohd.golden.model import COUNTER_BITS, Geometry
+from thermohd.golden.sizes import RuledOut
 
 from . import cost, pll
 from .core import cycles_per_sample, latency_cycles
@@ -26,16 +29,21 @@ _OVERFULL = 1.2
 _SAMPLES_A_LESSON = 3
 _LEAST_DIVISOR = 8
 _BAUD_TOLERANCE = 0.021
+_LEAST_ADVISED_DIM = 64
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A design on a board, with the cost model's figures for it."""
+    """A design on a board, with the cost model's figures for it.
+
+    `spare` says how many of the design's class slots the model leaves empty.
+    """
 
     design: Design
     board: Board
     resources: cost.Resources
     clock_mhz: int
+    spare: int = 0
 
     @classmethod
     def of(cls, design: Design, board: Board) -> "Plan":
@@ -118,18 +126,11 @@ class Plan:
     @property
     def shortfall(self) -> str:
         """Why the design does not fit, and what to change."""
-        lacking = [f"{n:,} {name} of {t:,}" for name, (n, t) in self.demands.items() if n > t]
-        geometry = self.design.geometry
-        return (
-            f"the model ({geometry.encoder.features:,} features, {geometry.classes} classes, dim "
-            f"{geometry.encoder.dim:,}) is too large for {self.board.name}: it needs at least "
-            f"{' and '.join(lacking)}. Use a larger board, or train with --board, "
-            "a lower --dim or --bits, or fewer features"
-        )
+        return str(TooLarge(self))
 
     def require_fit(self) -> "Plan":
         if not self.fits:
-            raise ThermoHDError(self.shortfall)
+            raise TooLarge(self)
         return self
 
     def at(self, clock_mhz: int) -> "Plan":
@@ -141,6 +142,77 @@ class Plan:
             f"the clock of this design on {self.board.name}, in MHz,", clock_mhz, choices
         )
         return replace(self, clock_mhz=clock_mhz)
+
+
+class TooLarge(RuledOut):
+    """A plan does not fit its board. Each remedy in the message has been planned, and fits.
+
+    A search meets many of these and shows few, so the message is made only when it is read.
+    """
+
+    def __init__(self, missed: Plan) -> None:
+        super().__init__(missed)
+        self._missed = missed
+
+    @property
+    def load(self) -> float:
+        return self._missed.load
+
+    def __str__(self) -> str:
+        return self._message([*self._remedies(), *self._fewer_dimensions()])
+
+    def at_this_dim(self) -> str:
+        return self._message(list(self._remedies()))
+
+    def _message(self, remedies: list[str]) -> str:
+        missed, geometry = self._missed, self._missed.design.geometry
+        lacking = [f"{n:,} {name} of {t:,}" for name, (n, t) in missed.demands.items() if n > t]
+        advice = (
+            f"It would fit {', or '.join(remedies)}"
+            if remedies
+            else "No single change makes it fit: it needs fewer features, classes or dimensions"
+        )
+        return (
+            f"the model ({geometry.encoder.features:,} features, {geometry.classes} classes, dim "
+            f"{geometry.encoder.dim:,}) is too large for {missed.board.name}: it needs at least "
+            f"{' and '.join(lacking)}. {advice}"
+        )
+
+    def _remedies(self) -> Iterator[str]:
+        missed = self._missed
+        geometry, extras, board = missed.design.geometry, missed.design.extras, missed.board
+        sensor = extras.sensor
+        on_spi = replace(extras, sensor=sensor and replace(sensor, bus="spi"))
+        no_spares = replace(geometry, classes=geometry.classes - missed.spare)
+        changes = {
+            "with the sensor on spi": (geometry, on_spi),
+            "with a host to send its samples": (geometry, replace(extras, sensor=None)),
+            "without the learner": (geometry, replace(extras, learn=False)),
+            "without spare class slots": (no_spares, extras),
+            "if trained with --bits 1": (replace(geometry, bits=1), extras),
+        }
+        for remedy, (new_geometry, new_extras) in changes.items():
+            changed = (new_geometry, new_extras) != (geometry, extras)
+            if changed and plan(new_geometry, board, new_extras).fits:
+                yield remedy
+        for other in sorted(BOARDS.values(), key=lambda other: other.luts):
+            if other != board and plan(geometry, other, extras).fits:
+                yield f"on {other.name}"
+                break
+
+    def _fewer_dimensions(self) -> Iterator[str]:
+        """The largest power of two that fits, if any does."""
+        design = self._missed.design
+        encoder = design.geometry.encoder
+        if isinstance(encoder, Hypervectors | StoredProjection):  # It was trained elsewhere.
+            return
+        dim = 1 << (encoder.dim - 1).bit_length()
+        while (dim := dim // 2) >= _LEAST_ADVISED_DIM:
+            with suppress(ThermoHDError):  # The encoder does not allow so few.
+                smaller = replace(design.geometry, encoder=replace(encoder, dim=dim))
+                if plan(smaller, self._missed.board, design.extras).fits:
+                    yield f"if trained with --dim {dim}"
+                    return
 
 
 @lru_cache(maxsize=256)

@@ -34,7 +34,8 @@ class Target:
         if sensor:
             sensor.order(geometry.encoder)
         slots = replace(geometry, classes=geometry.classes + self.spare)
-        return plan(slots, board_named(self.board), Extras(learn=self.learn, sensor=sensor))
+        planned = plan(slots, board_named(self.board), Extras(learn=self.learn, sensor=sensor))
+        return replace(planned, spare=self.spare)
 
     def planned(self, model: Model) -> Plan:
         if not self.standalone:

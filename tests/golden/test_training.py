@@ -135,7 +135,7 @@ class TestSize:
         assert self.dim(*digits, min_rate=1e6 / 128) == 128
 
     def test_a_dip_on_the_way_down_does_not_hide_a_faster_size(self, rng, monkeypatch):
-        scores = {512: 0.9, 384: 0.88, 256: 0.88, 192: 0.9, 128: 0.5, 96: 0.9}
+        scores = {4096: 0.9, 512: 0.9, 384: 0.88, 256: 0.88, 192: 0.9, 128: 0.5, 96: 0.9}
         monkeypatch.setattr(Validation, "accuracy", lambda _, options, *__: scores[options.dim])
         assert self.dim(rng.normal(size=(1000, 20)), np.arange(1000) % 4) == 192
 

@@ -8,9 +8,11 @@ import pytest
 from tests.cases import geometry
 from thermohd import ThermoHDError
 from thermohd.constraints import BOARDS
+from thermohd.golden.sensor import Sensor
 from thermohd.rtl import pll
 from thermohd.rtl.families import FAMILIES
 from thermohd.rtl.plan import plan
+from thermohd.targets import Target
 from thermohd.toolchain import Tool
 
 ISOLET = geometry(features=617, dim=1024, classes=26, points=8)
@@ -41,6 +43,39 @@ def test_a_model_too_large_names_what_is_short():
     planned = plan(geometry(features=617, dim=20_000, classes=26), BOARDS["icebreaker"])
     with pytest.raises(ThermoHDError, match=r"20,000 SPRAM words of 16,384.*--dim"):
         planned.require_fit()
+
+
+def test_only_what_would_help_is_advised():
+    # The classes take 20,000 words of SPRAM at two bits a level, and 10,000 at one.
+    large = geometry(features=617, dim=20_000, classes=26)
+    advice = plan(large, BOARDS["icebreaker"]).shortfall.partition(". ")[2]
+    assert advice == (
+        "It would fit if trained with --bits 1, or on ulx3s-85f, or if trained with --dim 16384"
+    )
+    huge = geometry(features=617, dim=65_536, classes=1000, bits=1)
+    advice = plan(huge, BOARDS["ulx3s-85f"]).shortfall.partition(". ")[2]
+    assert advice == "It would fit if trained with --dim 2048"
+
+
+@pytest.mark.parametrize(
+    ("given", "without", "remedy"),
+    [
+        ({"standalone": "uart"}, {"standalone": "spi"}, "with the sensor on spi"),
+        ({"standalone": "spi"}, {}, "with a host"),
+        ({"learn": True}, {}, "without the learner"),
+        ({"spare": 5}, {}, "without spare class slots"),
+    ],
+)
+def test_the_option_that_tips_a_design_over_is_named(given, without, remedy):
+    def planned(board, options):
+        sensor = options.get("standalone") and Sensor(options["standalone"], 8, 1, 1)
+        return Target(board=board, **options).plan(geometry(features=8, dim=64), sensor)
+
+    # The board shrinks to the last size that holds the design without the option.
+    boards = (replace(BOARDS["icebreaker"], luts=luts) for luts in range(2000, 5280, 40))
+    board = next(board for board in boards if planned(board, without).fits)
+    assert remedy in planned(board, given).shortfall
+    assert remedy not in planned(replace(board, luts=board.luts - 40), without).shortfall
 
 
 def test_the_classes_go_into_spram_only_if_block_ram_is_too_small():
