@@ -5,7 +5,8 @@ Optuna's own Gaussian-process sampler needs PyTorch.
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -36,16 +37,23 @@ _REMEMBERED = 200
 class Surrogate(optuna.samplers.BaseSampler):
     """For a study that minimises an error and then some costs, all above 0, under constraints.
 
-    The first trials are `starts`, and the next few are random; without `starts`, all are. Then
-    three in four pursue the error alone. The fourth trades it against the costs at a random rate,
-    which fills in the front. A draw depends on `seed` and the trial's number, so that workers and
-    resumed runs do not repeat one.
+    The first trials are `starts`, and the next few are random; unless it is `guided`, all the rest
+    are. Then three in four pursue the error alone. The fourth trades it against the costs at a
+    random rate, which fills in the front. A draw depends on `seed` and the trial's number. One that
+    `is_new` turns down gives way to the next best, and is returned only if none is new.
     """
 
     def __init__(
-        self, space: Mapping[str, Distribution], seed: int, starts: Sequence[Mapping[str, Any]]
+        self,
+        space: Mapping[str, Distribution],
+        *,
+        seed: int,
+        starts: Sequence[Mapping[str, Any]],
+        guided: bool,
+        is_new: Callable[[Mapping[str, Any]], bool],
     ) -> None:
         self._space, self._seed, self._starts = dict(space), seed, starts
+        self._guided, self._is_new = guided, is_new
 
     def infer_relative_search_space(self, study: Any, trial: Any) -> dict[str, BaseDistribution]:
         return dict(self._space)
@@ -59,15 +67,14 @@ class Surrogate(optuna.samplers.BaseSampler):
         rng = np.random.default_rng([self._seed, trial.number])
         done = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
         candidates = rng.random((_CANDIDATES, len(self._space)))
-        if trial.number < len(self._starts):
-            return self._params(candidates[0]) | dict(self._starts[trial.number])
         trained = [t for t in done if t.values[0] < 1]
         if (
-            not self._starts
+            not self._guided
             or trial.number < len(self._starts) + _RANDOM_TRIALS
             or len(trained) < 2
         ):
-            return self._params(candidates[0])
+            start = self._starts[trial.number : trial.number + 1]
+            return self._first_new(chain(start, map(self._params, candidates)))
 
         rate = rng.uniform(0.05, 0.5) * (trial.number % 4 == 3)
 
@@ -96,7 +103,13 @@ class Surrogate(optuna.samplers.BaseSampler):
             mean, deviation = self._predicted(recent, sizes, candidates)
             # Until a trial is feasible, finding one is all that counts.
             worth = (worth if excess(ranked[0]) <= 0 else 1) * ndtr(-mean / deviation)
-        return self._params(candidates[worth.argmax()])
+        return self._first_new(map(self._params, candidates[np.argsort(-worth, kind="stable")]))
+
+    def _first_new(self, draws: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+        for params in draws:
+            if self._is_new(params):
+                break
+        return dict(params)
 
     def _predicted(self, trials: list[FrozenTrial], y: Array, units: Array) -> tuple[Array, Array]:
         """The mean of `y` at `units`, and its deviation without the noise of a measurement."""

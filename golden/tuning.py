@@ -1,7 +1,7 @@
 """Constrained multi-objective Bayesian optimisation (Piran et al., Section 3.4), on Optuna."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -26,26 +26,40 @@ SAMPLERS = ("bayesian", "random")
 OBJECTIVES = ("error", "latency_us", "training_seconds", "training_joules")
 _DIMS = tuple(round(dim) for dim in np.geomspace(100, 50_000, 19))
 _FIRST_DIM = 2048
-_FIRST = {"sigma": 1.0, "bits": 3, "first_pole": 1.0, "scaling": "feature"}
+_FIRST: dict[str, Any] = {"sigma": 1.0, "scaling": "feature"}
+
+
+def encoders(fixed: Mapping[str, Any], shape: tuple[int, ...]) -> list[str]:
+    """Those that go with the options in `fixed` and samples of `shape`, the usual one first."""
+    if "encoder" in fixed:
+        return [fixed["encoder"]]
+    names = ["rff", "rp", "record", *["spatiotemporal"] * (len(shape) == 2)] if shape else ["ngram"]
+    return [name for name in names if not fixed.keys() & set(foreign_options(name))] or names
 
 
 class Space:
-    """What is left open by the options in `fixed`, for the samples of `validation`."""
+    """What is left open by the options in `fixed`, for the samples of `validation`.
+
+    `default` is what `train` chooses, or None if it finds no model that fits.
+    """
 
     def __init__(
-        self, fixed: dict[str, Any], validation: Validation, limits: Limits, chip: Chip | None
+        self,
+        fixed: dict[str, Any],
+        default: Options | None,
+        validation: Validation,
+        limits: Limits,
+        chip: Chip | None,
     ) -> None:
-        self.validation, self.limits, self.chip = validation, limits, chip
+        self.default, self.validation, self.limits, self.chip = default, validation, limits, chip
         self._fixed, shape = fixed, validation.x.shape[1:]
-        names = (
-            ["rff", "rp", "record", *["spatiotemporal"] * (len(shape) == 2)] if shape else ["ngram"]
-        )
-        names = [name for name in names if not fixed.keys() & set(foreign_options(name))] or names
         #: Those that can be built, by name.
         self._structures: dict[str, Options] = {}
+        # No trial varies the margin, so every one takes the margin that `train` found.
+        given = replace(Options(**fixed), margin=default.margin) if default else Options(**fixed)
         smallest, refusal = [], None
-        for encoder in [fixed["encoder"]] if "encoder" in fixed else names:
-            for structure in _structures(replace(Options(**fixed), encoder=encoder), shape):
+        for encoder in encoders(fixed, shape):
+            for structure in _structures(replace(given, encoder=encoder), shape):
                 try:
                     smallest.append(placed(self._least(structure, _DIMS[0]), validation, chip))
                 except ThermoHDError as error:
@@ -53,8 +67,12 @@ class Space:
                     continue
                 if not limits.missed(smallest[-1]):
                     self._structures[structure.structure()] = structure
-        if not self._structures:
+        viable = list(self._structures)
+        if not viable and (default is None or limits.missed(placed(default, validation, chip))):
             raise limits.refusal(smallest) if smallest or refusal is None else refusal
+        if default:
+            reopened = replace(default, dim=given.dim, points=given.points)
+            self._structures[default.structure()] = reopened
 
         def allowed(dim: int) -> bool:
             for structure in self._structures.values():
@@ -73,25 +91,47 @@ class Space:
             "first_pole": FloatDistribution(0.25, 2.5, log=True),
             "scaling": CategoricalDistribution(SCALINGS),
         }
-        given = {*fixed, *["bits"] * ("poles" in fixed)}
-        self.distributions = {k: d for k, d in open_options.items() if k not in given}
+        closed = {*fixed, *["bits"] * ("poles" in fixed)}
+        self.distributions = {k: d for k, d in open_options.items() if k not in closed}
         dim = min(_FIRST_DIM, max(most_dim // 2, _DIMS[0]))
-        usual = {
-            name: value for name, value in (_FIRST | {"dim": dim}).items() if name not in given
+        #: The draws that stand for `train`'s choice: one, or none if it made no choice.
+        self.defaults = [self._nearest(default)] if default else []
+        #: Each structure, at the settings that `train` found for it or starts from.
+        self.starts = [self._nearest(replace(self._structures[name], dim=dim)) for name in viable]
+
+    def _nearest(self, options: Options) -> dict[str, Any]:
+        """The draw from the `distributions` that is most like `options`."""
+        settled = {name: value for name, value in asdict(options).items() if value is not None}
+        values = _FIRST | settled | {"structure": options.structure()}
+        return {
+            name: values[name]
+            if isinstance(d, CategoricalDistribution)
+            else min(max(values[name], d.low), d.high)
+            for name, d in self.distributions.items()
         }
-        #: Each structure, at settings near those that `train` starts from.
-        self.starts = [usual | {"structure": name} for name in self._structures]
 
     def _least(self, structure: Options, dim: int) -> Options:
         bits = structure.bits if {"bits", "poles"} & self._fixed.keys() else 1
         return replace(structure, dim=structure.dim or dim, bits=bits)
 
     def options(self, params: Mapping[str, Any]) -> Options:
-        """For a draw from the `distributions`, less what its encoder has no use for."""
+        """For a draw from the `distributions`, less what would have no effect on the model.
+
+        Real numbers are rounded, so that two draws which hardly differ count as the same.
+        """
+        if self.default and params in self.defaults:
+            return self.default
         options = self._structures[params["structure"]]
         unused = {"structure", *foreign_options(str(options.encoder))}
         unused |= {"sigma"} if options.encoder == "rp" else set()
-        return replace(options, **{k: v for k, v in params.items() if k not in unused})
+        unused |= {"scaling"} if options.value_range else set()
+        unused |= {"first_pole"} if params.get("bits", options.bits) == 1 else set()
+        drawn: dict[str, Any] = {
+            name: round(value, 2) if isinstance(value, float) else value
+            for name, value in params.items()
+            if name not in unused
+        }
+        return replace(options, **drawn)
 
 
 def _structures(options: Options, shape: tuple[int, ...]) -> list[Options]:
@@ -116,30 +156,78 @@ def _complete(study: optuna.Study) -> list[FrozenTrial]:
 def optimize(
     study: optuna.Study, space: Space, *, trials: int, sampler: str, seed: int, watts: float
 ) -> None:
-    """Add to `study`, which minimises the `OBJECTIVES`, until `trials` have finished in it."""
-    validation, limits, chip = space.validation, space.limits, space.chip
+    """Add to `study`, which minimises the `OBJECTIVES`, until `trials` have finished in it.
+
+    The first trial is `train`'s choice. No options are tried twice, so a small space ends sooner.
+    """
+    started: dict[int, Options] = {}
+
+    def is_new(params: Mapping[str, Any]) -> bool:
+        return replace(space.options(params), points=None) not in started.values()
+
+    guided = sampler == "bayesian"
+    starts = [*space.defaults, *(space.starts if guided else [])]
     study.sampler = Surrogate(
-        space.distributions, seed, space.starts if sampler == "bayesian" else []
+        space.distributions, seed=seed, starts=starts, guided=guided, is_new=is_new
     )
-    while (done := len(_complete(study))) < trials:
+    while len(_complete(study)) < trials:
+        # Other workers add to the study too. One that is still drawing has only some parameters.
+        for other in study.get_trials(False, [TrialState.COMPLETE, TrialState.RUNNING]):
+            if other.number not in started and other.params.keys() == space.distributions.keys():
+                started[other.number] = replace(space.options(other.params), points=None)
         asked = study.ask(dict(space.distributions))
-        trial = Trial(options=space.options(asked.params))
-        with suppress(ThermoHDError):  # A size beyond the encoder's own limits.
-            trial = placed(trial.options, validation, chip)
-            if not limits.missed(trial):
-                trial = measured(trial, validation, watts)
-        excesses = limits.excesses(trial)
-        if trial.accuracy is None and not limits.missed(trial):
-            excesses["fit"] = 1
-        for name, excess in excesses.items():
-            asked.set_constraint(name, excess)
-        asked.set_user_attr("trial", asdict(trial))
-        study.tell(asked, [1 - (trial.accuracy or 0), *(max(c, 1e-9) for c in trial.costs[1:])])
-        outcome = "not feasible" if trial.accuracy is None else f"{trial.accuracy:.1%}"
-        log.info(
-            "Trial %d, %s: %s, %d bits",
-            done + 1,
-            outcome,
-            trial.options.describe(),
-            trial.options.bits,
-        )
+        if not is_new(asked.params):
+            study.tell(asked, state=TrialState.PRUNED)
+            log.info("Every setting that the options leave open has been tried")
+            break
+        _run(study, asked, space, watts)
+    if space.default and all(trial.options != space.default for trial in finished(study)):
+        # The first trial was interrupted, and the others have to be compared with it.
+        study.enqueue_trial(space.defaults[0])
+        _run(study, study.ask(dict(space.distributions)), space, watts)
+
+
+def _run(study: optuna.Study, asked: optuna.Trial, space: Space, watts: float) -> None:
+    validation, limits = space.validation, space.limits
+    trial = Trial(options=space.options(asked.params))
+    try:
+        trial = placed(trial.options, validation, space.chip)
+        if not limits.missed(trial):
+            trial = measured(trial, validation, watts)
+    except ThermoHDError:
+        # A draw may be beyond its encoder's limits, but what stops `train` stops the study.
+        if trial.options == space.default:
+            raise
+    excesses = limits.excesses(trial)
+    if trial.accuracy is None and not limits.missed(trial):
+        excesses["fit"] = 1
+    for name, excess in excesses.items():
+        asked.set_constraint(name, excess)
+    asked.set_user_attr("trial", asdict(trial))
+    study.tell(asked, [1 - (trial.accuracy or 0), *(max(c, 1e-9) for c in trial.costs[1:])])
+    outcome = "not feasible" if trial.accuracy is None else f"{trial.accuracy:.1%}"
+    options = trial.options
+    log.info(
+        "Trial %d, %s: %s, %d bits, first pole %g",
+        len(_complete(study)), outcome, options.describe(), options.bits, options.first_pole,
+    )  # fmt: skip
+
+
+def winner(feasible: Sequence[Trial], space: Space, usual: Validation) -> Trial:
+    """`train`'s choice, unless it is not among the `feasible` trials or the best one beats it.
+
+    The best of many short trials owes some of its lead to luck. So it has to lead clearly, and
+    must not fall behind when both are trained in full and scored on `train`'s `usual` folds.
+    """
+    best = min(feasible, key=lambda trial: trial.costs)
+    default = next((trial for trial in feasible if trial.options == space.default), None)
+    if default is None:
+        log.info("The choice of train misses a limit, so the most accurate trial takes its place")
+        return best
+    if space.validation.clearly_beats(best.accuracy or 0, default.accuracy or 0):
+        if usual.accuracy_in_full(best.options) >= usual.accuracy_in_full(default.options):
+            return best
+        log.info("Kept the choice of train: the best trial lost its lead when trained in full")
+    else:
+        log.info("Kept the choice of train: no trial beat it by more than the noise")
+    return default

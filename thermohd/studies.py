@@ -11,15 +11,22 @@ import optuna
 from sqlalchemy import make_url
 from sqlalchemy.exc import IntegrityError, ProgrammingError, SQLAlchemyError
 
+from .databases import claim, has_table
 from .golden.errors import ThermoHDError
 from .golden.tuning import OBJECTIVES
 
 _ATTEMPTS = 5
 
+#: Whether a file is one in which Optuna keeps studies.
+is_study = has_table("studies", "study_name")
+
 
 @contextmanager
 def study(name: str, place: str | Path | None) -> Iterator[optuna.Study]:
-    """The study `name`, new or resumed, in a file or at a database URL."""
+    """The study `name`, new or resumed, at a database URL or in a file.
+
+    A file of another kind is replaced, so the caller has to `check_output` first.
+    """
     verbosity, storage = optuna.logging.get_verbosity(), None
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
@@ -46,7 +53,7 @@ def study(name: str, place: str | Path | None) -> Iterator[optuna.Study]:
 
 def _storage(place: str | Path) -> optuna.storages.RDBStorage:
     if isinstance(place, Path):
-        place.parent.mkdir(parents=True, exist_ok=True)
+        claim(place, is_study)
         # No URL can spell every path.
         connect = {"creator": lambda: sqlite3.connect(place, timeout=60)}
         return optuna.storages.RDBStorage("sqlite://", engine_kwargs=connect)

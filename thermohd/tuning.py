@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,8 +19,11 @@ from .golden import tuning
 from .golden.errors import ThermoHDError, require_choice, require_positive, require_range
 from .golden.limits import Limits
 from .golden.meter import WATTS, Meter
-from .golden.model import Geometry
+from .golden.model import Geometry, Label
 from .golden.options import Options
+from .golden.search import Search
+from .golden.sensor import Sensor
+from .golden.sizes import RuledOut
 from .golden.splits import Runs
 from .golden.training import fit
 from .golden.trials import Chip, Trial, pareto
@@ -26,15 +31,15 @@ from .golden.validation import Validation
 from .keywords import taken
 from .readers import read
 from .readers.request import Reading
-from .rtl.plan import plan
-from .training import Training, finish, parted, rate_on
+from .targets import Target
+from .training import Training, finish, for_a_sensor, parted, rate_on
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tuning(Training):
-    """The most accurate feasible trial, trained in full and scored on data that no trial saw.
+    """The chosen trial, trained in full and scored on data that no trial saw.
 
     `latency_us` is the chip's, estimated, where a board was named, and otherwise that of software.
     `training_seconds` and `training_joules` are those of the final training. `pareto` has the
@@ -54,13 +59,23 @@ def tune(
     output: FilePath | None = None,
     *,
     board: BoardOrName | None = None,
+    learn: bool = False,
+    spare: int = 0,
+    standalone: str | None = None,
+    normal: Sequence[Label] | None = None,
+    alarm: Sequence[Label] | None = None,
     trials: int = 50,
     storage: str | None = None,
     sampler: str = "bayesian",
     watts: float = WATTS,
+    force: bool = False,
     **options: Any,
 ) -> Tuning:
     """Search the `Options` that are not given, within the `Limits`, and save a model to `output`.
+
+    The search starts from the model that `train` chooses, and keeps it unless it misses a limit or
+    a trial clearly beats it. `learn`, `spare`, `standalone`, `normal`, `alarm` and `force` are as
+    for `train`.
 
     The study is kept at the database URL `storage`, or else beside `output`, with `.study` added to
     its name. A call with the same data, options and limits joins it, until it has `trials` trials.
@@ -68,52 +83,71 @@ def tune(
     reading = taken(options, Reading)
     limits = Limits(**taken(options, Limits))
     fixed = {name: value for name, value in options.items() if value is not None}
-    seed = Options(**fixed).seed
+    fixed = for_a_sensor(fixed) if standalone else fixed
+    seed, alarms = Options(**fixed).seed, AlarmRule(normal=normal, alarm=alarm)
     require_range("the number of trials", trials, 1, 100_000)
     require_choice("the sampler", sampler, tuning.SAMPLERS)
     require_positive("the wattage", watts)
-    place = storage or (None if output is None else Path(f"{output}.study"))
-    for path in (output, None if storage else place):
-        if path is not None:
-            check_output(path, data)
+    given = {"learn": learn, "spare": spare, "standalone": standalone}
+    fitting: dict[str, Any] = {name: value for name, value in given.items() if value}
+    if board is None and (learn or spare):
+        raise ThermoHDError(f"--{'learn' if learn else 'spare'} needs --board")
     board = None if board is None else board_named(board)
-    chip = None if board is None else chip_of(board)
+    study_file = None if storage or output is None else Path(f"{output}.study")
+    if output is not None:
+        check_output(output, data, force=force)
+    if study_file:
+        check_output(study_file, data, own=studies.is_study, force=force)
 
     dataset = parted(read(data, **reading))
     learnt, (labels, y) = dataset.samples, dataset.samples.indexed()
+    alarms.normal_among(labels)  # A misspelt class is refused before the search.
+    shape, stride = learnt.x.shape[1:], dataset.schema.stride
+    sensor = Sensor.for_samples(shape, stride, standalone) if standalone else None
+    rate = None if board is None else rate_on(board, sensor, **fitting)
+    chip = None if board is None else chip_of(board, sensor, **fitting)
+    usual = Validation(learnt.x, y, learnt.grouping)
     # Neighbouring rows often share a speaker, a batch or a day, and many trials would learn to
     # exploit that. So rows that name no runs count as one run, and give up a block of each class.
-    validation = Validation(learnt.x, y, learnt.grouping or Runs(np.zeros(len(y), int), gap=0))
+    one_run = Runs(np.zeros(len(y), int), gap=0)
+    validation = usual if learnt.grouping else Validation(learnt.x, y, one_run)
     if not validation.folds:
         raise ThermoHDError("there are too few samples to hold any back for validation")
-    space = tuning.Space(fixed, validation, limits, chip)
-    subject = repr([learnt.fingerprint(), sorted(fixed.items()), limits, board, sampler, watts])
-    name = f"thermohd-{hashlib.sha256(subject.encode()).hexdigest()[:16]}"
-    with studies.study(name, place) as study:
+
+    search, default = Search(usual, rate=rate), None
+    start = replace(Options(**fixed), encoder=tuning.encoders(fixed, shape)[0])
+    with suppress(RuledOut):  # A trial may still fit, with fewer bits or another encoder.
+        default = search.settle(start)
+    space = tuning.Space(fixed, default, validation, limits, chip)
+    subject = [learnt.fingerprint(), sorted(fixed.items()), limits, board, sampler, watts]
+    digest = hashlib.sha256(repr([*subject, fitting, sensor, default]).encode()).hexdigest()
+    with studies.study(f"thermohd-{digest[:16]}", storage or study_file) as study:
         if earlier := len(tuning.finished(study)):
             log.info("Resuming after %d finished trials", earlier)
         tuning.optimize(study, space, trials=trials, sampler=sampler, seed=seed, watts=watts)
         tried = tuning.finished(study)
-    front = pareto(t for t in tried if t.accuracy is not None and not limits.missed(t))
-    if not front:
+    feasible = [t for t in tried if t.accuracy is not None and not limits.missed(t)]
+    if not feasible:
         raise limits.refusal(tried)
 
-    best = front[0]
+    front, best = pareto(feasible), tuning.winner(feasible, space, usual)
+    search.warn_of_ruled_out(start, best.options)
     log.info("Training %s on all %d samples", best.options.describe(), len(y))
     with Meter(watts) as spent:
         result = fit(learnt.x, y, len(labels), best.options)
-    unsure = validation.unsure_below(best.options)
+    unsure = usual.unsure_below(best.options)
     record = {
         "options": asdict(best.options),
         "board": board and board.name,
+        "target": fitting,
         "trials": [
             trial_row(t) | {"feasible": not limits.missed(t), "pareto": t in front} for t in tried
         ],
     }
     result = replace(result, model=replace(result.model, unsure_below=unsure, training=record))
-    speed = None if board is None else rate_on(board)(result.model.geometry)
+    speed = None if rate is None else rate(result.model.geometry)
     return Tuning(
-        **vars(finish(result, dataset, labels, output, speed, AlarmRule())),
+        **vars(finish(result, dataset, labels, output, speed, alarms)),
         latency_us=best.costs[1],
         training_seconds=spent.seconds,
         training_joules=spent.joules,
@@ -128,11 +162,12 @@ def trial_row(trial: Trial) -> dict[str, Any]:
     return {k: v for k, v in (figures.pop("options") | figures).items() if v is not None}
 
 
-def chip_of(board: BoardOrName) -> Chip:
-    target = board_named(board)
+def chip_of(board: BoardOrName, sensor: Sensor | None = None, **fitting: Any) -> Chip:
+    """The latency and the load of a geometry on `board`, with the `Target` options `fitting`."""
+    target = Target(board=board_named(board), **fitting)
 
     def chip(geometry: Geometry) -> tuple[float, float]:
-        planned = plan(geometry, target)
+        planned = target.plan(geometry, sensor)
         return planned.latency_cycles / planned.clock_mhz, planned.load
 
     return chip

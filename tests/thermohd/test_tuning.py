@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 import thermohd
 from thermohd import ThermoHDError
 from thermohd.golden import tuning
+from thermohd.golden.validation import Validation
 
 QUICK = {"epochs": 3, "dim": 256}
 
@@ -30,7 +32,7 @@ def objectives(row):
     )
 
 
-def test_the_most_accurate_feasible_trial_is_chosen(data, tmp_path):
+def test_the_front_has_the_feasible_trials_that_none_beats(data, tmp_path):
     result = thermohd.tune(
         data, tmp_path / "m.thd", board="icebreaker", trials=14, max_latency_us=5, epochs=3
     )
@@ -46,6 +48,75 @@ def test_the_most_accurate_feasible_trial_is_chosen(data, tmp_path):
     estimate = thermohd.estimate(result.model, board="icebreaker")
     assert estimate.fits and result.latency_us == estimate.latency_cycles / estimate.clock_mhz <= 5
     assert result.accuracy == thermohd.evaluate(result.model, data).accuracy > 0.7
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"sampler": "random"},
+        {"board": "icebreaker", "standalone": "spi", "learn": True, "spare": 1, "points": 8},
+    ],
+)
+def test_the_first_trial_is_the_choice_of_train(data, given):
+    tuned = thermohd.tune(data, trials=1, epochs=3, normal=[0, 1], **given)
+    given = {name: value for name, value in given.items() if name != "sampler"}
+    trained = thermohd.train(data, epochs=3, normal=[0, 1], **given)
+    assert tuned.options == trained.options and tuned.alarms == tuple(range(2, 10))
+    assert (tuned.model.class_levels == trained.model.class_levels).all()
+    assert tuned.samples_per_second == trained.samples_per_second
+    target = {name: given[name] for name in ("learn", "spare", "standalone") if name in given}
+    assert tuned.model.training["target"] == target
+
+
+@pytest.mark.parametrize(
+    ("best", "best_in_full", "limits", "kept"),
+    [
+        (0.91, 0.99, {}, True),  # On 300 rows, the noise of a difference is about two points.
+        (0.96, 0.90, {}, False),
+        (0.96, 0.85, {}, True),
+        (0.91, 0.85, {"max_training_seconds": 5}, False),
+    ],
+)
+def test_only_a_clear_win_or_a_limit_displaces_the_choice_of_train(
+    data, monkeypatch, best, best_in_full, limits, kept
+):
+    given = QUICK | {"sigma": 1.0, "scaling": "shared", "basis": "hadamard", "framing": "none"}
+    usual = thermohd.Options(**thermohd.train(data, **given).options)
+
+    def measured(trial, *_):
+        accuracy, seconds = (0.9, 9) if trial.options == usual else (best, 1)
+        costs = {"latency_us": 1, "training_seconds": seconds, "training_joules": 1}
+        return replace(trial, accuracy=accuracy, **costs)
+
+    monkeypatch.setattr(tuning, "measured", measured)
+    monkeypatch.setattr(
+        Validation, "accuracy_in_full", lambda _, tried: 0.9 if tried == usual else best_in_full
+    )
+    chosen = thermohd.tune(data, trials=3, **given, **limits).options
+    assert (thermohd.Options(**chosen) == usual) == kept
+
+
+@pytest.mark.parametrize("sampler", tuning.SAMPLERS)
+def test_no_options_are_tried_twice_even_after_a_resume(data, tmp_path, sampler):
+    given = QUICK | {"encoder": "rff", "sigma": 1.0, "basis": "hadamard", "framing": "none"}
+    for trials in (3, 50):
+        tuned = thermohd.tune(
+            data, tmp_path / "m.thd", trials=trials, sampler=sampler, first_pole=1.0, **given
+        )
+    tried = sorted((t["scaling"], t["bits"]) for t in tuned.model.training["trials"])
+    assert tried == [(scaling, bits) for scaling in ("feature", "shared") for bits in range(1, 8)]
+
+
+def test_an_interrupted_first_trial_is_made_up_for(data, tmp_path, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(tuning, "measured", interrupted)
+        thermohd.tune(data, tmp_path / "m.thd", trials=2, **QUICK)
+    trials = thermohd.tune(data, tmp_path / "m.thd", trials=2, **QUICK).model.training["trials"]
+    usual = {k: v for k, v in thermohd.train(data, **QUICK).options.items() if v is not None}
+    assert sum(usual.items() <= trial.items() for trial in trials) == 1
 
 
 def test_the_test_part_has_no_say(data, rng):
@@ -69,6 +140,8 @@ def test_the_test_part_has_no_say(data, rng):
         ({"max_latency_us": 0.01, "board": "icebreaker"}, "--max-latency-us 0.01 binds"),
         ({"dim": 50_000, "board": "icebreaker"}, "--board binds"),
         ({"min_accuracy": 95}, "a fraction"),
+        ({"learn": True}, "--learn needs --board"),
+        ({"normal": ["ok"]}, "a normal class must be one of"),
         ({"storage": "not a URL"}, "needs a URL"),
     ],
 )
