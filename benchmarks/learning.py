@@ -6,7 +6,7 @@ Exits with 1 if a target is missed.
 """
 
 import sys
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from commands import check, command_line
@@ -107,24 +107,31 @@ class Isolet:
         return np.mean(ranked[:, 1] - ranked[:, 0] < model.unsure_below)
 
     def new_class(self):
-        """Each seed withholds another letter."""
-        learnt, test, scores = self.data.samples, self.data.test, {0: [], 100: [], 500: []}
+        """Each seed withholds another letter. Lessons that are refused are then forced through."""
+        learnt, test = self.data.samples, self.data.test
+        scores = {others: [] for others in (0, 100, 500, 1500)}
         for seed in SEEDS:
             rng, letter = np.random.default_rng(seed), learnt.classes[5 * seed + 2]
             old, new = np.flatnonzero(learnt.y != letter), np.flatnonzero(learnt.y == letter)
             known, options = test.y != letter, self.trained(seed).options
             before = thermohd.train(Dataset(learnt[old], test[known]), **options)
             for others, found in scores.items():
-                lessons = learnt[np.r_[rng.permutation(new)[:20], rng.permutation(old)[:others]]]
-                right = (
-                    thermohd.learn(before.model, Dataset(lessons)).model.predict(test.x) == test.y
-                )
-                found.append([right[~known].mean(), before.accuracy - right[known].mean()])
-        return [
+                rows = np.r_[rng.permutation(new)[:20], rng.permutation(old)[:others]]
+                teach, refused = partial(thermohd.learn, before.model, Dataset(learnt[rows])), False
+                try:
+                    model = teach().model
+                except thermohd.ThermoHDError:
+                    model, refused = teach(allow_forgetting=True).model, True
+                right = model.predict(test.x) == test.y
+                found.append([right[~known].mean(), before.accuracy - right[known].mean(), refused])
+        names = ("recall, %", "loss", "refused, %")
+        rows = [
             (f"with {others} old: {what}", figure, None, None)
             for others, found in scores.items()
-            for what, figure in zip(("recall, %", "loss"), 100 * np.mean(found, 0), strict=True)
+            for what, figure in zip(names, 100 * np.mean(found, 0), strict=True)
         ]
+        accepted = [loss for found in scores.values() for _, loss, refused in found if not refused]
+        return [*rows, ("worst loss that was not refused", 100 * max(accepted), None, 2)]
 
     def faults(self):
         options = {name: value for name, value in self.trained(0).options.items() if value}

@@ -12,7 +12,7 @@ from .model import COUNTER_BITS, Geometry, Label, Model
 
 #: The typical query moves 2 ** -TYPICAL_SHIFT of the way to each one that is learnt from.
 TYPICAL_SHIFT = 4
-#: This power of a half of the typical query stays in an update, and serves as the class's bias.
+#: An update keeps 2**-LEAK_SHIFT of the mean query, which acts as the class bias.
 LEAK_SHIFT = 3
 #: An update is scaled down by this many bits after a mistake, a near miss and a thin margin.
 STEP_SHIFTS = (4, 5, 6)
@@ -79,12 +79,17 @@ def state_of(model: Model, slots: int) -> Array:
 
 
 def with_state(model: Model, state: Array, labels: Sequence[Label]) -> Model:
-    """`model` with the first classes of `state`. Its baseline has not learnt, so it is dropped."""
+    """`model` with the first classes of `state`. Its baseline has not learnt, so it is dropped.
+
+    If the model has an alarm rule, every new class raises the alarm.
+    """
     state = state[: 1 + len(labels)].astype(np.uint8)
+    new_alarms = labels[len(model.labels) :] if model.has_alarm_rule else ()
     return replace(
         model,
         geometry=replace(model.geometry, classes=len(labels)),
         labels=tuple(labels),
+        alarms=(*model.alarms, *new_alarms),
         typical=state[0],
         counters=state[1:],
         class_levels=state[1:] >> Rule.of(model.geometry).shift,

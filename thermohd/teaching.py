@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from .files import FilePath, ModelOrPath, as_model, check_output
 from .golden import learning, modelfile
 from .golden.arrays import Array
 from .golden.errors import ThermoHDError, require_range
+from .golden.forgetting import forgetting
 from .golden.model import MAX_CLASSES, MAX_SEED, Label, Model
 from .inputs import chip_inputs, require_limit, sketch
 from .readers import read
@@ -57,6 +60,13 @@ class _Course:
             order = rng.permutation(len(self.slots))
             yield self.inputs[order], self.slots[order]
 
+    def taught(self, model: Model, rows: Array) -> Model:
+        """`model` after the same course with only these `rows` in it."""
+        learner = learning.Learner(model, len(self.labels))
+        for part in replace(self, inputs=self.inputs[rows], slots=self.slots[rows]).passes():
+            learner.learn(*part)
+        return learning.with_state(model, learner.state, self.labels)
+
 
 def learn(
     model: ModelOrPath,
@@ -70,15 +80,21 @@ def learn(
     port: str | None = None,
     build: FilePath | None = None,
     limit: int | None = None,
+    allow_forgetting: bool = False,
+    force: bool = False,
     **reading: Any,
 ) -> Learning:
     """Go on learning by the chip's rule, or with `reset` from an empty memory; save to `output`.
 
     With `port`, the board there learns, and with only `board`, its core in the compiled simulator.
     Either is compared with the golden model.
+
+    Lessons that may cost the old classes over 2 points are refused before anything changes, unless
+    `allow_forgetting` is given. `force` lets `output` replace any file.
     """
     if output is not None:
-        check_output(output, model, data)
+        built_in = None if build is None else _build_folder(build) / "thermohd-built-in.thd"
+        check_output(output, model, data, built_in, force=force)
     require_range("epochs", epochs, 1, 100_000)
     require_range("seed", seed, 0, MAX_SEED)
     require_limit(limit)
@@ -95,6 +111,8 @@ def learn(
     learner = learning.Learner(start, len(course.labels))
     expected = np.hstack([learner.learn(*part) for part in course.passes()])
     learnt = learning.with_state(start, learner.state, course.labels)
+    if learner.updates and not reset:
+        _protect_old_classes(model, course, samples, allow_forgetting)
     mismatches = cycles = None
     seen = sorted({*model.training.get("sketch", ()), *sketch(model, samples)})
     learnt = replace(learnt, training=model.training | {"sketch": seen[:1024]})
@@ -143,6 +161,27 @@ def _course(model: Model, samples: Samples, epochs: int, seed: int) -> _Course:
             labels.append(str(label) if isinstance(labels[0], str) else label)
     require_range("the number of classes", len(labels), 2, MAX_CLASSES)
     return _Course(chip_inputs(model, samples), slots[samples.codes], labels, epochs, seed)
+
+
+def _build_folder(build: FilePath) -> Path:
+    """A build is named by its folder, or by the bitstream in it."""
+    return Path(build).parent if Path(build).is_file() else Path(build)
+
+
+def _protect_old_classes(
+    model: Model, course: _Course, samples: Samples, allow_forgetting: bool
+) -> None:
+    taught = partial(course.taught, model)
+    if not (danger := forgetting(model, course.inputs, course.slots, samples.grouping, taught)):
+        return
+    reason, classes = danger
+    if not allow_forgetting:
+        raise ThermoHDError(
+            f"these lessons could harm the model's old classes: {reason}. Nothing was learnt. Mix "
+            f"in old examples, above all of {listing([model.labels[n] for n in classes])}; or "
+            "accept the risk with --allow-forgetting"
+        )
+    log.warning("These lessons could harm the model's old classes: %s", reason)
 
 
 def _in_core(

@@ -5,6 +5,7 @@ import pytest
 
 import thermohd
 from tests.cases import geometry, random_inputs, random_model
+from thermohd import ThermoHDError
 from thermohd.golden import faults, learning
 from thermohd.golden.scaling import Scaler
 
@@ -62,6 +63,105 @@ def test_a_new_class_and_a_sorted_file(digits):
     learnt = thermohd.learn(old.model, data)
     assert learnt.new_classes == [9] and learnt.accuracy > learnt.accuracy_before + 0.04
     assert thermohd.learn(old.model, data, reset=True, epochs=3).accuracy > 0.85
+
+
+@pytest.fixture(scope="module")
+def school(digits):
+    """A model of the digits 0 to 8; a maker of lessons; and a scorer of those digits."""
+    x, y = digits
+    first, later, test = np.split(np.random.default_rng(0).permutation(len(y)), [600, 1300])
+    first, test = first[y[first] < 9], test[y[test] < 9]
+    options = {"dim": 256, "sigma": 1.0, "scaling": "shared", "basis": "hadamard"}
+    model = thermohd.train((x[first], y[first]), **options).model
+
+    def lessons(counts):
+        rows = np.concatenate([later[y[later] == n][:count] for n, count in enumerate(counts)])
+        return x[rows], y[rows]
+
+    return model, lessons, lambda learnt: np.mean(learnt.predict(x[test]) == y[test])
+
+
+@pytest.mark.parametrize("epochs", [1, 5])
+@pytest.mark.parametrize(
+    "counts",
+    [[0] * 9 + [70], [30] * 3 + [0] * 6 + [70], [1] * 9 + [70], [3] * 9 + [70]],
+    ids=["alone", "some old classes", "one of each", "lopsided"],
+)
+def test_lessons_that_would_wreck_the_old_classes_are_refused(
+    school, counts, epochs, tmp_path, caplog
+):
+    model, lessons, old_accuracy = school
+    with pytest.raises(ThermoHDError, match="Mix in old examples"):
+        thermohd.learn(model, lessons(counts), tmp_path / "m.thd", epochs=epochs)
+    assert not (tmp_path / "m.thd").exists()
+    forgetful = thermohd.learn(model, lessons(counts), epochs=epochs, allow_forgetting=True)
+    assert old_accuracy(forgetful.model) < old_accuracy(model) - 0.02
+    assert "could harm" in caplog.text
+
+
+@pytest.mark.parametrize("epochs", [1, 5])
+def test_a_new_class_among_old_ones_costs_them_at_most_two_points(school, digits, epochs):
+    model, lessons, old_accuracy = school
+    learnt = thermohd.learn(model, lessons([60] * 10), epochs=epochs).model
+    assert old_accuracy(learnt) >= old_accuracy(model) - 0.02
+    assert np.mean(learnt.predict(digits[0][digits[1] == 9]) == 9) > 0.7
+
+
+def test_old_classes_that_are_left_out_are_named_before_a_board_is_opened(school):
+    model, lessons, _ = school
+    with pytest.raises(ThermoHDError, match="above all of 7, 8;"):
+        thermohd.learn(model, lessons([40] * 7), board="icebreaker", port="no-such-port")
+
+
+def test_an_old_class_that_swamps_another_is_refused(rng):
+    """The classes overlap, and the second has 30 times the lessons of the first."""
+
+    def samples(*counts):
+        y = np.repeat([0, 1], counts)
+        return rng.normal(size=(len(y), 8)) + 0.7 * y[:, None], y
+
+    model = thermohd.train(samples(500, 500), dim=128, sigma=1.0).model
+    lessons, (x, y) = samples(40, 1200), samples(1000, 1000)
+    with pytest.raises(ThermoHDError, match=r"mean recall falls by .* above all of 0;"):
+        thermohd.learn(model, lessons)
+    forgetful = thermohd.learn(model, lessons, allow_forgetting=True).model
+    assert np.mean(forgetful.predict(x) == y) < np.mean(model.predict(x) == y) - 0.02
+
+
+@pytest.mark.parametrize("counts", [[2] * 9, [60] * 4 + [15] * 4 + [1]], ids=["even", "uneven"])
+def test_drift_is_learnt_from_all_the_classes(school, counts):
+    model, lessons, _ = school
+    drifted, held = ((np.roll(x, 1, axis=1), y) for x, y in map(lessons, (counts, [70] * 9)))
+    learnt = thermohd.learn(model, drifted, epochs=2).model
+    before, after = (np.mean(m.predict(held[0]) == held[1]) for m in (model, learnt))
+    assert after > before + 0.1
+
+
+def test_an_empty_memory_has_no_old_classes_to_keep(school):
+    model, lessons, _ = school
+    x, y = lessons([50, 50])
+    assert np.mean(thermohd.learn(model, (x, y), reset=True).model.predict(x) == y) > 0.9
+
+
+def test_nothing_is_learnt_from_a_test_part(school):
+    model, lessons, _ = school
+    x, y = lessons([20] * 9)
+    tested = thermohd.Dataset(thermohd.Samples(x, y), thermohd.Samples(*lessons([5] * 9 + [70])))
+    with_test, without = (thermohd.learn(model, data) for data in (tested, (x, y)))
+    assert (with_test.lessons, with_test.new_classes) == (180, [])
+    assert (with_test.model.counters == without.model.counters).all()
+
+
+@pytest.mark.parametrize(
+    ("rule", "alarms"),
+    [({"alarms": (1,)}, (1, 3, 4)), ({"has_alarm_rule": True}, (3, 4)), ({}, ())],
+)
+def test_a_class_that_is_learnt_later_raises_the_alarm(rule, alarms, rng):
+    model = replace(
+        random_model(rng, geometry()), labels=(0, 1, 2), alarms=(), has_alarm_rule=False
+    )
+    learnt = learning.with_state(replace(model, **rule), learning.state_of(model, 5), range(5))
+    assert learnt.alarms == alarms
 
 
 def test_a_share_of_the_stored_bits_is_flipped(rng):
