@@ -47,6 +47,7 @@ def convert(
     poles: int | None = None,
     first_pole: float = Options.first_pole,
     weight_bits: int = 8,
+    force: bool = False,
     **reading: Any,
 ) -> Conversion:
     """Quantise a MAP model by TQHD, and save it to `output`.
@@ -54,10 +55,11 @@ def convert(
     `arrays`, a .npz file or a mapping, has `class_vectors`, (L, D), and may have `labels`,
     `projection`, (D, J), and `offsets`. `data` holds typical samples, which set the fixed scales:
     hypervectors, or with a projection, raw samples. Its labels serve only for the scores.
+    `force` lets `output` replace any file.
     """
     quantizer = Options(bits=bits, poles=poles, first_pole=first_pole).quantizer()
     if output is not None:
-        check_output(output, arrays, data)
+        check_output(output, arrays, data, force=force)
     if isinstance(arrays, str | os.PathLike):
         with naming(arrays), members(Path(arrays)) as stored:
             arrays = dict(stored)

@@ -7,7 +7,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from .databases import claim, has_table
 from .golden.errors import ThermoHDError
+
+#: Whether a file is one in which a journal is kept.
+is_journal = has_table("done", "key, value")
 
 
 class Journal:
@@ -29,8 +33,12 @@ class Journal:
 
 @contextmanager
 def journal(path: Path, subject: str) -> Iterator[Journal]:
-    """The entries in the file `path` that are about `subject`."""
+    """The entries in the file `path` that are about `subject`.
+
+    A file of another kind is replaced, so the caller has to `check_output` first.
+    """
     try:
+        claim(path, is_journal)
         with closing(sqlite3.connect(path, isolation_level=None)) as database:
             yield Journal(database, subject)
     except sqlite3.Error as error:

@@ -9,11 +9,33 @@ from typing import Any, cast
 import pandas as pd
 from matplotlib.figure import Figure
 
+from .files import marked
 from .golden.atomic import replacing
 
 _MOST_LINES = 10
 #: Values that span this ratio get a logarithmic axis.
 _WIDE = 20
+_AUTHOR = "thermohd sweep"
+
+
+def sweep_plot_path(folder: Path, axis: str) -> Path:
+    """Where a sweep puts its plot of accuracy against `axis`."""
+    return folder / f"accuracy-by-{axis.replace('_', '-')}.png"
+
+
+def is_sweep_plot(path: Path, *, beside_journal: bool) -> bool:
+    """Whether a sweep drew this file.
+
+    The plots of release 0.3.0 name only Matplotlib, so they count only beside a sweep's journal.
+    """
+    unsigned = beside_journal and marked(b"Software\0Matplotlib")(path)
+    return unsigned or marked(f"Author\0{_AUTHOR}".encode())(path)
+
+
+def _save(figure: Figure, path: Path) -> Path:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, metadata={"Author": _AUTHOR})
+    return path
 
 
 def accuracy_plots(means: pd.DataFrame, varied: list[str], folder: Path) -> list[Path]:
@@ -28,10 +50,8 @@ def accuracy_plots(means: pd.DataFrame, varied: list[str], folder: Path) -> list
         lines = [*named, *others]
         while len(lines) > len(named) and len(means[lines].drop_duplicates()) > _MOST_LINES:
             lines.pop()
-        paths.append(folder / f"accuracy-by-{axis.replace('_', '-')}.png")
         folded = [name for name in others if name not in lines]
-        with replacing(paths[-1]) as scratch:
-            _plot(means, axis, lines, folded).savefig(scratch)
+        paths.append(_save(_plot(means, axis, lines, folded), sweep_plot_path(folder, axis)))
     return paths
 
 
@@ -73,9 +93,7 @@ def fault_plot(rows: pd.DataFrame, folder: Path) -> Path:
     axes.set_xticks(rate, [f"{share:g}" for share in rate])
     axes.grid(alpha=0.3)
     axes.legend()
-    with replacing(path := folder / "accuracy-by-fault-rate.png") as scratch:
-        figure.savefig(scratch)
-    return path
+    return _save(figure, sweep_plot_path(folder, "fault_rate"))
 
 
 def front_plot(trials: Sequence[Mapping[str, Any]]) -> Figure:

@@ -1,5 +1,6 @@
 """The demo: every stage, on scikit-learn's handwritten digits."""
 
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from sklearn.datasets import load_digits
 
 from .boards import board_named
 from .builds import build
-from .files import FilePath
+from .files import FilePath, check_output
 from .golden.atomic import replacing
 from .golden.errors import ThermoHDError
 from .golden.splits import stratified_folds
@@ -31,17 +32,24 @@ class Demo:
     bitstream: Path
 
 
-def demo(output: FilePath = "thermohd-demo", *, board: str = "icebreaker") -> Demo:
-    """Train, simulate and build, leaving the data, the model and the bitstream in `output`."""
+def demo(
+    output: FilePath = "thermohd-demo", *, board: str = "icebreaker", force: bool = False
+) -> Demo:
+    """Train, simulate and build, leaving the data, the model and the bitstream in `output`.
+
+    `force` lets those replace any file.
+    """
     board_named(board)
     folder = Path(output).resolve()
     data, model = folder / "digits.npz", folder / "digits.thd"
+    check_output(data, own=_holds_the_digits, force=force)
+    check_output(model, force=force)
     x, y = load_digits(return_X_y=True)
     test = np.isin(np.arange(len(y)), stratified_folds(y, 5)[0])
     with replacing(data) as scratch:
         np.savez(scratch, X_train=x[~test], y_train=y[~test], X_test=x[test], y_test=y[test])
 
-    train(data, model, board=board)
+    train(data, model, board=board, force=force)
     simulated = simulate(model, data, board=board)
     if simulated.mismatches:
         raise ThermoHDError(
@@ -59,3 +67,18 @@ def demo(output: FilePath = "thermohd-demo", *, board: str = "icebreaker") -> De
         model=model,
         bitstream=built.bitstream,
     )
+
+
+def _holds_the_digits(path: Path) -> bool:
+    """Whether the file has the demo's four arrays and no others, however the rows are split."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with np.load(path) as stored:
+        if set(stored) != {"X_train", "y_train", "X_test", "y_test"}:
+            return False
+        try:
+            parts = [(stored[f"X_{part}"], stored[f"y_{part}"]) for part in ("train", "test")]
+            rows = np.vstack([np.column_stack(part) for part in parts])
+        except (ValueError, zipfile.BadZipFile):
+            return False
+    return sorted(rows.tolist()) == sorted(np.column_stack(load_digits(return_X_y=True)).tolist())

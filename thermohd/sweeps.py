@@ -12,7 +12,7 @@ import pandas as pd
 
 from . import grid, plots
 from .data import Data
-from .files import FilePath, check_output
+from .files import FilePath, OwnKind, check_output, marked
 from .golden import search
 from .golden.atomic import replacing
 from .golden.errors import ThermoHDError, require_positive, require_range
@@ -22,7 +22,7 @@ from .golden.meter import WATTS
 from .golden.options import Options
 from .golden.progress import track
 from .golden.validation import Validation
-from .journal import journal
+from .journal import is_journal, journal
 from .keywords import taken
 from .readers import read
 from .readers.request import Reading
@@ -55,6 +55,7 @@ def sweep(
     seeds: int | None = None,
     watts: float = WATTS,
     fault_rate: Sequence[float] | float = (),
+    force: bool = False,
     **axes: Any,
 ) -> Sweep:
     """Run every combination of `axes`, and write sweep.csv and plots to the folder `output`.
@@ -63,7 +64,7 @@ def sweep(
     for that many values of `seed`, from 0. It also takes `Reading` options. Scores are on the
     part that `train` would score. Results for the same data that are already in `output`
     are not computed again. For each `fault_rate`, the chip's settings are scored with that share of
-    their stored bits flipped, into faults.csv.
+    their stored bits flipped, into faults.csv. `force` lets the results replace any file.
     """
     reading = taken(axes, Reading)
     require_positive("the wattage", watts)
@@ -78,8 +79,7 @@ def sweep(
     axes, folder = grid.axes_of(axes), Path(output).resolve()
     if rates and "chip" not in axes["quantizer"] and "aware" not in axes["training"]:
         raise ThermoHDError("--fault-rate needs the quantizer chip")
-    for name in ("sweep.csv", "faults.csv"):
-        check_output(folder / name, data)
+    _check_outputs(folder, data, with_faults=bool(rates), force=force)
     if isinstance(data, str | PathLike) and folder.is_relative_to(Path(data).resolve()):
         raise ThermoHDError(f"{output} is inside the data, where the results would be read as data")
     learnt, test = read(data, **reading).split()
@@ -100,7 +100,6 @@ def sweep(
     def faulty(setting: Setting, rate: float) -> dict[str, float]:
         return faults(setting).accuracies(rate)
 
-    folder.mkdir(parents=True, exist_ok=True)
     with journal(folder / "sweep.sqlite", learnt.fingerprint() + test.fingerprint()) as done:
 
         def settle(options: Options) -> Any:
@@ -131,6 +130,21 @@ def sweep(
     with replacing(folder / "faults.csv") as scratch:
         (table := _frame(flipped)).to_csv(scratch, index=False)
     return replace(result, faults=table, plots=[*result.plots, plots.fault_plot(table, folder)])
+
+
+def _check_outputs(folder: Path, data: Data, *, with_faults: bool, force: bool) -> None:
+    """Check every file that the sweep may write. Which axes it will plot is not yet known."""
+    kept = folder / "sweep.sqlite"
+    is_plot = partial(plots.is_sweep_plot, beside_journal=kept.is_file() and is_journal(kept))
+    outputs: dict[Path, OwnKind] = {kept: is_journal}
+    outputs[folder / "sweep.csv"] = marked(b",memory_bits,")
+    axes = [*grid.AXES, "memory_bits"]
+    if with_faults:
+        outputs[folder / "faults.csv"] = marked(b",fault_rate,memory,accuracy")
+        axes.append("fault_rate")
+    outputs |= {plots.sweep_plot_path(folder, axis): is_plot for axis in axes}
+    for path, own in outputs.items():
+        check_output(path, data, own=own, force=force)
 
 
 def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
