@@ -34,6 +34,8 @@ _SIGMAS = (
     _Ladder(tuple(round(2 ** (-n / 2), 2) for n in range(1, 7)), handicap=0.5, patience=1),
     _Ladder(tuple(round(2 ** (n / 2), 2) for n in range(1, 9)), handicap=0.5, patience=2),
 )
+#: A model that cannot be chosen is tuned only for as long as each rung gains.
+_QUICK_SIGMAS = tuple(replace(ladder, patience=0) for ladder in _SIGMAS)
 #: With fewer samples a class than this, the margin is 1. With more, the search starts narrow.
 _NARROWING_SAMPLES, _NARROW = 500, 0.25
 _MARGINS = (_Ladder((0.5, 1.0)), _Ladder((0.125,)))
@@ -119,11 +121,10 @@ class Search:
 
         `options` are those that the user gave.
         """
-        if self._sizes.rate is None:
+        if self._sizes.rate is None or not self._clearly_beats(1, self._accuracy(chosen)):
             return
         options = options.with_defaults(self._sizes.shape)
-        rivals = list(self._rivals(options, chosen))
-        if not rivals:
+        if not (rivals := list(self._rivals(options, chosen))):
             return
         rival = self._first_unbeaten(rivals, TRIAL)
         if not self._clearly_beats(self._accuracy(rival), self._accuracy(chosen)):
@@ -157,25 +158,17 @@ class Search:
             return bool(self._sizes.refusal(unrated)) and not unlimited.refusal(unrated)
 
         larger = replace(chosen, dim=options.dim or max(chosen.dim or 0, MOST_DEFAULT_DIM))
+        if is_ruled_out(larger):
+            yield larger
         # A sensor's scaling leaves patches out of the search, and that is ruling them out too.
-        others = [
-            replace(other, scaling=options.scaling, dim=options.dim or _SEARCH_DIM)
-            for other in structures(replace(options, scaling=None), self._sizes.shape)
-            if other.structure() != chosen.structure()
-        ]
-        if not (excluded := list(filter(is_ruled_out, [larger, *others]))):
-            return
-        if not self._clearly_beats(1, self._accuracy(chosen)):
-            return
-        for model in excluded:
-            if model is larger:
-                yield model
+        for structure in structures(replace(options, scaling=None), self._sizes.shape):
+            other = replace(structure, scaling=options.scaling, dim=options.dim or _SEARCH_DIM)
+            if other.structure() == chosen.structure() or not is_ruled_out(other):
                 continue
-            probe = next(unlimited.of(model))
+            probe = next(unlimited.of(other))
             if self._is_outclassed(probe, self._accuracy(chosen, SKIM)):
                 continue
-            margin = chosen.margin if probe.training == "aware" else None
-            tuned = replace(self._tuned(probe), margin=margin)
+            tuned = replace(self._tuned(probe, _QUICK_SIGMAS), margin=chosen.margin)
             # The smallest front end comes first, because the least has to change for it to fit.
             smaller = [] if options.blocks else reversed(with_fewer_blocks(tuned))
             yield from filter(is_ruled_out, [*smaller, tuned])
@@ -213,12 +206,12 @@ class Search:
         least = max(1 - _OUTCLASSED * (1 - leader), leader / _OUTCLASSED)
         return self._accuracy(_starts(probe)[0], SKIM) < least - 2 * self._noise(leader, SKIM)
 
-    def _tuned(self, probe: Options) -> Options:
+    def _tuned(self, probe: Options, sigmas: Iterable[_Ladder] = _SIGMAS) -> Options:
         """With the scaling settled, and then sigma."""
         scaled = self._first_unbeaten(_starts(probe), GLANCE, errors=0 if probe.projects else 1)
         if scaled.sigma == probe.sigma:
             return scaled
-        return self._climbed(scaled, "sigma", _SIGMAS, GLANCE)
+        return self._climbed(scaled, "sigma", sigmas, GLANCE)
 
     def _sized(self, probe: Options, given: Options) -> Options:
         """The preferred size of those within a standard error of the best that was tried."""
