@@ -177,8 +177,8 @@ def _protect_old_classes(
     reason, classes = danger
     if not allow_forgetting:
         raise ThermoHDError(
-            f"these lessons could harm the model's old classes: {reason}. Nothing was learnt. Mix "
-            f"in old examples, above all of {listing([model.labels[n] for n in classes])}; or "
+            f"these lessons could harm the model's old classes: {reason}. Nothing was learnt. Add "
+            f"more old examples, above all of {listing([model.labels[n] for n in classes])}; or "
             "accept the risk with --allow-forgetting"
         )
     log.warning("These lessons could harm the model's old classes: %s", reason)

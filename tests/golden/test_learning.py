@@ -91,7 +91,7 @@ def test_lessons_that_would_wreck_the_old_classes_are_refused(
     school, counts, epochs, tmp_path, caplog
 ):
     model, lessons, old_accuracy = school
-    with pytest.raises(ThermoHDError, match="Mix in old examples"):
+    with pytest.raises(ThermoHDError, match="Add more old examples"):
         thermohd.learn(model, lessons(counts), tmp_path / "m.thd", epochs=epochs)
     assert not (tmp_path / "m.thd").exists()
     forgetful = thermohd.learn(model, lessons(counts), epochs=epochs, allow_forgetting=True)
