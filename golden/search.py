@@ -52,11 +52,14 @@ def train(
     options: Options,
     *,
     runs: Runs | None = None,
+    held_back: tuple[Array, Array] | None = None,
     rate: Rate | None = None,
     min_rate: float | None = None,
     calibrate: bool = False,
 ) -> Fit:
     """Train on raw samples `x` and labels `y`. Validation keeps each of the `runs` whole.
+
+    Samples and class indices that were `held_back` are validated on instead, and not learnt from.
 
     With `rate`, the size is the fastest whose validation accuracy is within one standard error of
     the best; with `min_rate` as well, it is the most accurate that reaches that rate. To
@@ -67,7 +70,7 @@ def train(
     labels, y = class_indices(y, len(x))
     if min_rate is not None:
         require_positive("the minimum rate", min_rate)
-    validation = Validation(x, y, runs)
+    validation = Validation(x, y, runs, held_back)
     search = Search(validation, rate=rate, min_rate=min_rate)
     chosen = search.settle(options)
     search.warn_of_ruled_out(options, chosen)
@@ -94,7 +97,7 @@ class Search:
         self._clearly_beats = validation.clearly_beats
         self._sizes = Sizes(
             shape=validation.x.shape[1:],
-            samples=len(validation.y),
+            samples=validation.samples,
             classes=validation.classes,
             rate=rate,
             min_rate=min_rate,

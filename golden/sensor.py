@@ -48,7 +48,8 @@ class Sensor:
         if encoder.kind == "ngram" or not signal:
             raise ThermoHDError(
                 "a stand-alone board takes rows of readings, so it cannot serve text, patches, or "
-                "arrays with a channel in each row: train on a table, with --window if need be"
+                "arrays with a channel in each row: leave out --standalone, or give the samples "
+                "the shape (instants, channels)"
             )
         return np.asarray(encoder.arrange(np.arange(self.window * self.channels)[None])[0])
 

@@ -71,7 +71,7 @@ def measured(trial: Trial, validation: Validation, watts: float = WATTS) -> Tria
     quantizer, inference, predicted = options.quantizer(), Meter(watts), []
     seconds = joules = 0.0
     for kept, held in validation.folds:
-        encoding, learning, growth = Meter(watts), Meter(watts), len(y) / len(kept)
+        encoding, learning, growth = Meter(watts), Meter(watts), validation.samples / len(kept)
         with encoding:
             trainer = Trainer(x[kept], y[kept], validation.classes, options, keep=True)
             _ = trainer.values if options.training == "aware" else trainer.hypervectors
@@ -82,7 +82,7 @@ def measured(trial: Trial, validation: Validation, watts: float = WATTS) -> Tria
                 queries = trainer.levels(quantizer)
             with learning:
                 levels = trainer.aware_levels(quantizer, queries, steps, options.margin)
-            longer = aware_steps(len(y), options) / steps
+            longer = aware_steps(validation.samples, options) / steps
         else:
             with learning:
                 vectors, _ = trainer.class_vectors(options.training, options.epochs)

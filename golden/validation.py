@@ -53,14 +53,24 @@ class Validation:
     """`folds` has the rows to learn from and those to score, for raw samples `x` of classes `y`.
 
     Small data has several folds, so that a choice rests on enough rows. Both parts are shuffled.
+    Samples and classes that were `held_back` for the purpose make the only fold, and are added to
+    `x` and `y` after the training `samples`.
     """
 
-    def __init__(self, x: Array, y: Array, runs: Runs | None) -> None:
-        self.x, self.y, self.classes = x, y, int(y.max()) + 1
+    def __init__(
+        self, x: Array, y: Array, runs: Runs | None, held_back: tuple[Array, Array] | None = None
+    ) -> None:
+        self.x, self.y, self.samples, self.classes = x, y, len(y), int(y.max()) + 1
+        parts = splits(y, _FOLDS, runs)
+        if held_back is not None:
+            self.x = np.concatenate([x, held_back[0].reshape(-1, *x.shape[1:])])
+            self.y = np.concatenate([y, held_back[1]])
+            shuffled = np.random.default_rng(0).permutation(len(held_back[1]))
+            parts = iter([(np.arange(len(y)), len(y) + shuffled)])
         self.folds: list[tuple[Array, Array]] = []
         self._least_rows = _ROWS_A_CLASS * len(y) // max(int(np.bincount(y).min()), 1)
         most = max(min(TRIAL.rows, _TRIAL_VALUES // x[:1].size), _LEAST_VALIDATED)
-        for kept, held in splits(y, _FOLDS, runs):
+        for kept, held in parts:
             if len(held):
                 kept = np.random.default_rng(0).choice(kept, min(most, len(kept)), replace=False)
                 self.folds.append((kept, held[: min(most, _MOST_VALIDATED)]))

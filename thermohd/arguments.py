@@ -205,6 +205,8 @@ def parser() -> argparse.ArgumentParser:
     add = command("learn", summary, "model", "data", "port?", "limit", "writes")
     add("-o", "--output", required=True, metavar="MODEL2")
     add("--reset", action="store_true", help="start from an empty memory")
+    text = "learn even if the old classes may lose over 2 points"
+    add("--allow-forgetting", action="store_true", help=text)
     add("--epochs", type=int, metavar="N", help="passes over the data; default: 1")
     add("--seed", type=int, metavar="N", help="of the order of the samples; default: 0")
 

@@ -94,8 +94,7 @@ class Samples:
 
     def folds(self, count: int) -> Iterator[tuple[Array, Array]]:
         """For each of `count` folds, the rows to learn from and the rows to score, in order."""
-        if self.codes is None:
-            raise ThermoHDError("the data has no labels to learn from and to score against")
+        assert self.codes is not None
         return ((kept, np.sort(held)) for kept, held in splits(self.codes, count, self.grouping))
 
     def fingerprint(self) -> str:
@@ -192,15 +191,19 @@ class Dataset:
         """`model`, knowing how to read data like this."""
         return replace(model, schema=self.schema)
 
+    def require_labels(self) -> None:
+        """Refuse data with a part that has no labels."""
+        if any(part.codes is None for part in self.parts):
+            raise ThermoHDError("the data has no labels to learn from and to score against")
+
     def split(self, fold: int = 0) -> tuple[Samples, Samples]:
         """The part to learn from and the part to score.
 
         Data with no split of its own gives up one of five folds: a fifth of each class, or of its
         runs.
         """
+        self.require_labels()
         samples = self.samples
-        if samples.codes is None or (self.test is not None and self.test.codes is None):
-            raise ThermoHDError("the data has no labels to learn from and to score against")
         if self.test is not None:
             return samples, self.test
         kept, held = next(islice(samples.folds(HELD_OUT_FOLDS), fold, None))

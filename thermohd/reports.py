@@ -22,8 +22,8 @@ from .golden.model import Model
 from .golden.options import Options
 from .golden.sensitivity import quantization, sensitivity
 from .golden.trials import pareto
-from .golden.validation import Validation
 from .inputs import chip_inputs, learnt_from, missing_share
+from .preparation import validation_of
 from .readers import read
 from .scores import Score, class_numbers, doubt, score
 from .targets import usual_board
@@ -84,7 +84,7 @@ def report(
     inputs = chip_inputs(model, scored)
     result = score(model, scored, model.nearest(inputs))
 
-    studies = _studies(model, learnt, held, board)
+    studies = _studies(model, learnt, dataset.validation, held, board)
     check = _simulated(model, scored, board, estimate, limit, target)
     figures = built.figures if built else vars(estimate)
     latency = figures["latency_cycles"] / figures["clock_mhz"] if estimate.fits else None
@@ -163,14 +163,16 @@ def _summary(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _studies(model: Model, learnt: Samples, held: Samples, board: Board) -> dict[str, Any]:
-    """Short trials on validation data. A converted model has no options to vary."""
+def _studies(
+    model: Model, learnt: Samples, part: Samples | None, held: Samples, board: Board
+) -> dict[str, Any]:
+    """Short trials on the validation `part` or on folds, if the model has options to vary."""
     tuned = model.training.get("trials")
     found = {"tuned": bool(tuned), "trials": [], "front": None, "sensitivity": None, "losses": None}
     if "options" not in model.training:
         return found
     options, (labels, y) = Options(**model.training["options"]), learnt.indexed()
-    validation = Validation(learnt.x, y, learnt.grouping)
+    validation = validation_of(learnt, part)
     if not validation.folds:
         return found
     log.info("Varying each option on validation data")

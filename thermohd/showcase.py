@@ -55,7 +55,7 @@ def demo(
         raise ThermoHDError(
             f"the RTL differs from the golden model on {simulated.mismatches} digits"
         )
-    built = build(model, folder, board=board)
+    built = build(model, folder, board=board, force=force)
     return Demo(
         accuracy=simulated.accuracy,
         samples=simulated.samples,

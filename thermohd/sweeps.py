@@ -12,6 +12,7 @@ import pandas as pd
 
 from . import grid, plots
 from .data import Data
+from .dependence import without_copies_of_test
 from .files import FilePath, OwnKind, check_output, marked
 from .golden import search
 from .golden.atomic import replacing
@@ -21,9 +22,9 @@ from .golden.faults import Faults
 from .golden.meter import WATTS
 from .golden.options import Options
 from .golden.progress import track
-from .golden.validation import Validation
 from .journal import is_journal, journal
 from .keywords import taken
+from .preparation import validation_of
 from .readers import read
 from .readers.request import Reading
 from .scores import class_numbers
@@ -82,7 +83,8 @@ def sweep(
     _check_outputs(folder, data, with_faults=bool(rates), force=force)
     if isinstance(data, str | PathLike) and folder.is_relative_to(Path(data).resolve()):
         raise ThermoHDError(f"{output} is inside the data, where the results would be read as data")
-    learnt, test = read(data, **reading).split()
+    dataset = without_copies_of_test(read(data, **reading))
+    learnt, test = dataset.split()
     labels, y = learnt.indexed()
     parts = (learnt.x, y), (test.x, class_numbers(labels, test))
 
@@ -100,11 +102,12 @@ def sweep(
     def faulty(setting: Setting, rate: float) -> dict[str, float]:
         return faults(setting).accuracies(rate)
 
-    with journal(folder / "sweep.sqlite", learnt.fingerprint() + test.fingerprint()) as done:
+    seen = "".join(part.fingerprint() for part in (learnt, dataset.validation, test) if part)
+    with journal(folder / "sweep.sqlite", seen) as done:
 
         def settle(options: Options) -> Any:
             def work() -> Any:
-                return asdict(search.settle(Validation(learnt.x, y, learnt.grouping), options))
+                return asdict(search.settle(validation_of(learnt, dataset.validation), options))
 
             return done.get(["settled", asdict(options)], work)
 

@@ -93,16 +93,15 @@ def learn(
     Lessons that may cost the old classes over 2 points are refused before anything changes, unless
     `allow_forgetting` is given. `force` lets `output` replace any file.
     """
+    if build is not None and port is None:
+        raise ThermoHDError("--build needs --port")
     if output is not None:
-        built_in = None if build is None else _build_folder(build) / "thermohd-built-in.thd"
-        check_output(output, model, data, built_in, force=force)
+        check_output(output, model, data, build and _built_in_model(build), force=force)
     require_range("epochs", epochs, 1, 100_000)
     require_range("seed", seed, 0, MAX_SEED)
     require_limit(limit)
-    if build is not None and port is None:
-        raise ThermoHDError("--build needs --port")
     model = as_model(model)
-    dataset = read(data, model=model, **reading)
+    dataset = read(data, model=model, learning=True, **reading)
     samples, test = dataset.samples[:limit] if limit else dataset.samples, dataset.test
     start = learning.emptied(model) if reset else model
     course = _course(model, samples, epochs, seed)
@@ -164,9 +163,11 @@ def _course(model: Model, samples: Samples, epochs: int, seed: int) -> _Course:
     return _Course(chip_inputs(model, samples), slots[samples.codes], labels, epochs, seed)
 
 
-def _build_folder(build: FilePath) -> Path:
-    """A build is named by its folder, or by the bitstream in it."""
-    return Path(build).parent if Path(build).is_file() else Path(build)
+def _built_in_model(build: FilePath) -> Path:
+    """The file of the model that a build starts with."""
+    from .builds import BUILT_IN_MODEL, Built
+
+    return Built.at(build).folder / BUILT_IN_MODEL
 
 
 def _protect_old_classes(

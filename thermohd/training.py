@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from .alarms import AlarmRule
 from .boards import BoardOrName, board_named
 from .crossvalidation import CrossValidation, cross_validate
-from .data import Data, Dataset, Samples, listing
-from .dependence import without_copies_of_test
+from .data import Data, Dataset, Samples
 from .files import FilePath, ModelOrPath, check_output
 from .golden import modelfile, search
 from .golden.arrays import Array
@@ -23,9 +20,9 @@ from .golden.options import Options
 from .golden.sensor import Sensor
 from .golden.sizes import Rate
 from .golden.training import Fit
-from .inputs import chip_inputs, missing_share
-from .inspection import findings
+from .inputs import chip_inputs
 from .keywords import taken
+from .preparation import held_back, parted
 from .readers import read
 from .readers.request import Reading
 from .rtl import rates
@@ -34,7 +31,6 @@ from .targets import Target
 
 log = logging.getLogger(__name__)
 
-_RARE = 10
 _MOST_FOLDS = 100
 
 
@@ -91,24 +87,19 @@ def train(
     reading, settings = taken(options, Reading), Options(**options)
     if output is not None:
         check_output(output, data, like, force=force)
-    for name, value in (fitting | {"min-rate": min_rate, "standalone": None}).items():
-        if value is not None and board is None:
-            raise ThermoHDError(f"--{name} needs --board")
+    require_board(board, fitting | {"min-rate": min_rate})
     if folds is not None:
         require_range("the number of folds", folds, 2, _MOST_FOLDS)
     record = {"board": None if board is None else board_named(board).name, "target": fitting}
-    alarms, dataset = (
-        AlarmRule(normal=normal, alarm=alarm),
-        read(data, encoder=settings.encoder, **reading),
-    )
-    dataset = parted(dataset, hold_out=folds is None)
-    learnt = dataset.samples
-    labels, bus, shape = learnt.indexed()[0], fitting.get("standalone"), learnt.x.shape[1:]
+    alarms = AlarmRule(normal=normal, alarm=alarm)
+    dataset = parted(read(data, encoder=settings.encoder, **reading), hold_out=folds is None)
+    learnt, labels = dataset.samples, dataset.samples.indexed()[0]
     alarms.normal_among(labels)  # A misspelt class is refused before the search.
-    sensor = Sensor.for_samples(shape, dataset.schema.stride, bus) if bus else None
+    sensor = sensor_for(dataset, fitting.get("standalone"))
     if template:
-        template.require(settings, shape, len(labels))
+        template.require(settings, learnt.x.shape[1:], len(labels))
     rate = None if board is None else rate_on(board, sensor, **fitting)
+    validation_part = held_back(labels, dataset.validation)
 
     def fitted(samples: Samples) -> Fit:
         return search.train(
@@ -116,6 +107,7 @@ def train(
             class_numbers(labels, samples),
             settings,
             runs=samples.grouping,
+            held_back=validation_part,
             rate=rate,
             min_rate=min_rate,
             calibrate=True,
@@ -127,61 +119,24 @@ def train(
     return finish(fit, dataset, labels, output, rate and rate(fit.model.geometry), alarms, crossed)
 
 
-def held_back(labels: tuple[Label, ...], validation: Samples | None) -> tuple[Array, Array] | None:
-    """The samples of a validation part that are of the classes `labels`, and their indices."""
-    if validation is None:
-        return None
-    y = class_numbers(labels, validation)
-    return validation.x[y >= 0], y[y >= 0]
+def require_board(board: BoardOrName | None, given: dict[str, Any]) -> None:
+    """Refuse the `given` options that mean nothing without a board."""
+    for name, value in given.items():
+        if board is None and value is not None and name != "standalone":
+            raise ThermoHDError(f"--{name} needs --board")
+
+
+def sensor_for(dataset: Dataset, bus: str | None) -> Sensor | None:
+    """The sensor that would send the data's rows over `bus`, if the board is to stand alone."""
+    shape = dataset.samples.x.shape[1:]
+    return Sensor.for_samples(shape, dataset.schema.stride, bus) if bus else None
 
 
 def for_a_sensor(options: dict[str, Any]) -> dict[str, Any]:
+    """`options` with the scaling that a stand-alone board applies."""
     if options.get("scaling") not in (None, "sensor"):
         raise ThermoHDError("--standalone has a scaling of its own: leave out --scaling")
     return options | {"scaling": "sensor"}
-
-
-def parted(dataset: Dataset, *, hold_out: bool = True) -> Dataset:
-    """The data with a test part, unless none is to be held out; and notices of what it is."""
-    dataset = without_copies_of_test(dataset)
-    for subject, finding in findings(dataset).items():
-        log.log(
-            logging.WARNING if subject == "left out" else logging.INFO,
-            "%-9s %s",
-            subject.capitalize() + ":",
-            finding,
-        )
-    learnt, test = (
-        dataset.split()
-        if hold_out or dataset.samples.codes is None
-        else (dataset.samples, dataset.test)
-    )
-    labels, y = learnt.indexed()
-    if dataset.test is not None:
-        log.info("Learning from %d samples; scoring on %d others", len(learnt), len(dataset.test))
-    elif test is not None:
-        log.info(
-            "Learning from %d samples; scoring on %d others, held out %s. The saved model will not "
-            "have seen that fifth: train --folds 5 cross-validates, and then learns from all",
-            len(learnt), len(test), "at random" if test.runs is None else "by run or time",
-        )  # fmt: skip
-    if (missing := missing_share(learnt.x)) == 1:
-        raise ThermoHDError("every value of the samples is missing")
-    if missing:
-        log.warning(
-            "%.3g %% of the training values are missing, and count as the mean", 100 * missing
-        )
-    if dataset.columns and not dataset.schema.categories.keys() >= set(dataset.columns):
-        rows = learnt.x.reshape(-1, learnt.x.shape[-1])
-        flat, at = np.fmin.reduce(rows) == np.fmax.reduce(rows), 0
-        widths = ((name, dataset.schema.width(name)) for name in dataset.columns)
-        if constant := [name for name, width in widths if flat[at : (at := at + width)].all()]:
-            log.info("Constant in training, and so of no effect: %s", listing(constant))
-    if rare := [labels[n] for n in np.flatnonzero(np.bincount(y) < _RARE)]:
-        log.warning(
-            "Under %d samples to learn from, so expect poor recall: %s", _RARE, listing(rare)
-        )
-    return replace(dataset, samples=learnt, test=test)
 
 
 def finish(

@@ -29,10 +29,11 @@ from .golden.training import fit
 from .golden.trials import Chip, Trial, pareto
 from .golden.validation import Validation
 from .keywords import taken
+from .preparation import parted, validation_of
 from .readers import read
 from .readers.request import Reading
 from .targets import Target
-from .training import Training, finish, for_a_sensor, parted, rate_on
+from .training import Training, finish, for_a_sensor, rate_on, require_board, sensor_for
 
 log = logging.getLogger(__name__)
 
@@ -90,8 +91,7 @@ def tune(
     require_positive("the wattage", watts)
     given = {"learn": learn, "spare": spare, "standalone": standalone}
     fitting: dict[str, Any] = {name: value for name, value in given.items() if value}
-    if board is None and (learn or spare):
-        raise ThermoHDError(f"--{'learn' if learn else 'spare'} needs --board")
+    require_board(board, fitting)
     board = None if board is None else board_named(board)
     study_file = None if storage or output is None else Path(f"{output}.study")
     if output is not None:
@@ -99,18 +99,18 @@ def tune(
     if study_file:
         check_output(study_file, data, own=studies.is_study, force=force)
 
-    dataset = parted(read(data, **reading))
+    dataset = parted(read(data, encoder=fixed.get("encoder"), **reading))
     learnt, (labels, y) = dataset.samples, dataset.samples.indexed()
     alarms.normal_among(labels)  # A misspelt class is refused before the search.
-    shape, stride = learnt.x.shape[1:], dataset.schema.stride
-    sensor = Sensor.for_samples(shape, stride, standalone) if standalone else None
+    shape, sensor = learnt.x.shape[1:], sensor_for(dataset, standalone)
     rate = None if board is None else rate_on(board, sensor, **fitting)
     chip = None if board is None else chip_of(board, sensor, **fitting)
-    usual = Validation(learnt.x, y, learnt.grouping)
+    usual = validation_of(learnt, dataset.validation)
     # Neighbouring rows often share a speaker, a batch or a day, and many trials would learn to
     # exploit that. So rows that name no runs count as one run, and give up a block of each class.
-    one_run = Runs(np.zeros(len(y), int), gap=0)
-    validation = usual if learnt.grouping else Validation(learnt.x, y, one_run)
+    validation = usual
+    if learnt.runs is None and dataset.validation is None:
+        validation = Validation(learnt.x, y, Runs(np.zeros(len(y), int), 0, learnt.originals))
     if not validation.folds:
         raise ThermoHDError("there are too few samples to hold any back for validation")
 
@@ -119,7 +119,8 @@ def tune(
     with suppress(RuledOut):  # A trial may still fit, with fewer bits or another encoder.
         default = search.settle(start)
     space = tuning.Space(fixed, default, validation, limits, chip)
-    subject = [learnt.fingerprint(), sorted(fixed.items()), limits, board, sampler, watts]
+    seen = "".join(part.fingerprint() for part in (learnt, dataset.validation) if part)
+    subject = [seen, sorted(fixed.items()), limits, board, sampler, watts]
     digest = hashlib.sha256(repr([*subject, fitting, sensor, default]).encode()).hexdigest()
     with studies.study(f"thermohd-{digest[:16]}", storage or study_file) as study:
         if earlier := len(tuning.finished(study)):

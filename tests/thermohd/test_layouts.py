@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import struct
 
@@ -99,6 +100,26 @@ def test_only_the_training_part_is_learnt_from(tmp_path, rng):
         assert thermohd.train(tmp_path / f"{n}", tmp_path / f"{n}.thd").samples == 30
     assert (tmp_path / "0.thd").read_bytes() == (tmp_path / "1.thd").read_bytes()
     assert len(thermohd.load(tmp_path / "0.thd").learnt) == 100
+
+
+def test_a_validation_part_chooses_the_options(tmp_path, rng, caplog):
+    flipped = table(rng, 40).assign(label=CLASSES[::-1] * 20)
+    files = {"train.csv": table(rng, 100), "val.csv": flipped, "test.csv": table(rng, 30)}
+    write_files(tmp_path, {name: csv(frame) for name, frame in files.items()})
+    with caplog.at_level("INFO"):
+        thermohd.train(tmp_path)
+    scores = [float(text) for text in re.findall(r"Validation ([\d.]+) %", caplog.text)]
+    assert scores and min(scores) < 10
+
+
+def test_nothing_is_learnt_from_a_lone_test_part(tmp_path, rng):
+    x, y = rng.normal(size=(40, 3)), np.arange(40) % 2
+    np.savez(path := tmp_path / "d.npz", X_test=x, y_test=y)
+    model = thermohd.train((x + 1, y), dim=16).model
+    for learning in (lambda: thermohd.train(path), lambda: thermohd.learn(model, path)):
+        with pytest.raises(ThermoHDError, match="only a test part"):
+            learning()
+    assert thermohd.evaluate(model, path).samples == inspect(path, parts="none").samples == 40
 
 
 def test_a_test_part_with_no_labels_is_only_predicted(tmp_path, rng):

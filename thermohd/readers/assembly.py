@@ -32,8 +32,13 @@ def assemble(layout: Layout, request: Request) -> Dataset:
     parts = {part: entries for part, entries in parts.items() if entries}
     if request.is_off("parts"):
         parts = {TRAINING: layout.entries}
-    if len(parts) > 1 and TRAINING not in parts:
-        parts = {TRAINING: parts[TEST]}
+    if TRAINING not in parts:
+        if request.learning or (request.labelled and not request.model):
+            raise ThermoHDError(
+                f"it has only a {' and a '.join(parts)} part, and nothing is learnt from that: "
+                "add the training part, or give --parts none"
+            )
+        parts = {TRAINING: parts.get(TEST) or parts[VALIDATION]}
     first, found = None, {}
     for part, entries in parts.items():
         dataset = _read_part(layout, entries, replace(request, like=first))

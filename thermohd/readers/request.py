@@ -87,7 +87,8 @@ class Request(Reading):
 
     Labels are skipped if `labelled` is False, and optional if it is None. `recordings` get a window
     even where none is asked for. A `bare` table has no labels, and is read row for row. `encoder`
-    is the kind that will learn from the data, if the user chose one.
+    is the kind that will learn from the data, if the user chose one. `learning` says that the
+    `model` is to learn from it.
     """
 
     model: Model | None = None
@@ -96,6 +97,7 @@ class Request(Reading):
     recordings: bool = False
     bare: bool = False
     encoder: str | None = None
+    learning: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
