@@ -67,8 +67,8 @@ class FloatModel:
     ) -> Model:
         """The integer model. `examples` of raw samples set its fixed scales."""
         x, (classes, dim) = flattened(examples, self.features), self.class_vectors.shape
-        if np.isnan(x).any():
-            raise ThermoHDError("the samples have missing values, which the original cannot take")
+        if not np.isfinite(x).all():
+            raise ThermoHDError("the original cannot take missing values, nor infinite ones")
         calibration = x[np.random.default_rng(0).permutation(len(x))[:CALIBRATION_ROWS]]
         encoder: Encoder
         tables: dict[str, Array]
@@ -151,7 +151,9 @@ def _numbers(name: str, values: Array, *, zeros: bool = False) -> Array:
     try:
         array = checked_samples(values).astype(np.float64)
     except ValueError:
-        raise ThermoHDError(f"{name} must be a matrix of finite real numbers") from None
+        array = np.array(np.nan)
+    if not np.isfinite(array).all():
+        raise ThermoHDError(f"{name} must be a matrix of finite real numbers")
     if not (zeros or array.any()):
         raise ThermoHDError(f"{name} is all zeros")
     return array

@@ -68,6 +68,11 @@ class Build:
     pins: dict[str, str]
 
 
+def build_folder(path: FilePath) -> Path:
+    """The folder of a build that is named by that folder, or by the bitstream in it."""
+    return Path(path).parent if Path(path).name in _BITSTREAMS else Path(path)
+
+
 @dataclass(frozen=True)
 class Built:
     """A folder that `build` wrote. `figures` are those of its `Build`."""
@@ -79,7 +84,7 @@ class Built:
     @classmethod
     def at(cls, path: FilePath, wanted: BoardOrName | None = None) -> "Built":
         """`path` is the folder, or the bitstream in it. It has to be for `wanted`, if given."""
-        folder = Path(path).parent if Path(path).name in _BITSTREAMS else Path(path)
+        folder = build_folder(path)
         try:
             record = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
             board, design = board_of(record["board"]), record["design"]

@@ -165,9 +165,9 @@ def _course(model: Model, samples: Samples, epochs: int, seed: int) -> _Course:
 
 def _built_in_model(build: FilePath) -> Path:
     """The file of the model that a build starts with."""
-    from .builds import BUILT_IN_MODEL, Built
+    from .builds import BUILT_IN_MODEL, build_folder
 
-    return Built.at(build).folder / BUILT_IN_MODEL
+    return build_folder(build) / BUILT_IN_MODEL
 
 
 def _protect_old_classes(

@@ -32,7 +32,7 @@ def rewrite(path, header=(), **arrays):
 
 
 def test_there_are_released_models():
-    assert len(RELEASED) >= 14
+    assert len(RELEASED) >= 16
 
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
@@ -53,6 +53,19 @@ def test_a_released_model_that_has_learnt_opens_whole():
         model.typical.tolist(),
         model.counters.tolist(),
     ] == known
+
+
+def test_a_released_model_keeps_its_record_of_the_data():
+    model = thermohd.load(RELEASED[0].with_name("v3-log.thd"))
+    schema = model.schema
+    assert (schema.label_column, schema.run_column, schema.time_columns) == (
+        "state",
+        "unit",
+        ("time",),
+    )
+    assert (model.alarms, model.has_alarm_rule, len(model.learnt)) == ((), True, 48)
+    older = thermohd.load(RELEASED[0].with_name("v2-inverted.thd")).schema
+    assert (older.columns, older.label_column) == (("temp", "vib"), "label")
 
 
 def test_round_trip(saved, rng, tmp_path):

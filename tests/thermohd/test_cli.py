@@ -14,7 +14,7 @@ def files(tmp_path_factory):
     x = rng.normal(size=(90, 20)) + 3 * rng.normal(size=(3, 20))[y]
     np.savez(folder / "good.npz", X_train=x[:60], y_train=y[:60], X_test=x[60:], y_test=y[60:])
     np.savez(folder / "narrow.npz", X=x[:, :7], y=y)
-    np.savez(folder / "inf.npz", X=np.where(np.arange(90)[:, None] == 4, np.inf, x), y=y)
+    np.savez(folder / "huge.npz", X=np.where(np.arange(90)[:, None] == 4, 1e200, x), y=y)
     np.savez(folder / "one.npz", X=x, y=0 * y)
     (folder / "empty.csv").touch()
     (folder / "table.csv").write_text("a,b\n1,2\n")
@@ -75,7 +75,7 @@ def test_text_output(files, capsys):
     ("line", "message"),
     [
         ("evaluate small narrow.npz", "7 features, but the model needs 20"),
-        ("train inf.npz -o small", "sample 5, feature 1 is inf"),
+        ("train huge.npz -o small", "sample 5, feature 1 is 1e+200"),
         ("train one.npz -o small", "only one class"),
         ("train empty.csv -o small --label y", "is empty"),
         ("train missing.csv -o small", "missing.csv: No such file"),

@@ -169,6 +169,10 @@ def test_predict_follows_the_file_and_applies_or_refuses_each_option():
     model = thermohd.train(log, window=20, dim=256).model
     assert thermohd.predict(model, log[::-1]) == y[::-20].tolist()
     assert len(thermohd.predict(model, log, stride=1)) == 981
+    untimed = thermohd.train(log[["p", "label"]], window=20, dim=256).model
+    assert thermohd.predict(untimed, log[::-1]) == y[::-20].tolist()
+    durations = log.drop(columns="time").assign(cycle_time=np.resize(VALUES, 1000))
+    assert thermohd.predict(untimed, durations) == y[::20].tolist()
     for option in ({"window": 50}, {"ignore": "p"}, {"keep": "time"}, {"size": (2, 2)}):
         with pytest.raises(ThermoHDError, match=f"--{next(iter(option))} cannot"):
             thermohd.predict(model, log, **option)

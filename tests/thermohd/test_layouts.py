@@ -191,6 +191,9 @@ def test_labels_from_names_and_folders(tmp_path, rng, pattern, runs):
         ("a1/r a2/r b1/r b2/r", "numbered-folder", {"label_from": "numbered-folder"}, ["a", "b"]),
         ("ok_1/r ok_2/r worn_1/r worn_2/r", None, {}, ["ok", "worn"]),
         ("a_acc a_gyro", "different sensors", {"label_from": "name"}, ["a_acc", "a_gyro"]),
+        ("cat/good cat/x dog/y dog/z", None, {}, ["cat", "dog"]),
+        ("train_2025/a_1 train_2025/b_1 test_2026/a_1", None, {}, ["a", "b"]),
+        ("a b old/a new/b", "from name", {"label_from": "name"}, ["a", "b"]),
         ("a/acc a/gyro b/acc b/gyro", "different sensors", {"label_from": "folder"}, ["a", "b"]),
     ],
 )  # fmt: skip

@@ -111,7 +111,7 @@ def test_an_unsigned_plot_beside_a_journal_is_a_sweeps_own():
 
 
 def test_learn_replaces_its_own_input_only_with_force():
-    built_in = Path("out", builds._MODEL)
+    built_in = Path("out", builds.BUILT_IN_MODEL)
     built_in.write_bytes(before := Path("m.thd").read_bytes())
     for output, where in (("m.thd", {}), (built_in, {"build": "out", "port": "virtual"})):
         with pytest.raises(ThermoHDError, match="is an input"):

@@ -45,7 +45,8 @@ def _table(document: Any) -> Source:
     names = list(dict.fromkeys(name for row in rows for name in row))
     found = of_columns({name: [row.get(name) for row in rows] for name in names})
     words = sum(not is_number(cell) for cell in found.first_row.values())
-    return replace(found, numeric=1 - words / max(len(names), 1))
+    # A single record is more likely a file of settings, however many numbers it has.
+    return replace(found, numeric=1 - words / len(names) if len(rows) > 1 and names else 0)
 
 
 def _records(document: Any) -> list[Any]:

@@ -16,7 +16,7 @@ from ..golden.errors import ThermoHDError
 from .cells import is_number, is_time
 from .containers import members
 from .entry import Entry, pass_over
-from .formats import DataFile
+from .formats import IMAGE_FORMATS, DataFile
 from .labels import as_labels, is_no_label
 from .names import LABELS, RUNS, SAMPLES, is_id_name, split_part, split_role
 from .parts import part_column
@@ -34,7 +34,7 @@ def parallel_files(files: list[DataFile]) -> dict[DataFile, Parallel]:
     """The files that have one of labels beside them, as `X_train.txt` has `y_train.txt`."""
     groups: dict[object, dict[str, list[DataFile]]] = {}
     axes = {file.name.parent for file in files if file.stem.lower() == "z"}
-    for file in (f for f in files if f.format != "image" and f.name.parent not in axes):
+    for file in (f for f in files if f.suffix not in IMAGE_FORMATS and f.name.parent not in axes):
         role, key = split_role(file.stem)
         groups.setdefault((file.name.parent, key), {}).setdefault(role or SAMPLES, []).append(file)
     pairs = {}

@@ -58,14 +58,17 @@ def assign_parts(entries: list[Entry], request: Request) -> tuple[list[Entry], s
 def _assigned(
     entries: list[Entry], names: list[tuple[str | None, str]], level: int
 ) -> tuple[list[Entry], str]:
+    """The entries that `names` put in a part, each with the rest of its name at `level`."""
     written: dict[str, dict[str, None]] = {}
+    # If each part has one folder, as in `train_2025` and `test_2026`, its name says nothing more.
+    one_each = len(set(names)) == len({part for part, _ in names})
     for entry, (part, rest) in zip(entries, names, strict=True):
         if part is None:
             continue
         at = min(level, len(entry.place) - 1)
         written.setdefault(part, {})[entry.file.name.parts[at]] = None
         entry.part, is_folder = part, 0 <= at < len(entry.place) - 1
-        entry.place[at : at + 1 or None] = [] if is_folder and not rest else [rest]
+        entry.place[at : at + 1 or None] = [] if is_folder and (one_each or not rest) else [rest]
     finding = "; ".join(f"{part}: {listing(list(found))}" for part, found in written.items())
     return [entry for entry in entries if entry.part], finding
 

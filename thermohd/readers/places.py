@@ -49,6 +49,12 @@ def label_from_places(
             # A part with no folders at all may still have its classes in its names.
             sorted_parts = {entry.part for entry in entries if entry.folders}
             loose = [e for e in entries if not e.folders and e.part in sorted_parts]
+            if not request.model and 2 * len(loose) >= len(entries):
+                stems, tops = (
+                    [e.place[0] for e in loose],
+                    [e.place[0] for e in entries if e.folders],
+                )
+                raise _either(("name", stems), ("top-folder", tops))
             pass_over((entry.file for entry in loose), "the files that are in no class's folder")
             entries = [e for e in entries if e.folders or e.part not in sorted_parts]
             place = _likeliest_place([entry for entry in entries if entry.folders], kind)
@@ -59,11 +65,16 @@ def label_from_places(
     known = {label for label in labels if label}
     for entry, label in zip(entries, labels, strict=True):
         entry.label = label or _known_start(entry.place[-1], known)
+    if request.label_from:
+        pass_over((entry.file for entry in entries if not entry.label), "the files with no label")
+        if not (entries := [entry for entry in entries if entry.label]):
+            raise ThermoHDError(f"no file has a class by --label-from {place}")
     assign_runs(entries)
     return entries, place
 
 
 def _names_at(place: str, entries: list[Entry], kind: str, request: Request) -> list[str]:
+    """The class that each entry has by `place`, or "" if it has none."""
     if place != "name":
         at = -1 if place == "folder" else 0
         folders = [entry.folders[at] if entry.folders else "" for entry in entries]
@@ -112,6 +123,7 @@ def _known_place(entries: list[Entry], kind: str, request: Request) -> str | Non
 
 
 def _names_are_classes(entries: list[Entry], kind: str) -> bool:
+    """Whether the names of the files in one folder tell several classes apart."""
     stems = [entry.place[-1] for entry in entries]
     if kind == TEXT:
         return len(set(stems)) > 1
@@ -140,9 +152,11 @@ def _likeliest_place(entries: list[Entry], kind: str) -> str:
             if not only_numbered(tops):
                 raise _either(("top-folder", tops), ("folder", owns))
             place, classes = "folder", owns
-    if any(map(is_normal, stems)) and len(set(stems)) > 1 and not any(map(is_normal, classes)):
-        return "name"
     folders = ["/".join(entry.folders) for entry in entries]
+    if any(map(is_normal, stems)) and not any(map(is_normal, classes)):
+        repeated = 1 < len(set(stems)) <= len(stems) / 2
+        if _crossed(folders, stems) or (repeated and only_numbered(classes)):
+            return "name"
     if kind == TABLES and _crossed(folders, stems):
         if _are_sensors(entries, folders, stems):
             raise ThermoHDError(
@@ -224,11 +238,8 @@ def assign_runs(entries: list[Entry]) -> None:
     of_class: dict[str, set[str]] = {}
     for entry, run in zip(entries, runs, strict=True):
         of_class.setdefault(entry.label, set()).add(run)
-    # Folders that are merely numbered within each class have nothing in common.
-    runs = [
-        "/".join(e.folders) if run.isdigit() and e.folders[0] == e.label else run
-        for e, run in zip(entries, runs, strict=True)
-    ]
     if all(runs) and min(map(len, of_class.values())) > 1:
         for entry, run in zip(entries, runs, strict=True):
-            entry.run = run
+            # Folders that are merely numbered within each class have nothing in common.
+            own = run.isdigit() and entry.folders[0] == entry.label
+            entry.run = "/".join(entry.folders) if own else run

@@ -95,6 +95,14 @@ def decide_roles(
     )
 
 
+def is_timestamp(column: Column) -> bool:
+    """Whether a column's values bear out that it is the time."""
+    if column.kind != NUMBERS:
+        return column.kind == TIMES
+    values = finite(column.values()[:_MOST_ROWS])
+    return _role_in_time(column.name, values, np.zeros(len(values), int)) == TIMESTAMP
+
+
 def _ticks(clocks: list[Column], rows: Array) -> Array | None:
     """For each of `rows`, a number that is the same where the first of the `clocks` is."""
     for column in clocks:

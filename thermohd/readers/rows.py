@@ -108,8 +108,7 @@ class Rows:
         sizes = [rows for _, rows in self._tables]
         files = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
         if request.columns:
-            others = (n for n in columns if n not in (*request.columns, self._selection.group))
-            schema = replace(request.schema, time_columns=tuple(others))
+            schema = replace(request.schema, time_columns=self._selection.known_clocks())
         else:
             schema = self._decided(y, files)
         # Predictions for single rows stay in the file's order.

@@ -5,6 +5,7 @@ from ..golden.errors import ThermoHDError
 from .columns import NUMBERS, WORDS, Column
 from .names import is_run_name, is_time_name
 from .request import MAX_COLUMNS, Request, is_unnamed
+from .roles import is_timestamp
 from .source import Source
 
 
@@ -54,7 +55,15 @@ class Selection:
         if not clocks and self._request.shape:
             # This file may have a clock that the training data lacked.
             clocks = [name for name in spare if is_time_name(name) and name not in schema.left_out]
-        self.columns |= {name: Column(name) for name in clocks}
+        if self._request.shape or self._request.labelled is not False:
+            self.columns |= {name: Column(name) for name in clocks}
+
+    def known_clocks(self) -> tuple[str, ...]:
+        """Of the columns read beside the known features, those that tell the time."""
+        schema = self._request.schema
+        trusted, others = {self.time, *schema.time_columns}, {self.group, *(schema.columns or ())}
+        read = (column for name, column in self.columns.items() if name not in others)
+        return tuple(c.name for c in read if c.name in trusted or is_timestamp(c))
 
     def _select_all(self, first: Source) -> None:
         request, names = self._request, first.names
