@@ -20,6 +20,7 @@ class Schema:
     time_columns: the column that orders the rows, or a date and a time of day that do so together.
     categories: for a column of text, the values that each get a feature, 1 or 0.
     units: for a column whose numbers are written with a unit, that unit.
+    thousands: the columns whose numbers reach 1,000, in which 1.234 may therefore mean 1,234.
     stride: the rows from one window to the next, if that is not the window's length.
     sample_rate: the rate of recordings, in hertz.
     image_depth: how the pixels of images were stored.
@@ -34,6 +35,7 @@ class Schema:
     time_columns: tuple[str, ...] = ()
     categories: dict[str, list[str]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    thousands: tuple[str, ...] = ()
     stride: int | None = None
     sample_rate: int | None = None
     image_depth: str | None = None
@@ -42,7 +44,7 @@ class Schema:
 
     def __post_init__(self) -> None:
         # A model file's JSON gives lists.
-        for name in ("columns", "time_columns", "switched_off"):
+        for name in ("columns", "time_columns", "thousands", "switched_off"):
             if (names := getattr(self, name)) is not None:
                 object.__setattr__(self, name, tuple(names))
 

@@ -21,6 +21,7 @@ _CERTAINTY = 6
 _LEAST_PAIRS, _MOST_PAIRS, _MOST_FEATURES = 20, 20_000, 256
 #: The gap at a cut takes no more than this share of the smallest class.
 _LONGEST_GAP = 0.05
+_LONG_STRETCH = 10
 #: A sample with this many values may be a stretch of signal.
 _SIGNAL_VALUES = 32
 #: A column with no more values than this is coarse enough for samples to be equal by chance.
@@ -37,7 +38,7 @@ def stretches(*marks: Array) -> Array:
 
 
 def in_blocks(samples: Samples, *, timed: bool, images: bool) -> None:
-    """Make each stretch of one label a run, if neighbouring samples are alike or are `timed`.
+    """Make each stretch of one label a run, if the samples are alike, `timed`, or of a log.
 
     `images` count as alike only if they are nearly the same, as the frames of a video are.
     """
@@ -52,10 +53,20 @@ def in_blocks(samples: Samples, *, timed: bool, images: bool) -> None:
         reach = _reach(x, y, least)
         if is_signal and not reach:
             reach = _reach(_levels(x[:_MOST_PAIRS]), y[:_MOST_PAIRS], least)
-    if reach or timed:
+    if reach or timed or _is_log(y):
         samples.runs, samples.block = stretches(y), 1 + 4 * reach
         smallest = min(samples.counts().values())
         samples.gap = max(min(reach, int(_LONGEST_GAP * smallest)), 1)
+
+
+def _is_log(y: Array) -> bool:
+    """Whether each class comes back in several long stretches, as no sorting would leave them."""
+    lengths = np.diff(np.flatnonzero(np.r_[True, y[1:] != y[:-1], True]))
+    is_long = lengths >= _LONG_STRETCH
+    several = np.count_nonzero(is_long) >= 3 * np.count_nonzero(np.bincount(y))
+    return bool(
+        several and lengths[is_long].sum() > 0.95 * len(y) and np.median(lengths) >= _LONG_STRETCH
+    )
 
 
 def _levels(x: Array) -> Array:

@@ -104,7 +104,7 @@ def _runs(dataset: Dataset) -> str:
     elif samples.run_names:
         origin = f"one for each file or folder, such as {samples.run_names[0]!r}"
     elif samples.block is not None:
-        why = "neighbouring samples are alike" if samples.block > 1 else "the rows have times"
+        why = "neighbouring samples are alike" if samples.block > 1 else "the rows are a log"
         origin = f"one for each stretch of a label, since {why}"
     elif schema.columns or schema.stride:
         origin = "one for each stretch of a label, or each start of the clock"

@@ -112,6 +112,14 @@ def test_rows_that_resemble_their_neighbours_are_split_in_blocks(rng, as_arrays)
     assert thermohd.train(data, group="none", **MEMORISING).interval[0] > 0.6
 
 
+def test_an_odometer_does_not_give_away_a_label_that_comes_in_stretches(rng):
+    frame = pd.DataFrame(
+        {"km": rng.exponential(size=1000).cumsum(), "label": np.arange(1000) // 50 % 2}
+    )
+    assert not thermohd.train(frame).beats_majority
+    assert thermohd.train(frame, group="none").accuracy > 0.7
+
+
 def test_windows_that_were_cut_beforehand_are_split_in_blocks(rng):
     gains = np.repeat(rng.uniform(0.5, 3, 20), 30)
     x = gains[:, None] * rng.normal(size=(600, 64))

@@ -1,5 +1,8 @@
 """Logs as instruments and terminals write them: preambles, damaged rows, clocks and labels."""
 
+import csv
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,6 +123,19 @@ def test_a_multiplier_that_training_lacked_is_refused(tmp_path, hot):
     assert read(tmp_path / "b.csv", model=model, decimal=",").samples.x.tolist() == [[1200, 0]]
 
 
+def test_a_point_is_in_doubt_in_a_column_that_reached_thousands(tmp_path, hot):
+    model = thermohd.train(hot.assign(temp=30 * hot.temp), dim=16).model
+    write_files(tmp_path, {"a.txt": "temp\tload\n1.800\t1\n2.550\t0\n"})
+    with pytest.raises(ThermoHDError, match=r"'1\.800'.*--decimal"):
+        thermohd.predict(model, tmp_path / "a.txt")
+
+
+def test_no_early_row_is_taken_for_the_header(tmp_path):
+    lines = ["a,b,kind", "NaN,NaN,other", *(f"{row},target" for row in ROWS)]
+    data = read(write_files(tmp_path, {"a.csv": "\n".join(lines)}) / "a.csv", label=-1)
+    assert (data.columns, data.samples.counts()) == (("a", "b"), {"other": 1, "target": 120})
+
+
 def test_a_workbook_with_numbers_typed_as_text(tmp_path):
     columns = {"a": ["1.234,5", "2.371", "850"], "b": [1.234, -2.5, 3], "label": [*"xyx"]}
     pd.DataFrame(columns).to_excel(tmp_path / "a.xlsx", index=False)
@@ -235,3 +251,38 @@ def test_a_table_past_the_limit_on_columns_is_refused(tmp_path):
     lines = [",".join(f"f{n}" for n in range(65_537)) + ",label", "1," * 65_537 + "a"]
     with pytest.raises(ThermoHDError, match="65,537 columns of values, and the limit is 65,536"):
         read(write_files(tmp_path, {"a.csv": "\n".join(lines)}) / "a.csv")
+
+
+def random_export(rng):
+    """The text of a table in a random dialect, and its readings and labels."""
+    rows, width = rng.integers(3, 80), rng.integers(2, 6)
+    x = (rng.normal(size=(rows, width)) * 10.0 ** rng.integers(-1, 3)).round(2)
+    x[1:][rng.random((rows - 1, width)) < 0.02] = np.nan
+    frame = pd.DataFrame(x).add_prefix("ch")
+    frame.insert(rng.integers(width + 1), "label", rng.choice(["ok", "défaut"], rows))
+    delimiter = rng.choice([*",;\t| "])
+    text = frame.to_csv(
+        index=False,
+        sep=delimiter,
+        decimal=rng.choice([*".,"]) if delimiter in ";\t" else ".",
+        na_rep=rng.choice(["NaN", "#N/A", "?"]),
+        quoting=(csv.QUOTE_MINIMAL, csv.QUOTE_ALL)[rng.integers(2)],
+        lineterminator=rng.choice(["\n", "\r\n", f"{delimiter}\n"]),
+    )
+    return rng.choice(["", "Rig 3\n\n", f"Rate{delimiter}100\n"]) + text, x, frame.label
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_dialect_gives_the_same_table_and_damage_gives_a_message(tmp_path, seed):
+    text, x, labels = random_export(rng := np.random.default_rng(seed))
+    saved = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    samples = read(write_files(tmp_path, {"a.csv": saved}) / "a.csv").samples
+    np.testing.assert_array_equal(samples.x, x)
+    assert samples.y.tolist() == labels.tolist()
+    for _ in range(5):
+        damaged = bytearray(saved[: rng.integers(1, 2 * len(saved))])
+        for place in rng.integers(len(damaged), size=3):
+            damaged[place] = rng.choice([*b'\0\n\r",;\t #-:\xff'])
+        with suppress(ThermoHDError):
+            found = read(write_files(tmp_path, {"a.csv": bytes(damaged)}) / "a.csv", labelled=None)
+            assert len(found.samples) <= len(x) + 8

@@ -49,6 +49,10 @@ class Column:
         size = max(-self._low, self._high)
         return size <= 0 or (1e-30 < size < 1e30 and not 0 < 1e4 * (self._high - self._low) < size)
 
+    @property
+    def reaches_thousands(self) -> bool:
+        return bool(max(-self._low, self._high) >= 1000)
+
     def values(self) -> Array:
         return np.concatenate(self.chunks)
 
@@ -103,11 +107,9 @@ class Column:
             return None
         # The texts are in the order in which they first appear.
         firsts = lines[np.unique(places, return_index=True)[1]].tolist()
-        values = np.array(
-            [self._number(*pair, decimal) for pair in zip(texts, firsts, strict=True)]
-        )
-        self._note_numbers(values := values[places])
-        return np.asarray(values, float)
+        numbers = [self._number(*pair, decimal) for pair in zip(texts, firsts, strict=True)]
+        self._note_numbers(values := np.array(numbers, float)[places])
+        return np.asarray(values)
 
     def _kind_of(self, texts: list[str]) -> str | None:
         if not (first := [text for text in texts[:_EXAMINED] if not is_missing(text)]):

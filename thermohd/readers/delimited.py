@@ -67,6 +67,8 @@ def delimited(opener: Opener, expected: Sequence[str], name: str = "") -> Source
                 f"line {parser.damaged[0]} has more values or fewer than the table has columns, "
                 f"as {len(parser.damaged):,} of its {parser.rows:,} rows do: correct them"
             )
+        # Results that go row for row with the file must not lose one unseen.
+        parser.remarks[:0] = heading.unit_lines if every_row else []
         parser.give_notice(name, every_row=every_row)
 
     return source_of(heading, chunks)

@@ -43,11 +43,13 @@ class Heading:
     `names` has an empty name for each column that is not read, and `left_out` gives the reasons.
     `stamped` lines begin with a terminal's time, and `terminated` ones end with a semicolon.
     `numeric` is the share of the columns that hold numbers, and `first_row` names a row's cells.
+    The `unit_lines` lie between the names and the rows.
     """
 
     delimiter: str
     names: list[str]
     skip: int
+    unit_lines: list[int]
     width: int
     decimal: str | None
     left_out: dict[str, str]
@@ -96,6 +98,7 @@ def find_heading(lines: list[str], expected: Sequence[str]) -> Heading:
         delimiter=delimiter,
         names=names,
         skip=table.skip,
+        unit_lines=table.unit_lines,
         width=table.width,
         decimal=_decimal(data, delimiter),
         left_out=left_out,
@@ -164,17 +167,22 @@ class _Table:
             kinds = [kind for row in typical if (kind := row.kind(n)) != _MISSING]
             if kinds and 2 * kinds.count(kind := min(kinds)) >= len(kinds) and kind != _WORD:
                 self.typed[n] = kind
+        # A row with a cell such as `label` is the header, unless that is the name of a class.
+        mentions = [r for r in rows if any(map(is_label_name, _uncommented(r, delimiter).cells))]
+        is_class = len({tuple(row.cells) for row in mentions if self._agreeing(row)}) > 1
+        self._mentions = [row for row in mentions if not (is_class and self._agreeing(row))]
         first = self._first_data(0)
         self._header = _naming(rows, delimiter, expected) or self._header_above(first)
         if self._header is None:
             self._header = self._header_below(first)
+        self.unit_lines: list[int] = []
         self.skip = self._lines_above_data(first)
 
     def _agreeing(self, row: _Row) -> int:
         return sum(row.kind(n) == kind for n, kind in self.typed.items())
 
     def _is_data(self, row: _Row) -> bool:
-        if any(map(is_label_name, row.cells)):
+        if row in self._mentions:
             return False
         if len(row.cells) > 2 and row.cells == list(map(str, range(len(row.cells)))):
             return False
@@ -193,7 +201,8 @@ class _Table:
         """Whether the row has a word for each used column, but for at most one blank."""
         kinds = [row.kind(n) for n in self.used if row.cell(n)]
         full = len(kinds) >= len(self.used) - 1 and 2 * len(kinds) > len(self.used)
-        return full and _WORD in kinds and not {_NUMBER, _TIME}.intersection(kinds)
+        worded = 2 * sum(row.kind(n) == _WORD for n in self.typed) >= len(self.typed)
+        return full and worded and _WORD in kinds and not {_NUMBER, _TIME}.intersection(kinds)
 
     def _is_units(self, row: _Row) -> bool:
         cells = [row.cell(n) for n in self.used]
@@ -203,8 +212,8 @@ class _Table:
     def _header_above(self, first: int) -> _Row | None:
         """The nearest row of words, or the one above it if that holds only units."""
         above = [_uncommented(row, self._delimiter) for row in self._rows[:first]]
-        for row in reversed(above):
-            if any(map(is_label_name, row.cells)) and len(row.cells) >= len(self.used):
+        for row, written in zip(above[::-1], self._rows[:first][::-1], strict=True):
+            if written in self._mentions and len(row.cells) >= len(self.used):
                 return row
         # A shorter row right above the data is a header that lacks a name, and is refused later.
         naming = [
@@ -245,7 +254,7 @@ class _Table:
                 units = any(row.kind(n) == _WORD or row.cell(n) == "-" for n in self.typed)
                 if self._agreeing(row) or not units:
                     break
-                skip = row.line
+                self.unit_lines.append(skip := row.line)
             return skip
         if (self._delimiter, self.width, first, len(rows[0].cells)) == (",", 2, 1, 1):
             raise ThermoHDError(

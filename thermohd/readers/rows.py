@@ -11,6 +11,7 @@ from ..dependence import stretches
 from ..golden.arrays import Array, factorized
 from ..golden.errors import ThermoHDError
 from ..golden.schema import Schema
+from .cells import IN_DOUBT
 from .clock import clock_of, in_time_order
 from .columns import NUMBERS, WORDS
 from .features import categories_of, features_of
@@ -37,7 +38,7 @@ class Rows:
     def __init__(self, first: Source, label: str | None, request: Request) -> None:
         request.allow("a table", "ignore", "keep", "group", "time", "window", "stride")
         self._request, self._selection = request, Selection(first, label, request)
-        self._is_signal = first.signal
+        self._is_signal, self._thousands = first.signal, set(request.schema.thousands)
         self._rate = request.schema.sample_rate or first.sample_rate
         by_default = not request.precedent and (request.recordings or self._rate)
         self._windowed = bool(request.window_rows or by_default) and not request.bare
@@ -91,7 +92,8 @@ class Rows:
             self._cells += len(chunk.lines) * (column.kind in (None, NUMBERS, WORDS))
             check_size(self._cells)
             compact = self._cells > _EXACT_CELLS
-            column.add(chunk.columns[name], chunk.lines, decimal, compact=compact)
+            mark = decimal or (IN_DOUBT if name in self._thousands else None)
+            column.add(chunk.columns[name], chunk.lines, mark, compact=compact)
             if not self._windowed and sum(map(len, column.times)) > _MOST_TIMED_ROWS:
                 column.forget_times()
         if self._request.group and group and (blank := np.isnan(columns[group].chunks[-1])).any():
@@ -164,6 +166,7 @@ class Rows:
             time_columns=(chosen.time,) if chosen.time else roles.time_columns,
             categories={c.name: categories_of(c) for c in features if c.kind == WORDS},
             units={column.name: column.unit for column in features if column.unit},
+            thousands=tuple(column.name for column in features if column.reaches_thousands),
             stride=request.stride,
             sample_rate=self._rate,
         )
