@@ -94,7 +94,7 @@ def test_predict_gives_a_result_for_every_row(tmp_path, hot, caplog):
     lines = ["temp,load", *["60,0"] * 20, ",", "NaN,NaN", "0.3", "85,0", "inf,0", "", ",", ","]
     found = thermohd.predict(model, write_files(tmp_path, {"a.csv": "\n".join(lines)}) / "a.csv")
     assert len(found) == 25 and found[19] == "ok" and found[23:] == ["hot", "hot"]
-    assert "line 24" in caplog.text
+    assert "too many: line 24" in caplog.text and "empty rows: line 22" in caplog.text
 
 
 def test_an_infinite_value_saturates_and_spoils_no_scale(hot):

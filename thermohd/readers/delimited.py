@@ -101,13 +101,15 @@ class RowParser:
     """Parses the text after the first `lines` lines, a block at a time.
 
     A row with too few values or too many is `damaged`, since nobody can tell which column each
-    belongs to. A line of words that is no row, or a row of totals, is a `remark`.
+    belongs to. A line of words that is no row, or a row of totals, is a `remark`. `empty` rows
+    are noted where they are kept.
     """
 
     heading: Heading
     lines: int
     rows: int = 0
     damaged: list[int] = field(default_factory=list)
+    empty: list[int] = field(default_factory=list)
     remarks: list[int] = field(default_factory=list)
 
     def parse(self, text: str, *, every_row: bool, last: bool) -> Chunk:
@@ -132,6 +134,7 @@ class RowParser:
         kept &= ~np.logical_and.reduce([_equal(named[name], name) for name in list(named)[:2]])
         self.rows += len(lines)
         self.damaged += lines[damaged].tolist()
+        self.empty += lines[kept & empty & ~damaged].tolist()
         if damaged.any():
             named = {name: pc.if_else(damaged, "", cells) for name, cells in named.items()}
         return Chunk(lines, named).where(kept)
@@ -145,9 +148,11 @@ class RowParser:
             log.warning(
                 "%s%s the rows with too few values or too many: line %s", where, fate, lines
             )
+        if self.empty:
+            log.warning("%sTook as missing the empty rows: line %s", where, listing(self.empty))
         if self.remarks:
             log.warning("%sLeft out what is no row of data: line %s", where, listing(self.remarks))
-        self.damaged, self.remarks = [], []
+        self.damaged, self.empty, self.remarks = [], [], []
 
     def _plain(self, text: str) -> str:
         """The text with nothing but cells and delimiters."""
