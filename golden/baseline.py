@@ -34,7 +34,7 @@ class Baseline:
             raise ValueError("the baseline's arrays do not fit together")
 
     @classmethod
-    def fit(cls, x: Array, y: Array, classes: int) -> "Baseline | None":
+    def fit(cls, x: Array, y: Array, classes: int) -> Baseline | None:
         """scikit-learn's, with its default penalty, on standardised features. None if too large."""
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from .options import Options
 from .reference import Rows, operations, similarity
 from .thermometer import hamming, pack, quantize
 from .training import Trainer, aware_steps, kept
-
-T = TypeVar("T")
 
 _THERMOMETER = ("bits", "poles", "first_pole")
 #: For each way to search the classes, the options that it has.
@@ -183,7 +181,7 @@ class Experiment:
     def _name(self, part: str, integer: bool) -> tuple[str, bool]:
         return part, integer or self._trainer.encoder.exact
 
-    def _once(self, spent: list[Meter], key: object, work: Callable[[], T]) -> T:
+    def _once[T](self, spent: list[Meter], key: object, work: Callable[[], T]) -> T:
         """The result of `work`, which is shared under `key` unless that is None."""
         if key is None or key not in self._done:
             with Meter(self._watts) as meter:

@@ -81,7 +81,7 @@ class StoredProjection(Projection):
         }
 
     def project(self, x: Array, tables: Tables, /) -> Array:
-        sums = (x @ _floats(tables, self.bound)).astype(np.int64)
+        sums: Array = (x @ _floats(tables, self.bound)).astype(np.int64)
         if self.activation == "rp":
             return sums
         return np.asarray(sums + (tables.arrays["phases"].astype(np.int64) << self.shift))

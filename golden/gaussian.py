@@ -48,7 +48,7 @@ class GaussianProjection(RandomProjection):
         return FULL_SCALE * int(WEIGHTS.max()) * self.features
 
     def project(self, x: Array, seed: int, /) -> Array:
-        return (x @ _weights(self, seed)).astype(x.dtype if x.dtype.kind == "f" else np.int32)
+        return np.asarray(x @ _weights(self, seed), x.dtype if x.dtype.kind == "f" else np.int32)
 
     def matrix(self, seed: int, /, dim: int | None = None) -> Array:
         return _weights(self, seed)[:, :dim].astype(np.int8)

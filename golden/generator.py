@@ -5,13 +5,11 @@ A 32-bit word is a function of a key and a counter alone, so any folding can ask
 golden model and the circuit both call them. Saved models depend on every constant.
 """
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from .arrays import Array
-
-Bits = TypeVar("Bits", bound=Any)
 
 # The first 16 fraction bits of the square roots of the first nine primes.
 ROUND_CONSTANTS = (0x6A09, 0xBB67, 0x3C6E, 0xA54F, 0x510E, 0x9B05, 0x1F83, 0x5BE0, 0xCBBB)
@@ -19,7 +17,7 @@ ROUND_CONSTANTS = (0x6A09, 0xBB67, 0x3C6E, 0xA54F, 0x510E, 0x9B05, 0x1F83, 0x5BE
 GOLDEN_SECTION = (5**0.5 - 1) / 2
 
 
-def rotate(value: Bits, amount: int, width: int) -> Bits:
+def rotate[Bits: Any](value: Bits, amount: int, width: int) -> Bits:
     """`value`, of `width` bits, rotated left."""
     amount %= width
     if hasattr(value, "rotate_left"):
@@ -27,7 +25,7 @@ def rotate(value: Bits, amount: int, width: int) -> Bits:
     return cast(Bits, (value << amount | value >> (width - amount)) & ((1 << width) - 1))
 
 
-def feistel(high: Bits, low: Bits, constant: Any) -> tuple[Bits, Bits]:
+def feistel[Bits: Any](high: Bits, low: Bits, constant: Any) -> tuple[Bits, Bits]:
     """One round of the Simon cipher on two 16-bit halves: one 4-input LUT a bit."""
     mixed = rotate(high, 1, 16) & rotate(high, 8, 16) ^ rotate(high, 2, 16)
     return low ^ mixed ^ constant, high
@@ -46,7 +44,7 @@ def key_of(seed: int) -> int:
     return int(words(0, seed >> 16, seed & 0xFFFF))
 
 
-def field(word: Bits, bank: int) -> Bits:
+def field[Bits: Any](word: Bits, bank: int) -> Bits:
     """A different 32-bit word for each of 32 banks, made from one: one 4-input LUT a bit."""
     a, b, c, d = (rotate(word, m * bank + k, 32) for m, k in ((1, 0), (5, 7), (9, 13), (13, 22)))
     mixed: Bits = a ^ b ^ c & d

@@ -26,7 +26,7 @@ class Rule:
     bits: int
 
     @classmethod
-    def of(cls, geometry: Geometry) -> "Rule":
+    def of(cls, geometry: Geometry) -> Rule:
         return cls(geometry.encoder.dim, geometry.bits)
 
     @property
@@ -123,7 +123,7 @@ class Learner:
         found = np.empty((len(inputs), 2), np.int64)
         for block in blocks(len(inputs), max(self._rule.dim, inputs.shape[1])):
             queries = self._model.levels(inputs[block]).view(np.int8)
-            found[block] = list(map(self._lesson, queries, classes[block].tolist()))
+            found[block] = list(map(self._lesson, queries, classes[block].tolist(), strict=True))
         return found[:, 0], found[:, 1]
 
     def _lesson(self, query: Array, right: int) -> tuple[int, int]:

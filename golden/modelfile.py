@@ -81,7 +81,7 @@ class _NewerFormatError(ValueError):
     pass
 
 
-def _read(archive: "np.lib.npyio.NpzFile") -> Model:
+def _read(archive: np.lib.npyio.NpzFile) -> Model:
     assert archive.zip is not None
     if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
         raise ValueError("it is too large")

@@ -169,7 +169,7 @@ class Options:
         poles = self.bits + 1 if self.poles is None else self.poles
         return TQHD(bits=self.bits, poles=poles, first_pole=self.first_pole)
 
-    def with_defaults(self, shape: tuple[int, ...]) -> "Options":
+    def with_defaults(self, shape: tuple[int, ...]) -> Options:
         """With the encoder and its fixed defaults filled in, for raw samples of `shape`."""
         encoder = self.encoder or default_encoder(shape)
         defaults = dict(OWN_OPTIONS[encoder])

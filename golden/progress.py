@@ -3,14 +3,11 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def track(items: Iterable[T], what: str, total: int | None = None) -> Iterable[T]:
+def track[T](items: Iterable[T], what: str, total: int | None = None) -> Iterable[T]:
     """Iterate `items`, with a bar once that has taken a second on a terminal."""
     return tqdm(items, what, total, leave=False, delay=1, disable=None)
 

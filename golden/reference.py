@@ -28,7 +28,7 @@ class FloatEncoder:
     @classmethod
     def gaussian(
         cls, features: int, dim: int, *, sigma: float, activation: str = "rff", seed: int = 0
-    ) -> "FloatEncoder":
+    ) -> FloatEncoder:
         """The paper's draw: a normal basis of deviation `sigma`, offsets uniform over a turn."""
         rng = np.random.default_rng(seed)
         basis = sigma * rng.standard_normal((features, dim), np.float32)

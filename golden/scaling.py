@@ -35,11 +35,11 @@ class Scaler:
     knee: Array | None = None
 
     @classmethod
-    def identity(cls, features: int) -> "Scaler":
+    def identity(cls, features: int) -> Scaler:
         return cls(np.zeros(features), np.ones(features))
 
     @classmethod
-    def taming(cls, x: Array) -> "Scaler":
+    def taming(cls, x: Array) -> Scaler:
         """Only compresses the features of `x` in which a few far values would flatten the rest."""
         plain = cls.identity(x.shape[1])
         if x.dtype.itemsize == 1:
@@ -56,7 +56,7 @@ class Scaler:
         heavy = (squares > counts * (_HEAVY * typical) ** 2) & (typical > 1e-150)
         return replace(plain, centre=centre, knee=typical * heavy) if heavy.any() else plain
 
-    def standardizing(self, x: Array, scaling: str) -> "Scaler":
+    def standardizing(self, x: Array, scaling: str) -> Scaler:
         """Centre `x` and give unit variance to each feature, or to the features on average."""
         sums, squares, counts = np.zeros((3, x.shape[1]))
         for block in _cached(x):
@@ -74,7 +74,7 @@ class Scaler:
             variance[:] = variance.mean()
         return replace(self, offset=offset, gain=varies / np.sqrt(np.where(varies, variance, 1)))
 
-    def spanning(self, low: Array, high: Array, levels: int) -> "Scaler":
+    def spanning(self, low: Array, high: Array, levels: int) -> Scaler:
         """Spread each feature's range, `low` to `high`, over the levels from 0."""
         low, high = np.nan_to_num(self._compressed(np.array([low, high], np.float64)))
         # A narrower range would need a gain beyond the largest float.
@@ -83,7 +83,7 @@ class Scaler:
             self, offset=low, gain=varies * (levels - 1) / np.where(varies, high - low, 1)
         )
 
-    def amplified(self, factor: float) -> "Scaler":
+    def amplified(self, factor: float) -> Scaler:
         return replace(self, gain=self.gain * factor)
 
     def fixed_point(self) -> tuple[Array, Array, Array]:
@@ -95,12 +95,12 @@ class Scaler:
         offsets = np.rint(self.offset).clip(-reach, reach - 1)
         return offsets.astype(int), mantissas.astype(int), exponents
 
-    def snapped(self) -> "Scaler":
+    def snapped(self) -> Scaler:
         """On the `fixed_point` values, where floating point is exact and so equals the chip."""
         offsets, mantissas, exponents = self.fixed_point()
         return Scaler(offsets.astype(float), np.ldexp(mantissas, -GAIN_SHIFT - exponents))
 
-    def picked(self, features: Array) -> "Scaler":
+    def picked(self, features: Array) -> Scaler:
         """A scaler whose feature j is this one's `features[j]`."""
         return Scaler(**{k: v[features] for k, v in vars(self).items() if v is not None})
 

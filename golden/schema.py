@@ -74,7 +74,7 @@ class Schema:
                 continue
             try:
                 features.append(cells.to_numpy(float, na_value=np.nan))
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise ThermoHDError(
                     f"column {name!r} is not plain numbers: use thermohd.predict, which reads text"
                 ) from None

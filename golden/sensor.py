@@ -28,7 +28,7 @@ class Sensor:
         require_choice("the sensor's bus", self.bus, BUSES)
 
     @classmethod
-    def of(cls, model: Model, bus: str) -> "Sensor":
+    def of(cls, model: Model, bus: str) -> Sensor:
         encoder = model.geometry.encoder
         framed = encoder.shape if isinstance(encoder, Framed) else None
         return cls.for_samples(
@@ -36,7 +36,7 @@ class Sensor:
         )
 
     @classmethod
-    def for_samples(cls, shape: tuple[int, ...], stride: int | None, bus: str) -> "Sensor":
+    def for_samples(cls, shape: tuple[int, ...], stride: int | None, bus: str) -> Sensor:
         window = shape[0] if len(shape) > 1 else 1
         return cls(bus, math.prod(shape) // window, window, stride or window)
 

@@ -1,5 +1,6 @@
 """One candidate's accuracy, latency and cost of training, from validation data alone."""
 
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -106,8 +107,6 @@ def pareto(trials: Iterable[Trial]) -> list[Trial]:
     """Those that no other matches in every objective and beats in one; the most accurate first."""
     front: list[Trial] = []
     for trial in sorted(trials, key=lambda trial: trial.costs):
-        if not any(
-            all(map(float.__le__, map(float, f.costs), map(float, trial.costs))) for f in front
-        ):
+        if not any(all(map(operator.le, kept.costs, trial.costs, strict=True)) for kept in front):
             front.append(trial)
     return front

@@ -45,7 +45,7 @@ def described(text: str | bytes) -> tuple[Design, int]:
             geometry = Geometry(_made(ENCODERS[kind], encoder), classes, bits)
             extras = Extras(learn=bool(learn), sensor=Sensor(*sensor) if sensor else None)
             return Design(geometry, _made(Folding, folding), extras), clock_mhz
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         pass
     raise ThermoHDError("that design is from another release of ThermoHD: build it again")
 

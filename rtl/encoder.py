@@ -82,7 +82,7 @@ class EncoderCircuit(ABC):
         return False
 
     @abstractmethod
-    def elaborate(self, ports: "EncoderBlock") -> Any:
+    def elaborate(self, ports: EncoderBlock) -> Any:
         """The module that drives `ports`."""
 
 

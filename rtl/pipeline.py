@@ -40,7 +40,7 @@ class Pipeline:
         self.tags = tags
 
     @classmethod
-    def between(cls, m: Module, i: stream.Interface, o: stream.Interface) -> "Pipeline":
+    def between(cls, m: Module, i: stream.Interface, o: stream.Interface) -> Pipeline:
         """A pipeline fed by `i` that moves in step with `o.ready`. End it with `emit`.
 
         A chain of these adds no logic to the stall path, which sets the clock. The last must feed

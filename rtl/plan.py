@@ -46,7 +46,7 @@ class Plan:
     spare: int = 0
 
     @classmethod
-    def of(cls, design: Design, board: Board) -> "Plan":
+    def of(cls, design: Design, board: Board) -> Plan:
         resources = cost.resources(design, board)
         return cls(design, board, resources, cost.clock_mhz(design, resources, board))
 
@@ -128,12 +128,12 @@ class Plan:
         """Why the design does not fit, and what to change."""
         return str(TooLarge(self))
 
-    def require_fit(self) -> "Plan":
+    def require_fit(self) -> Plan:
         if not self.fits:
             raise TooLarge(self)
         return self
 
-    def at(self, clock_mhz: int) -> "Plan":
+    def at(self, clock_mhz: int) -> Plan:
         """The same design on another clock."""
         choices = pll.clocks(self.board)
         if self.resources.dsps and not (family := FAMILIES[self.board.family]).times_dsps:

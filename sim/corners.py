@@ -14,7 +14,7 @@ def full_scale(model: Model) -> Array:
     """Samples at both ends of the range, and two that push the first dimension far out."""
     signs = model.geometry.encoder.raising(model.basis)
     high = np.stack([np.ones_like(signs), np.zeros_like(signs), signs, ~signs])
-    return np.where(high, FULL_SCALE - 1, -FULL_SCALE).astype(np.int8)
+    return np.asarray(np.where(high, FULL_SCALE - 1, -FULL_SCALE), np.int8)
 
 
 def awkward(model: Model, inputs: Array) -> Model:

@@ -67,7 +67,7 @@ def play(verilog: str, script: dict[str, Any], simulator: str) -> Any:
             )
             # cocotb can exit with 0 when a test has failed, or when none has run.
             passed = get_results(results) == (1, 0)
-        except (RuntimeError, SystemExit, subprocess.CalledProcessError):
+        except RuntimeError, SystemExit, subprocess.CalledProcessError:
             passed = False
         except ValueError as error:  # cocotb cannot embed a Python that has no shared library.
             raise ThermoHDError(f"cocotb could not start: {error}") from None

@@ -131,6 +131,6 @@ def _flags(design: Design, phase: _Phase, seen: dict[str, list[int]]) -> Iterato
     distances, results = np.reshape(seen["distances"], (-1, slots)), np.array(seen["results"])
     for n, model in enumerate(phase.models):
         one = slice(n, n + 1)
-        unsure = split_results(design, results[n])[1] < model.unsure_below
+        unsure = split_results(design, results[one])[1][0] < model.unsure_below
         wrong = mismatched(design, model, phase.inputs[one], distances[one], results[one])[0]
         yield bool(wrong or seen["unsure"][n] != unsure)

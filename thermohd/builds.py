@@ -82,13 +82,13 @@ class Built:
     figures: dict[str, Any]
 
     @classmethod
-    def at(cls, path: FilePath, wanted: BoardOrName | None = None) -> "Built":
+    def at(cls, path: FilePath, wanted: BoardOrName | None = None) -> Built:
         """`path` is the folder, or the bitstream in it. It has to be for `wanted`, if given."""
         folder = build_folder(path)
         try:
             record = json.loads((folder / _RECORD).read_text(encoding="utf-8"))
             board, design = board_of(record["board"]), record["design"]
-        except (FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError):
+        except FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError:
             raise ThermoHDError(f"{path} holds no build of this release: run build") from None
         board = SUPERSEDED.get(board, board)
         if wanted is not None:

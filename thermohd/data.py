@@ -49,7 +49,7 @@ class Samples:
             raise ThermoHDError(f"{n} samples need one {what} each, not an array of {array.shape}")
         return array.reshape(n)
 
-    def label(self, labels: Array, places: Array) -> "Samples":
+    def label(self, labels: Array, places: Array) -> Samples:
         """Give the samples `labels[places]`, without writing those out."""
         self.classes, codes = factorized(labels)
         self.codes = codes[places]
@@ -111,13 +111,13 @@ class Samples:
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, rows: Array | slice) -> "Samples":
+    def __getitem__(self, rows: Array | slice) -> Samples:
         part = self.at(rows, self.x[rows])
         if "hashes" in vars(self):
             part.hashes = self.hashes[rows]
         return part
 
-    def at(self, rows: Array | slice, x: Array) -> "Samples":
+    def at(self, rows: Array | slice, x: Array) -> Samples:
         """The samples `x`, with the labels and runs of `rows`."""
         part = copy.copy(self)
         for cached in ("hashes", "originals"):
@@ -182,7 +182,7 @@ class Dataset:
         """The shape of a sample, if it has several axes."""
         return self.samples.x.shape[1:] if self.samples.x.ndim > 2 else None
 
-    def found(self, **findings: str) -> "Dataset":
+    def found(self, **findings: str) -> Dataset:
         """The same data, with these findings added to its schema."""
         schema = replace(self.schema, findings=self.schema.findings | findings)
         return replace(self, schema=schema)

@@ -28,7 +28,7 @@ class Likeness:
     geometry: Geometry
 
     @classmethod
-    def of(cls, source: ModelOrPath) -> "Likeness":
+    def of(cls, source: ModelOrPath) -> Likeness:
         """From a model, or from the folder of a build."""
         if not isinstance(source, Model) and Path(source).is_dir():
             built = Built.at(source)

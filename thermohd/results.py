@@ -18,12 +18,12 @@ class Results:
     unsure: Array
 
     @classmethod
-    def golden(cls, model: Model, inputs: Array) -> "Results":
+    def golden(cls, model: Model, inputs: Array) -> Results:
         classes, margins = decide(model.distances(inputs))
         return cls(classes, margins, margins < model.unsure_below)
 
     @classmethod
-    def of(cls, words: Array) -> "Results":
+    def of(cls, words: Array) -> Results:
         """A negative word stands for a result that was lost, and gives class -1."""
         label, margin, unsure = (words >> f.offset & (1 << f.width) - 1 for _, f in RESULT)
         return cls(np.where(words < 0, -1, label), margin, (unsure == 1) & (words >= 0))

@@ -79,6 +79,6 @@ def _holds_the_digits(path: Path) -> bool:
         try:
             parts = [(stored[f"X_{part}"], stored[f"y_{part}"]) for part in ("train", "test")]
             rows = np.vstack([np.column_stack(part) for part in parts])
-        except (ValueError, zipfile.BadZipFile):
+        except ValueError, zipfile.BadZipFile:
             return False
     return sorted(rows.tolist()) == sorted(np.column_stack(load_digits(return_X_y=True)).tolist())

@@ -59,7 +59,7 @@ def _storage(place: str | Path) -> optuna.storages.RDBStorage:
         return optuna.storages.RDBStorage("sqlite://", engine_kwargs=connect)
     try:
         url = make_url(place)
-    except (ValueError, SQLAlchemyError):
+    except ValueError, SQLAlchemyError:
         raise ThermoHDError(
             "--storage needs a URL such as postgresql://user@host/database"
         ) from None
@@ -72,7 +72,7 @@ def _storage(place: str | Path) -> optuna.storages.RDBStorage:
             raise ThermoHDError(
                 f"{url.drivername} needs its driver; for PostgreSQL, install the extra `postgresql`"
             ) from None
-        except (IntegrityError, ProgrammingError, AssertionError):
+        except IntegrityError, ProgrammingError, AssertionError:
             # Workers that start together race to create the tables.
             if attempt + 1 == _ATTEMPTS:
                 raise

@@ -115,7 +115,7 @@ class Toolchain:
             f"{self.synthesis} -top {top} -run :map_ffs",
             *[self.roomier] * roomy,
             f"{self.synthesis} -run map_ffs:map_luts",
-            # Yosys 0.70 fails an assertion on some multi-bit wires when it takes ABC's result.
+            # Some releases of Yosys fail an assertion on multi-bit wires in ABC's result.
             "splitnets",
             f"{self.synthesis} -run map_luts:",
             then,

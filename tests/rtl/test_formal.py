@@ -106,7 +106,7 @@ def quantizer(m, free):
     m.d.sync += started.eq(1)
     m.d.comb += [
         dut.o.ready.eq(free(1) & started),
-        *map(lambda t, n: t.eq(n), dut.thresholds, (-3, 0, 2)),
+        *map(lambda t, n: t.eq(n), dut.thresholds, (-3, 0, 2), strict=True),
     ]
     level = sum(dut.i.payload.data[0] > n for n in (-3, 0, 2))[:2]
     sent, seen = Cat(level, dut.i.payload.last), dut.o.payload.as_value()

@@ -63,7 +63,7 @@ def test_estimate_answers_for_a_model_that_does_not_fit(command):
 def test_doctor(command, monkeypatch):
     monkeypatch.setenv("PATH", "")
     tools = command("doctor")["tools"]
-    assert tools["yosys"].startswith("0.70") and tools["iverilog"] is None
+    assert tools["yosys"].startswith("0.72") and tools["iverilog"] is None
 
 
 def test_text_output(files, capsys):

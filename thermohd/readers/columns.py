@@ -89,7 +89,8 @@ class Column:
             # A clock needs every digit, to tell one row's time from the next.
             if self._low > self._high and low < high:
                 self._steady = bool(np.mean(values[1:] < values[:-1]) < 0.1)
-            self.kind, self._low, self._high = NUMBERS, min(self._low, low), max(self._high, high)
+            self.kind = NUMBERS
+            self._low, self._high = min(self._low, float(low)), max(self._high, float(high))
 
     def _from_texts(self, cells: Any, lines: Array, decimal: str | None) -> Array | None:
         try:

@@ -55,7 +55,7 @@ class DataFile:
     name: PurePosixPath
 
     @classmethod
-    def at(cls, path: Path) -> "DataFile":
+    def at(cls, path: Path) -> DataFile:
         return cls(path, PurePosixPath(path.name))
 
     @cached_property

@@ -237,7 +237,7 @@ def decoding(kind: str) -> Iterator[None]:
     """Report a library's failure on a file as the file's fault. Each has errors of its own."""
     try:
         yield
-    except (ThermoHDError, MemoryError, FileNotFoundError, PermissionError):
+    except ThermoHDError, MemoryError, FileNotFoundError, PermissionError:
         raise
     except Exception as error:
         raise ThermoHDError(f"it cannot be read as a {kind} file of plain data ({error})") from None

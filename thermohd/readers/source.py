@@ -21,7 +21,7 @@ class Chunk:
     lines: Array
     columns: dict[str, Any]
 
-    def where(self, kept: Array) -> "Chunk":
+    def where(self, kept: Array) -> Chunk:
         if kept.all():
             return self
         mask = pa.array(kept)
@@ -58,7 +58,7 @@ class Source:
                 found[name] += np.array(distinct, object)[places].tolist()
         return found
 
-    def respelt(self, names: Sequence[str]) -> "Source":
+    def respelt(self, names: Sequence[str]) -> Source:
         """The table with each of `names` in place of a column that is only typed differently."""
         if not (lacking := set(names) - set(self.names)):
             return self
@@ -108,7 +108,7 @@ def _arrow(values: Any) -> Any:
         values = values.astype(values.dtype.newbyteorder("="), copy=False)
     try:
         cells = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # The column mixes numbers and words.
+    except pa.ArrowException, OverflowError:  # The column mixes numbers and words.
         return pa.array([None if v is None or v != v else spelt(v) for v in values], pa.string())
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
