@@ -16,18 +16,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from commands import check
 from scipy.optimize import nnls
 
 import thermohd
+from harness.commands import check
 from thermohd.constraints import BOARDS
-from thermohd.flow import Flow
-from thermohd.rtl import cost
+from thermohd.constraints.families import FAMILIES
+from thermohd.flow.place_route import Flow
+from thermohd.flow.target import Target
+from thermohd.flow.toolchain import toolchain_of
 from thermohd.rtl.encoders import CIRCUITS
-from thermohd.rtl.families import FAMILIES
-from thermohd.sim import compiled
-from thermohd.targets import Target
-from thermohd.toolchain import toolchain_of
+from thermohd.rtl.planner import cost
+from thermohd.sim.compiled import run
 
 #: How strongly a fit is drawn towards the weights that it starts from.
 PRIOR = 0.03
@@ -113,7 +113,7 @@ def compare(model, target):
             print(f"\n{title(plan)}\n  FAILED: {error}", flush=True)
             return True
     inputs = np.zeros((4, plan.design.geometry.encoder.features), np.int8)
-    simulated, estimated = compiled.simulate(image, model, inputs), plan.resources
+    simulated, estimated = run.simulate(image, model, inputs), plan.resources
     cycles, latency = plan.cycles_per_sample, plan.latency_cycles
     return check(
         title(plan),

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from commands import check_parts, thermohd
 
+from harness.commands import check_parts, thermohd
 from thermohd import connect, load
 from thermohd.constraints import BOARDS
 

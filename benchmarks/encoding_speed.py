@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import torchhd_recipes as peer
-from commands import check
 from threadpoolctl import threadpool_limits
 
 import thermohd
+from harness import torchhd_recipes as peer
+from harness.commands import check
 
 SAMPLES = 1000
 #: Torchhd gets the best of these batch sizes.

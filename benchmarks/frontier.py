@@ -8,11 +8,11 @@ The rates are the planner's: exact in cycles, at the clock that it would build f
 from dataclasses import replace
 
 import pandas as pd
-from commands import command_line
 from matplotlib.figure import Figure
-from tables import show
 
 import thermohd
+from harness.commands import command_line
+from harness.tables import show
 from thermohd.constraints import BOARDS
 
 #: For each data set, the values of D.

@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 
-from commands import check_parts, thermohd
+from harness.commands import check_parts, thermohd
 
 
 @dataclass(frozen=True)

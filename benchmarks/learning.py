@@ -9,14 +9,14 @@ import sys
 from functools import cache, partial
 
 import numpy as np
-from commands import check, command_line
-from tables import show
 
 import thermohd
+from harness.commands import check, command_line
+from harness.tables import show
 from thermohd import Dataset, Samples
-from thermohd.golden.learning import Learner
-from thermohd.sim import compiled
-from thermohd.targets import Target
+from thermohd.flow.target import Target
+from thermohd.golden.model.online import Learner
+from thermohd.sim.compiled import run as compiled
 
 SEEDS = range(5)
 SHAPE = {"dim": 1024, "board": "icebreaker", "learn": True}

@@ -10,13 +10,13 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
-from commands import command_line
-from manufacturing_data import outcomes, tasks
 from matplotlib.figure import Figure
-from tables import show
 from threadpoolctl import threadpool_limits
 
 import thermohd
+from harness.commands import command_line
+from harness.manufacturing_data import outcomes, tasks
+from harness.tables import show
 
 MODEL = {"basis": "gaussian", "training": "perceptron", "quantizer": "float"}
 SIGMAS = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16)

@@ -10,21 +10,21 @@ import argparse
 import json
 from pathlib import Path
 
-import networks
 import numpy as np
 import pandas as pd
 import torch
-from manufacturing_data import tasks
 from matplotlib.figure import Figure
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from tables import show
 from threadpoolctl import threadpool_limits
 
 import thermohd
+from harness import networks
+from harness.manufacturing_data import tasks
+from harness.tables import show
 
 #: The encoder and D at which the paper's optimiser ended.
 PAPERS = {"cnc": {"encoder": "rff", "dim": 5934}, "lpbf": {"encoder": "rp", "dim": 837}}

@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.csv
-from commands import check_parts
-from commands import thermohd as command
 from optuna._hypervolume import compute_hypervolume
 from sklearn import datasets
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from tables import show
 
 import thermohd
+from harness.commands import check_parts
+from harness.commands import thermohd as command
+from harness.tables import show
 
 SEEDS = 5
 

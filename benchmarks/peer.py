@@ -18,16 +18,16 @@ import numpy as np
 import pandas as pd
 from alkaid.codegen import RTLModel
 from alkaid.trace import FVArrayInput, trace
-from commands import command_line
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
-from tables import show
 
 import thermohd
+from harness.commands import command_line
+from harness.tables import show
 from thermohd.constraints import BOARDS
-from thermohd.toolchain import toolchain_of
+from thermohd.flow.toolchain import toolchain_of
 
 BOARD = BOARDS["icebreaker"]
 BITS = (3, 4, 5, 6)

@@ -15,13 +15,15 @@ import timeit
 from functools import partial
 
 import numpy as np
-from commands import check_parts
 from threadpoolctl import threadpool_limits
 
 import thermohd
-from thermohd.rtl.core import cycles_per_sample
-from thermohd.sim import compiled, translators, verification
-from thermohd.targets import Target
+from harness.commands import check_parts
+from thermohd.flow.target import Target
+from thermohd.rtl.core.core import cycles_per_sample
+from thermohd.sim.cocotb import verification
+from thermohd.sim.compiled import run as compiled
+from thermohd.sim.compiled import translators
 
 DIM = 1024
 EPOCHS = (1, 2, 3, 5, 8, 12, 20, 30)

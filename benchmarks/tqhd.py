@@ -10,11 +10,11 @@ import sys
 
 import numpy as np
 import pandas as pd
-from commands import command_line
 from matplotlib.figure import Figure
-from tables import show
 
 import thermohd
+from harness.commands import command_line
+from harness.tables import show
 
 RECORD = {"encoder": "record", "levels": 10, "scaling": "shared"}
 #: Each data set's files, with a model for each, and its recipe.
@@ -178,7 +178,8 @@ class Paper:
     def control(self):
         """EMG's sign loss varies widely between seeds, so measure it on Torchhd's vectors too."""
         import torch
-        import torchhd_recipes as peer
+
+        from harness import torchhd_recipes as peer
 
         seeds, sign, losses = 5 * SEEDS, thermohd.TQHD(bits=1, poles=2), []
         for seed in range(5 * seeds):

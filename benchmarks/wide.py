@@ -15,7 +15,6 @@ import timeit
 from functools import partial
 from pathlib import Path
 
-import commands
 import numpy as np
 import pandas as pd
 import scipy.io
@@ -23,6 +22,7 @@ import soundfile
 from PIL import Image
 
 import thermohd
+from harness import commands
 
 RNG = np.random.default_rng(7)
 FLAT = {"basis": "hadamard", "framing": "none", "sigma": 1.0, "scaling": "feature", "epochs": 3}

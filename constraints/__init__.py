@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from .board import FORMATS, Board
-from .icebreaker import ICEBREAKER
-from .tangnano import TANGNANO_9K, TANGNANO_20K
-from .ulx3s import ULX3S_25F, ULX3S_85F
+from .boards.icebreaker import ICEBREAKER
+from .boards.tangnano import TANGNANO_9K, TANGNANO_20K
+from .boards.ulx3s import ULX3S_25F, ULX3S_85F
 
 BOARDS = {
     board.name: board for board in (ICEBREAKER, ULX3S_25F, ULX3S_85F, TANGNANO_9K, TANGNANO_20K)

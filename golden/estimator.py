@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import learning
 from .arrays import Array
-from .model import Model
-from .options import Options
-from .samples import checked_samples
-from .search import train
-from .structures import structures
-from .training import Trainer
+from .inputs.samples import checked_samples
+from .model import online
+from .model.model import Model
+from .search.greedy import train
+from .search.structures import structures
+from .train.options import Options
+from .train.trainer import Trainer
 
 #: Encoders whose samples are not rows of a table.
 _UNTABULAR = ("ngram", "spatiotemporal")
@@ -119,9 +119,9 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
             self._start(X, np.unique(y if classes is None else classes))
         model, given = self.model_, np.asarray(y).tolist()
         labels = list(dict.fromkeys([*model.labels, *given]))
-        learner = learning.Learner(model, len(labels))
+        learner = online.Learner(model, len(labels))
         learner.learn(model.inputs(X), np.array([labels.index(label) for label in given]))
-        self.model_ = learning.with_state(model, learner.state, labels)
+        self.model_ = online.with_state(model, learner.state, labels)
         self.classes_ = np.unique(labels)
         return self
 
@@ -134,7 +134,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         (options, *_) = structures(options, x.shape[1:])
         trainer = Trainer(x, np.zeros(len(x), int), len(classes), options)
         model = trainer.model(options.quantizer(), np.zeros((len(classes), options.dim or 0), "u1"))
-        self._keep(learning.emptied(replace(model, labels=tuple(classes.tolist()))))
+        self._keep(online.emptied(replace(model, labels=tuple(classes.tolist()))))
 
     def _options(self) -> Options:
         # Parameter grids hold NumPy scalars.

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from .arrays import Array, blocks
+from .memory.thermometer import normalize
 from .progress import track
-from .thermometer import normalize
 
 _RETRAIN_BLOCK = 64
 

@@ -1,12 +1,13 @@
 """Virtual boards on a slow clock, and a serial line that is not to be trusted."""
 
-from thermohd import Device, deployment
+from thermohd import Device
 from thermohd.constraints import BOARDS
-from thermohd.golden.model import decide
-from thermohd.rtl.image import Image
-from thermohd.rtl.plan import Plan
-from thermohd.rtl.protocol import unframe
-from thermohd.sim.virtual import VirtualBoard
+from thermohd.golden.model.model import decide
+from thermohd.host import connection
+from thermohd.rtl.planner.plan import Plan
+from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.protocol import unframe
+from thermohd.sim.compiled.virtual_board import VirtualBoard
 
 BOARD = BOARDS["ulx3s-25f"]
 
@@ -24,7 +25,7 @@ def on_board(design, model):
 def plug(monkeypatch, device):
     """Put a virtual board on every serial port, where it outlives a command."""
     monkeypatch.setattr(device.port, "close", lambda: None)
-    monkeypatch.setattr(deployment.serial, "Serial", lambda *_, **__: device.port)
+    monkeypatch.setattr(connection.serial, "Serial", lambda *_, **__: device.port)
     return device
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from thermohd.golden.encoder import Tables
-from thermohd.golden.framed import Framed
-from thermohd.golden.model import BASES, ENCODERS, Geometry, Model
-from thermohd.golden.scaling import Scaler
+from thermohd.golden.encoders import BASES, ENCODERS
+from thermohd.golden.encoders.base import Tables
+from thermohd.golden.encoders.framed import Framed
+from thermohd.golden.inputs.scaling import Scaler
+from thermohd.golden.model.model import Geometry, Model
 from thermohd.rtl.encoders import CIRCUITS
-from thermohd.rtl.folding import Design, Extras, Folding
+from thermohd.rtl.spec.design import Design, Extras, Folding
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("THERMOHD_DATA", ROOT.parent / "shared" / "data"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.cases import ROOT
-from thermohd.boards import board_named
+from thermohd.flow.board_file import board_named
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

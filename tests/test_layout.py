@@ -1,4 +1,7 @@
+"""The rules of the source tree, which docs/architecture.md describes."""
+
 import ast
+import importlib.util
 import shutil
 import subprocess
 import sys
@@ -9,23 +12,81 @@ import pytest
 import thermohd
 from tests.cases import ROOT
 
+#: For each top-level folder, the others that it may import.
 MAY_IMPORT = {
     "golden": set(),
     "constraints": set(),
     "rtl": {"golden", "constraints"},
     "sim": {"golden", "constraints", "rtl"},
+    "thermohd": {"golden", "constraints", "rtl", "sim"},
 }
+#: The modules and packages in a folder. Each may import only those listed before it.
+ORDER = {
+    "constraints": "families board boards",
+    "golden": "errors arrays atomic progress inputs memory reference encoders model train search "
+    "studies estimator",
+    "rtl": "lib vendor spec encoders core link sensors planner top",
+    "sim": "cache stimulus compiled cocotb",
+    "thermohd": "data storage readers alarms keywords scoring flow host commands cli __main__",
+    "thermohd/readers": "names cells request data_file source entry labels formats tabular layouts",
+}
+MOST_FILES = 17
+
+
+def sources(folder):
+    return sorted((ROOT / folder).rglob("*.py"))
+
+
+def installed(path):
+    """The place of a file or a folder inside the installed package, as a tuple of names."""
+    parts = path.relative_to(ROOT).parts
+    return parts if parts[0] == "thermohd" else ("thermohd", *parts)
+
+
+def imports(path):
+    """Everything of ours that the file imports, each as a tuple of names."""
+    package = ".".join(installed(path.parent))
+    for node in ast.walk(ast.parse(path.read_text())):
+        names = []
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            names = [f"{module}.{alias.name}" for alias in node.names]
+        yield from (tuple(name.split(".")) for name in names if name.split(".")[0] == "thermohd")
 
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_layers_import_only_downwards(folder):
-    nodes = [
-        n for path in (ROOT / folder).glob("*.py") for n in ast.walk(ast.parse(path.read_text()))
+def test_a_top_level_folder_imports_only_those_below_it(folder):
+    used = {
+        name[1] if name[1:] and name[1] in MAY_IMPORT else "thermohd"
+        for path in sources(folder)
+        for name in imports(path)
+    }
+    assert used - {folder} <= MAY_IMPORT[folder]
+
+
+@pytest.mark.parametrize("folder", ORDER)
+def test_the_packages_in_a_folder_import_only_earlier_ones(folder):
+    order, prefix = ORDER[folder].split(), installed(ROOT / folder)
+    places = {path: installed(path)[len(prefix)].removesuffix(".py") for path in sources(folder)}
+    del places[ROOT / folder / "__init__.py"]
+    assert set(places.values()) == set(order)
+    upwards = [
+        f"{path.relative_to(ROOT)} imports {'.'.join(name)}"
+        for path, place in places.items()
+        for name in imports(path)
+        for later in order[order.index(place) + 1 :]
+        if name[: len(prefix) + 1] == (*prefix, later)
     ]
-    imports = [node for node in nodes if isinstance(node, ast.ImportFrom)]
-    assert {node.level for node in imports} <= {0, 1}
-    ours = {node.module for node in imports if (node.module or "").startswith("thermohd")}
-    assert {module.split(".")[1] for module in ours} <= MAY_IMPORT[folder]
+    assert upwards == []
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_no_folder_is_crowded(folder):
+    packages = {path.parent for path in sources(folder)}
+    counts = {package: len([*package.glob("[!_]*.py")]) for package in packages}
+    assert {package: n for package, n in counts.items() if n > MOST_FILES} == {}
 
 
 def test_every_public_name_resolves():
@@ -46,9 +107,9 @@ def test_the_wheel_holds_one_whole_package(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         names = {name for name in wheel.namelist() if ".dist-info/" not in name}
     expected = {
-        f"thermohd/{folder}/{path.name}".replace("thermohd/thermohd", "thermohd")
-        for folder in (*MAY_IMPORT, "thermohd", "thermohd/readers", "thermohd/templates")
-        for path in (ROOT / folder).iterdir()
-        if path.is_file()
+        "/".join(installed(path))
+        for folder in MAY_IMPORT
+        for path in (ROOT / folder).rglob("*")
+        if path.is_file() and path.parent.name != "__pycache__"
     }
     assert names == expected

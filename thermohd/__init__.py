@@ -7,58 +7,64 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .builds import build, flash
-    from .conversion import convert
-    from .data import Dataset, Samples
-    from .deployment import connect, download, status, upload
-    from .driver import Device
-    from .environment import doctor
+    from .commands.build import build, flash
+    from .commands.convert import convert
+    from .commands.demo import demo
+    from .commands.device import download, status, upload
+    from .commands.doctor import doctor
+    from .commands.estimate import estimate
+    from .commands.evaluate import evaluate, predict
+    from .commands.export import export
+    from .commands.inspect import inspect
+    from .commands.learn import learn
+    from .commands.report import report
+    from .commands.run import run
+    from .commands.simulate import simulate
+    from .commands.sweep import sweep
+    from .commands.train import train
+    from .commands.tune import tune
+    from .commands.verify import verify
+    from .data.dataset import Dataset, Samples
     from .golden.errors import ThermoHDError
     from .golden.estimator import HDClassifier
-    from .golden.meter import Meter
-    from .golden.model import Model
-    from .golden.modelfile import load, save
-    from .golden.options import Options
-    from .golden.thermometer import TQHD
-    from .hardware import estimate, simulate, verify
-    from .inspection import inspect
-    from .ipcore import export
-    from .prediction import evaluate, predict
+    from .golden.memory.thermometer import TQHD
+    from .golden.model.model import Model
+    from .golden.model.model_file import load, save
+    from .golden.search.energy import Meter
+    from .golden.train.options import Options
+    from .host.connection import connect
+    from .host.device import Device
     from .readers import read
-    from .reports import report
-    from .running import run
-    from .showcase import demo
-    from .sweeps import sweep
-    from .teaching import learn
-    from .training import train
-    from .tuning import tune
 
 _HOMES = {
-    "builds": ["build", "flash"],
-    "conversion": ["convert"],
-    "data": ["Dataset", "Samples"],
-    "deployment": ["connect", "download", "status", "upload"],
-    "driver": ["Device"],
-    "environment": ["doctor"],
+    "commands.build": ["build", "flash"],
+    "commands.convert": ["convert"],
+    "commands.demo": ["demo"],
+    "commands.device": ["download", "status", "upload"],
+    "commands.doctor": ["doctor"],
+    "commands.estimate": ["estimate"],
+    "commands.evaluate": ["evaluate", "predict"],
+    "commands.export": ["export"],
+    "commands.inspect": ["inspect"],
+    "commands.learn": ["learn"],
+    "commands.report": ["report"],
+    "commands.run": ["run"],
+    "commands.simulate": ["simulate"],
+    "commands.sweep": ["sweep"],
+    "commands.train": ["train"],
+    "commands.tune": ["tune"],
+    "commands.verify": ["verify"],
+    "data.dataset": ["Dataset", "Samples"],
     "golden.errors": ["ThermoHDError"],
     "golden.estimator": ["HDClassifier"],
-    "golden.meter": ["Meter"],
-    "golden.model": ["Model"],
-    "golden.modelfile": ["load", "save"],
-    "golden.options": ["Options"],
-    "golden.thermometer": ["TQHD"],
-    "hardware": ["estimate", "simulate", "verify"],
-    "inspection": ["inspect"],
-    "ipcore": ["export"],
-    "prediction": ["evaluate", "predict"],
+    "golden.memory.thermometer": ["TQHD"],
+    "golden.model.model": ["Model"],
+    "golden.model.model_file": ["load", "save"],
+    "golden.search.energy": ["Meter"],
+    "golden.train.options": ["Options"],
+    "host.connection": ["connect"],
+    "host.device": ["Device"],
     "readers": ["read"],
-    "reports": ["report"],
-    "running": ["run"],
-    "showcase": ["demo"],
-    "sweeps": ["sweep"],
-    "teaching": ["learn"],
-    "training": ["train"],
-    "tuning": ["tune"],
 }
 
 __all__ = [

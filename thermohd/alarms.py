@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .data import listing
-from .golden.errors import ThermoHDError, require_choice
-from .golden.model import Label, Model
-from .readers.names import is_normal
+from thermohd.data.dataset import listing
+from thermohd.golden.errors import ThermoHDError, require_choice
+from thermohd.golden.model.model import Label, Model
+from thermohd.readers.names import is_normal
 
 log = logging.getLogger(__name__)
 

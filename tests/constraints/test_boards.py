@@ -6,8 +6,8 @@ from amaranth_boards.tang_nano_9k import TangNano9kPlatform
 from amaranth_boards.ulx3s import ULX3S_25F_Platform, ULX3S_85F_Platform
 
 from thermohd import ThermoHDError
-from thermohd.boards import board_named, board_of
 from thermohd.constraints import BOARDS
+from thermohd.flow.board_file import board_named, board_of
 
 PLATFORMS = {
     "icebreaker": ICEBreakerPlatform,

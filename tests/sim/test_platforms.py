@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from thermohd import ThermoHDError
-from thermohd.rtl.uart import Transmitter
-from thermohd.sim import compiler
-from thermohd.sim.translators import Cxxrtl
+from thermohd.rtl.lib.uart import Transmitter
+from thermohd.sim.compiled import compiler
+from thermohd.sim.compiled.translators import Cxxrtl
 
 GCC = r"C:\Program Files\mingw\bin\g++.exe"
 

@@ -7,11 +7,13 @@ import pytest
 
 from tests.cases import flip_one_bit, geometry, needs_icarus, random_inputs, random_model
 from thermohd import ThermoHDError
-from thermohd.golden.model import decide
-from thermohd.rtl import argmin, emit, pipeline, quantizer
-from thermohd.rtl.folding import Design, Folding
-from thermohd.rtl.image import Image
-from thermohd.sim import corners, runner, verification
+from thermohd.golden.model.model import decide
+from thermohd.rtl.core import argmin, quantizer
+from thermohd.rtl.lib import emit, pipeline
+from thermohd.rtl.spec.design import Design, Folding
+from thermohd.rtl.spec.memory_image import Image
+from thermohd.sim.cocotb import runner, verification
+from thermohd.sim.stimulus import corners
 
 pytestmark = needs_icarus
 

@@ -35,7 +35,7 @@ def test_every_class_but_the_normal_ones_raises_the_alarm(tmp_path, labels, opti
 
 
 def test_a_guess_by_an_earlier_release_that_takes_ok_for_a_fault_is_put_right():
-    model = thermohd.load(ROOT / "tests/golden/released/v2-inverted.thd")
+    model = thermohd.load(ROOT / "tests/golden/model/released/v2-inverted.thd")
     assert model.alarms == ("ok",) and AlarmRule().applied(model).alarms == ("fault",)
     chosen = AlarmRule(alarm=["ok"]).applied(model)
     assert AlarmRule().applied(chosen).alarms == ("ok",)

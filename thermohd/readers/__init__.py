@@ -11,10 +11,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..data import Data, Dataset, Samples
-from ..dependence import in_blocks
-from ..golden.errors import ThermoHDError
-from ..golden.model import Model
+from thermohd.data.dataset import Data, Dataset, Samples
+from thermohd.data.dependence import in_blocks
+from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.model.model import Model
+
 from .labels import refuse_measurements
 from .request import Request, naming
 
@@ -34,9 +35,9 @@ def read(
     if not isinstance(data, str | PathLike):
         x, y = data if isinstance(data, tuple) else (data, None)
         return _judged(_from_memory(x, y, request), request)
-    from .assembly import assemble
-    from .folders import Unpacker
-    from .layout import layout_of
+    from .formats.folders import Unpacker
+    from .layouts.assembly import assemble
+    from .layouts.layout import layout_of
 
     with naming(data), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         layout = layout_of(Path(data), request, Unpacker(Path(scratch)))
@@ -44,15 +45,15 @@ def read(
 
 
 def _from_memory(x: Any, y: Any, request: Request) -> Dataset:
-    from .assembly import assemble, of_arrays
+    from .layouts.assembly import assemble, of_arrays
 
     if not hasattr(x, "columns"):
         return of_arrays(Samples(x, y), request)
+    from .data_file import DataFile
     from .entry import TABLES, Entry
-    from .formats import DataFile
-    from .layout import Layout, with_parts_from_column
+    from .layouts.layout import Layout, with_parts_from_column
     from .source import of_frame
-    from .windows import windowed
+    from .tabular.windows import windowed
 
     source = of_frame(x).respelt(request.names)
     layout = Layout(TABLES, [Entry(DataFile.at(Path("frame")), source=source)])

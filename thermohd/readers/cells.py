@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from ..golden.errors import ThermoHDError
+from thermohd.golden.errors import ThermoHDError
 
 #: As loggers, spreadsheets, R and pandas spell them.
 MISSING = (

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..data import Samples, listing
-from .formats import DataFile
+from thermohd.data.dataset import Samples, listing
+
+from .data_file import DataFile
 from .source import Source
 
 log = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..data import Samples, listing
-from ..golden.arrays import Array
-from ..golden.errors import ThermoHDError
+from thermohd.data.dataset import Samples, listing
+from thermohd.golden.arrays import Array
+from thermohd.golden.errors import ThermoHDError
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from ..data import listing
-from ..golden.errors import ThermoHDError
+from thermohd.data.dataset import listing
+from thermohd.golden.errors import ThermoHDError
 
 TRAINING, VALIDATION, TEST = PARTS = ("training", "validation", "test")
 SAMPLES, LABELS, RUNS = ("samples", "labels", "runs")

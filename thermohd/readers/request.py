@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..data import Dataset, column_numbers, listing
-from ..golden.errors import ThermoHDError, require_choice, require_range
-from ..golden.model import Model
-from ..golden.schema import Schema
+from thermohd.data.dataset import Dataset, column_numbers, listing
+from thermohd.golden.errors import ThermoHDError, require_choice, require_range
+from thermohd.golden.inputs.schema import Schema
+from thermohd.golden.model.model import Model
+
 from .names import is_label_name
 
 #: The most numbers in the samples, and the largest file that has to be parsed in one piece.

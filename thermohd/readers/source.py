@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..data import listing
-from ..golden.arrays import Array
-from ..golden.errors import ThermoHDError
-from ..golden.schema import folded, spelt
+from thermohd.data.dataset import listing
+from thermohd.golden.arrays import Array
+from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.inputs.schema import folded, spelt
+
 from .request import unnamed
 
 

@@ -1,0 +1,97 @@
+"""The encoders of models that were trained elsewhere."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from thermohd.golden.arrays import Array, exact_float
+from thermohd.golden.errors import ThermoHDError, require_range
+from thermohd.golden.inputs.scaling import FULL_SCALE
+
+from .base import MAX_WEIGHTS, Encoder, Tables, TableSpec
+from .projection import PHASES, Projection
+
+#: A quarter of the generated bases' limit, which keeps the model file within its own.
+MAX_STORED = MAX_WEIGHTS // 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hypervectors(Encoder):
+    """No encoding at all: a sample is already a hypervector."""
+
+    kind = "hypervectors"
+    allowed_points = (1,)
+    exact = False
+
+    points: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range("the number of features", self.features, self.dim, self.dim)
+
+    @property
+    def bound(self) -> int:
+        return FULL_SCALE
+
+    @property
+    def value_bits(self) -> int:
+        return FULL_SCALE.bit_length()
+
+    def encode(self, x: Array, _: object, /) -> Array:
+        return x
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredProjection(Projection):
+    """A dense projection whose weights, of `weight_bits` bits, are kept in memory."""
+
+    kind = "stored"
+    allowed_points = (1,)
+
+    points: int = 1
+    weight_bits: int = 8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range("weight bits", self.weight_bits, 2, 8)
+        if self.features * self.dim > MAX_STORED:
+            raise ThermoHDError(
+                f"a stored projection has at most {MAX_STORED:,} weights, "
+                f"not {self.features} x {self.dim}"
+            )
+
+    @property
+    def largest_weight(self) -> int:
+        return (1 << self.weight_bits - 1) - 1
+
+    @property
+    def reads(self) -> int:
+        return self.features
+
+    @property
+    def bound(self) -> int:
+        return FULL_SCALE * self.largest_weight * self.features
+
+    @property
+    def tables(self) -> dict[str, TableSpec]:
+        """`phases` is what `rff` adds to each dimension's own."""
+        most = self.largest_weight
+        return {
+            "weights": TableSpec((self.features, self.dim), "i1", -most, most),
+            "phases": TableSpec((self.dim,), "u1", 0, PHASES - 1),
+        }
+
+    def project(self, x: Array, tables: Tables, /) -> Array:
+        sums: Array = (x @ _floats(tables, self.bound)).astype(np.int64)
+        if self.activation == "rp":
+            return sums
+        return np.asarray(sums + (tables.arrays["phases"].astype(np.int64) << self.shift))
+
+    def matrix(self, tables: Tables, /, dim: int | None = None) -> Array:
+        return tables.arrays["weights"][:, :dim]
+
+
+@lru_cache(maxsize=1)
+def _floats(tables: Tables, bound: int) -> Array:
+    return tables.arrays["weights"].astype(exact_float(bound))

@@ -1,0 +1,96 @@
+"""The n-gram encoder for text: products of permuted symbol vectors, all summed."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from thermohd.golden.arrays import Array, blockwise
+from thermohd.golden.errors import ThermoHDError, require_range
+from thermohd.golden.inputs.samples import is_text
+
+from .base import Encoder
+from .prng import key_of, rotate, words
+
+MAX_NGRAM = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ngram(Encoder):
+    """A sample is `features` bytes of UTF-8, and a symbol is a byte.
+
+    Bit p of the word for (step, symbol) is set where the symbol's vector is -1 in dimension
+    32 step + p. The permutation rotates each step's 32 dimensions by one place.
+    """
+
+    kind = "ngram"
+    allowed_points = (32,)
+
+    points: int = 32
+    ngram: int = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range("the n-gram size", self.ngram, 1, min(MAX_NGRAM, self.features))
+
+    @property
+    def bound(self) -> int:
+        """The n-grams in a sample."""
+        return self.features - self.ngram + 1
+
+    def arrange(self, x: Array) -> Array:
+        """Each line with its spaces collapsed, and cut or repeated to the sample's length."""
+        if not is_text(x):
+            raise ThermoHDError("the ngram encoder reads text, but the data is numbers")
+        length, symbols = self.features, bytearray()
+        for number, line in enumerate(x.tolist(), 1):
+            text = " ".join(unicodedata.normalize("NFC", line).split()).encode(errors="replace")
+            if not text:
+                raise ThermoHDError(f"sample {number} has no text")
+            symbols += (text * (length // len(text) + 1))[:length]
+        return np.frombuffer(symbols, np.int8).reshape(len(x), length)
+
+    def encode(self, x: Array, seed: int, /) -> Array:
+        tables, grams = _tables(self, seed), self.bound
+
+        def total(block: Array) -> Array:
+            symbols = block.T.astype(np.uint8).astype(np.intp)
+            products = tables[0].take(symbols[:grams], axis=0)
+            for place in range(1, self.ngram):
+                products ^= tables[place].take(symbols[place : place + grams], axis=0)
+            # The doubling may wrap on the way, but the result fits.
+            ones = np.zeros((len(block), self.dim), self.dtype)
+            for plane in reversed(_count(products)):
+                ones += ones
+                ones += np.unpackbits(plane.view(np.uint8), 1, self.dim, "little").view(np.int8)
+            return np.asarray(grams - ones - ones)
+
+        return blockwise(total, x, 4 * grams * self.steps)
+
+
+@lru_cache(maxsize=1)
+def _tables(encoder: Ngram, seed: int) -> Array:
+    """Every symbol's packed vector, permuted for each place in an n-gram: (n, 256, steps)."""
+    vectors = words(key_of(seed), np.arange(encoder.steps), np.arange(256)[:, None])
+    return np.stack([rotate(vectors, n, 32) for n in reversed(range(encoder.ngram))]).astype("<u4")
+
+
+def _count(rows: Array) -> list[Array]:
+    """The ones in each bit position down the first axis, as bit planes, lowest first.
+
+    Carry-save adders do it on packed words. `rows` is overwritten.
+    """
+    carries = []
+    while third := len(rows) // 3:
+        a, b, c = (rows[n * third : (n + 1) * third] for n in range(3))
+        b ^= a
+        both = (c ^ a) & b
+        c ^= b
+        a ^= both
+        carries.append(a)
+        rows = rows[2 * third :]
+    if len(rows) == 2:
+        carries.append(rows[:1] & rows[1:])
+        rows = rows[:1] ^ rows[1:]
+    return [rows[0], *(_count(np.concatenate(carries)) if carries else [])]

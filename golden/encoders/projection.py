@@ -1,0 +1,114 @@
+"""What the projection bases share: the phase and the cosine."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thermohd.golden.arrays import Array, transposed
+from thermohd.golden.errors import require_choice, require_range
+from thermohd.golden.memory.thermometer import quantize
+
+from .base import Encoder
+
+ACTIVATIONS = ("rff", "rp")
+MAX_SHIFT = 24
+
+PHASE_BITS = 6
+PHASES = 1 << PHASE_BITS
+#: Dimension d starts at phase d * PHASE_STRIDE: odd and near 64 / golden ratio, so any run of
+#: dimensions spreads evenly over the turn.
+PHASE_STRIDE = 39
+COSINE_BITS = 6
+#: floor(32 cos) at the middle of each phase step; -32 to 31.
+COSINE = np.array(
+    [math.floor(32 * math.cos(math.tau * (phase + 0.5) / PHASES)) for phase in range(PHASES)],
+    np.int8,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Projection(Encoder):
+    """An encoder whose every step adds up `reads` weighted reads of the sample.
+
+    With the `rp` activation a dimension is the projection itself. With `rff` it is the cosine of
+    the projection, less its `shift` low bits, plus that dimension's own phase.
+    """
+
+    exact = False
+
+    activation: str = "rff"
+    shift: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("encoder", self.activation, ACTIVATIONS)
+        require_range("shift", self.shift, 0, MAX_SHIFT)
+
+    @property
+    @abstractmethod
+    def reads(self) -> int:
+        """Reads of the sample that add into each dimension."""
+
+    @property
+    def value_bits(self) -> int:
+        return COSINE_BITS if self.activation == "rff" else super().value_bits
+
+    @abstractmethod
+    def project(self, x: Array, basis: Any, /) -> Array:
+        """Exact projections, (n, dim), of int8 samples, (n, features)."""
+
+    @abstractmethod
+    def matrix(self, basis: Any, /, dim: int | None = None) -> Array:
+        """The basis written out, (features, dim), or only its first `dim` columns."""
+
+    def wrapped(self, x: Array, basis: Any, /) -> Array:
+        """Projections that need be right only in the low bits, which make the phase."""
+        return self.project(x, basis)
+
+    def phases(self) -> Array:
+        """Each dimension's own phase, in 64ths of a turn."""
+        return (np.arange(self.dim) * PHASE_STRIDE % PHASES).astype(np.uint8)
+
+    def encode(self, x: Array, basis: Any, /) -> Array:
+        if self.activation == "rp":
+            return self.project(x, basis)
+        return COSINE.take(transposed(self._phase(x, basis).T))
+
+    def quantized(self, x: Array, basis: Any, thresholds: Array, /) -> Array:
+        if self.activation == "rp":
+            return transposed(super().quantized(x, basis, thresholds).T)
+        # The cosine rises through the second half turn, so comparing phases saves looking it up.
+        phase = self._phase(x, basis)
+        np.maximum(phase, phase ^ (PHASES - 1), out=phase)
+        limits = PHASES // 2 - 1 + np.searchsorted(COSINE[PHASES // 2 :], thresholds, "right")
+        return transposed(quantize(phase, limits).T)
+
+    def _phase(self, x: Array, basis: Any) -> Array:
+        phase = (self.wrapped(x, basis) >> self.shift).astype(np.uint8, copy=False)
+        phase += self.phases()
+        phase &= PHASES - 1
+        return phase
+
+    def raising(self, basis: Any, /) -> Array:
+        return np.asarray(self.matrix(basis, dim=1)[:, 0] > 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomProjection(Projection):
+    """A projection whose basis comes from a seed. `project` leaves floats as floats."""
+
+    @property
+    @abstractmethod
+    def norm(self) -> float:
+        """The root mean square length of a basis vector."""
+
+    def reference(self, scaled: Array, seed: int, /) -> Array:
+        """Eq. 2 or 3 of Piran et al., on the chip's own basis."""
+        projections = self.project(scaled.astype(np.float32), seed)
+        if self.activation == "rp":
+            return projections
+        radians = np.float32(math.tau / PHASES)
+        return np.asarray(np.cos((projections / (1 << self.shift) + self.phases()) * radians))

@@ -1,0 +1,117 @@
+"""The record encoder: each feature's ID bound to the vector of its level, all summed."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+
+from thermohd.golden.arrays import Array, blocks
+from thermohd.golden.errors import ThermoHDError, require_choice, require_range
+from thermohd.golden.inputs.scaling import FULL_SCALE
+
+from .base import MAX_WEIGHTS, Encoder
+from .prng import field, key_of, words
+
+LEVEL_VECTORS = ("thermometer", "correlated")
+#: A counter of the generator that no ID uses.
+_NO_STEP = 0xFFFF
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Encoder):
+    """An input is a level, 0 to `levels` - 1. Its vector is +1 where it exceeds `switches`.
+
+    Bit p of the field for bank j % `banks` of the word for (step, j // `banks`) is set where
+    channel j's ID is -1 in dimension step x P + p.
+    """
+
+    kind = "record"
+    allowed_points: ClassVar[tuple[int, ...]] = (4, 8, 16, 32)
+
+    levels: int
+    level_vectors: str = "thermometer"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range("levels", self.levels, 2, FULL_SCALE)
+        require_choice("the level vectors", self.level_vectors, LEVEL_VECTORS)
+        if self.dim < self.levels - 1:
+            raise ThermoHDError(f"{self.levels} levels need a --dim of at least {self.levels - 1}")
+        if self.channels * self.dim > MAX_WEIGHTS:
+            raise ThermoHDError(
+                f"the {self.kind} encoder allows {MAX_WEIGHTS:,} ID bits, not {self.channels} "
+                f"features x {self.dim} dimensions: lower --dim"
+            )
+
+    @property
+    def channels(self) -> int:
+        """Inputs with an ID of their own."""
+        return self.features
+
+    @property
+    def banks(self) -> int:
+        """Channels whose IDs come from one word of the generator."""
+        return min(8, 1 << (self.channels - 1).bit_length())
+
+    @property
+    def level_bits(self) -> int:
+        return (self.levels - 1).bit_length()
+
+    @property
+    def input_range(self) -> tuple[int, int]:
+        return 0, self.levels - 1
+
+    @property
+    def bound(self) -> int:
+        return self.channels
+
+    def switches(self, seed: int) -> Array:
+        """For each dimension of whole steps, the highest level whose vector is -1 there.
+
+        Thermometer vectors switch in order, D // (levels - 1) dimensions a level. Correlated ones
+        switch each dimension at a random level, or half of the time never, so that the two ends
+        are about orthogonal.
+        """
+        top, dims = self.levels - 1, np.arange(self.steps * self.points)
+        if self.level_vectors == "thermometer":
+            return np.minimum(dims // (self.dim // top), top).astype(np.uint8)
+        draws = words(key_of(seed), _NO_STEP, dims).astype(np.int64)
+        return np.asarray(np.minimum(2 * top * draws >> 32, top), np.uint8)
+
+    def identities(self, seed: int) -> Array:
+        """The IDs, (channels, dimensions of whole steps), as +1 and -1."""
+        reads = np.arange(-(-self.channels // self.banks))[:, None]
+        signs = np.empty((len(reads), self.banks, self.steps, self.points), np.int8)
+        for block in blocks(len(reads), self.steps * self.points):
+            word = words(key_of(seed), np.arange(self.steps), reads[block])
+            for bank in range(self.banks):
+                octets = field(word, bank).astype("<u4")[..., None].view(np.uint8)
+                bits = np.unpackbits(octets, axis=-1, count=self.points, bitorder="little")
+                signs[block, bank] = 1 - 2 * bits.view(np.int8)
+        return signs.reshape(-1, self.steps * self.points)[: self.channels]
+
+    def bind(self, levels: Array, seed: int) -> Array:
+        """Sums of ID x level vector, (dimensions of whole steps, n), for (n, channels) levels."""
+        levels = levels.clip(*self.input_range)
+        sums = np.empty((self.steps * self.points, len(levels)), self.dtype)
+        for switch, dims, doubled, total in _groups(self, seed):
+            sums[dims] = doubled @ (levels > switch).astype(np.float32).T - total
+        return sums
+
+    def encode(self, x: Array, seed: int, /) -> Array:
+        return self.bind(x, seed)[: self.dim].T
+
+    def raising(self, seed: int, /) -> Array:
+        return np.resize(self.identities(seed)[:, 0] > 0, self.features)
+
+
+@lru_cache(maxsize=1)
+def _groups(record: Record, seed: int) -> list[tuple[int, Array, Array, Array]]:
+    """Dimensions that switch together see the same input, so each group is one matrix product."""
+    identities, switches, groups = record.identities(seed).T, record.switches(seed), []
+    for switch in np.unique(switches).tolist():
+        dims = np.flatnonzero(switches == switch)
+        signs = identities[dims].astype(np.float32)
+        groups.append((switch, dims, 2 * signs, signs.sum(axis=1, keepdims=True)))
+    return groups

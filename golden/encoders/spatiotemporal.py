@@ -1,0 +1,79 @@
+"""The spatiotemporal encoder: a record of the channels at each instant, then n-grams over time."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from thermohd.golden.arrays import Array, blockwise
+from thermohd.golden.errors import ThermoHDError, require_range
+from thermohd.golden.inputs.samples import flattened
+
+from .ngram import MAX_NGRAM
+from .record import Record
+
+_MOST_BITS = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spatiotemporal(Record):
+    """A sample is `length` instants, spread evenly over a window of `window`, channel by channel.
+
+    The permutation rotates each step's P dimensions by one place.
+    """
+
+    kind = "spatiotemporal"
+    allowed_points = (8, 16, 32)
+
+    level_vectors: str = "correlated"
+    ngram: int = 4
+    length: int
+    window: int
+
+    def __post_init__(self) -> None:
+        require_range("the window", self.window, 1, 1 << 24)
+        require_range("the length, in instants of the window,", self.length, 1, self.window)
+        require_range("the n-gram size", self.ngram, 1, min(MAX_NGRAM, self.length))
+        if self.features % self.length:
+            raise ThermoHDError(f"{self.features} features are not {self.length} whole instants")
+        super().__post_init__()
+        if self.value_bits > _MOST_BITS:
+            raise ThermoHDError(
+                f"{self.ngram}-grams of {self.channels} channels need {self.value_bits} bits, and "
+                f"the limit is {_MOST_BITS}: lower --ngram"
+            )
+
+    @property
+    def channels(self) -> int:
+        return self.features // self.length
+
+    @property
+    def banks(self) -> int:
+        """A read never straddles two instants."""
+        return math.gcd(self.channels, 4)
+
+    @property
+    def grams(self) -> int:
+        return self.length - self.ngram + 1
+
+    @property
+    def bound(self) -> int:
+        return self.grams * int(self.channels**self.ngram)
+
+    def arrange(self, x: Array) -> Array:
+        windows = flattened(x, self.window * self.channels).reshape(-1, self.window, self.channels)
+        instants = np.arange(self.length) * (self.window - 1) // max(self.length - 1, 1)
+        return windows[:, instants].reshape(len(x), self.features)
+
+    def encode(self, x: Array, seed: int, /) -> Array:
+        def total(block: Array) -> Array:
+            by_instant = block.reshape(len(block), self.length, self.channels).swapaxes(0, 1)
+            records = self.bind(by_instant.reshape(-1, self.channels), seed)
+            records = records.reshape(self.steps, self.points, self.length, len(block))
+            products = records[:, :, : self.grams]
+            for place in range(1, self.ngram):
+                products = np.roll(products, 1, axis=1) * records[:, :, place : place + self.grams]
+            sums = products.sum(axis=2, dtype=self.dtype)
+            return np.asarray(sums.reshape(self.steps * self.points, len(block))[: self.dim].T)
+
+        return blockwise(total, x, self.dim * self.length)

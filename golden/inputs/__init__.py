@@ -1,0 +1,1 @@
+"""Raw samples: their checks, their shapes, and their scaling to small integers."""

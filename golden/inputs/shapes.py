@@ -1,0 +1,34 @@
+"""The ways in which a raw sample of some shape can be seen: as an image, or as a signal."""
+
+import math
+
+from thermohd.golden.errors import ThermoHDError
+
+_LEAST_SIDE = 8
+_MOST_COLOURS = 4
+#: An array with no more rows than this, and far more columns, has a channel in each row.
+_FEW_CHANNELS = 8
+
+
+def image_shape(shape: tuple[int, ...], width: int | None = None) -> tuple[int, int, int] | None:
+    """(height, width, colours). A flat row is an image of `width`, or else a square one."""
+    size, axes = math.prod(shape), [extent for extent in shape if extent > 1]
+    if width and len(axes) < 2:
+        if size % width:
+            raise ThermoHDError(f"{size} features do not make whole rows of --width {width}")
+        return size // width, width, 1
+    if len(axes) == 1 and math.isqrt(size) ** 2 == size:
+        axes = [math.isqrt(size)] * 2
+    if (
+        len(axes) not in (2, 3)
+        or min(axes[:2]) < _LEAST_SIDE
+        or math.prod(axes[2:]) > _MOST_COLOURS
+    ):
+        return None
+    return axes[0], axes[1], math.prod(axes[2:])
+
+
+def signal_shape(shape: tuple[int, ...]) -> tuple[tuple[int, int], bool]:
+    """Two axes, and whether they are (channels, instants) and not (instants, channels)."""
+    first, rest = shape[0], math.prod(shape[1:])
+    return (first, rest), first <= _FEW_CHANNELS < rest

@@ -1,0 +1,1 @@
+"""The thermometer quantiser, and the Hamming distance by which the classes are searched."""

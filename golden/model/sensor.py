@@ -1,0 +1,90 @@
+"""A stand-alone board's view of a model: rows of raw readings, scaled and cut into windows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from thermohd.golden.arrays import Array, blocks
+from thermohd.golden.encoders.base import Encoder
+from thermohd.golden.encoders.framed import ROW, Framed
+from thermohd.golden.errors import ThermoHDError, require_choice
+from thermohd.golden.inputs.scaling import SENSOR_BITS, Scaler
+
+from .model import Model
+
+BUSES = ("uart", "spi")
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """Rows of `channels` readings come over `bus`. A `window` starts every `stride` rows."""
+
+    bus: str
+    channels: int
+    window: int
+    stride: int
+
+    def __post_init__(self) -> None:
+        require_choice("the sensor's bus", self.bus, BUSES)
+
+    @classmethod
+    def of(cls, model: Model, bus: str) -> Sensor:
+        encoder = model.geometry.encoder
+        framed = encoder.shape if isinstance(encoder, Framed) else None
+        return cls.for_samples(
+            framed or model.shape or (encoder.features,), model.schema.stride, bus
+        )
+
+    @classmethod
+    def for_samples(cls, shape: tuple[int, ...], stride: int | None, bus: str) -> Sensor:
+        window = shape[0] if len(shape) > 1 else 1
+        return cls(bus, math.prod(shape) // window, window, stride or window)
+
+    def order(self, encoder: Encoder) -> Array:
+        """For each of the encoder's features, its place among the readings of a window."""
+        signal = not isinstance(encoder, Framed) or (
+            encoder.shape == (self.window, self.channels) and not encoder.transposed
+        )
+        if encoder.kind == "ngram" or not signal:
+            raise ThermoHDError(
+                "a stand-alone board takes rows of readings, so it cannot serve text, patches, or "
+                "arrays with a channel in each row: leave out --standalone, or give the samples "
+                "the shape (instants, channels)"
+            )
+        return np.asarray(encoder.arrange(np.arange(self.window * self.channels)[None])[0])
+
+    def run(self, encoder: Encoder) -> int:
+        """How many instants of one channel follow each other in `order`."""
+        return ROW if isinstance(encoder, Framed) else 1
+
+    def windows(self, rows: Array) -> Array:
+        """The raw samples, (n, `window`, `channels`), in an unbroken stream of `rows`."""
+        starts = np.arange(0, len(rows) - self.window + 1, self.stride)
+        return np.asarray(rows[starts[:, None] + np.arange(self.window)])
+
+
+def require_readings(rows: Array) -> None:
+    reach = 1 << SENSOR_BITS - 1
+    for block in blocks(*rows.shape):
+        values = rows[block].astype(float)
+        if (odd := np.abs(values - np.rint(values).clip(-reach, reach - 1)) > 0).any():
+            raise ThermoHDError(
+                f"a stand-alone board takes whole readings from {-reach} to {reach - 1}, but the "
+                f"data has {values[odd][0]:g}: use the sensor's raw counts"
+            )
+
+
+def channel_scales(model: Model) -> tuple[Array, Array, Array]:
+    """Each channel's offset, mantissa and exponent, which give exactly `model.inputs`."""
+    sensor, scaler = Sensor.of(model, BUSES[0]), model.scaler
+    channel = sensor.order(model.geometry.encoder) % sensor.channels
+    scales = Scaler(scaler.offset, scaler.gain).picked(np.unique(channel, return_index=True)[1])
+    chips = scales.snapped().picked(channel)
+    same = np.array_equal([chips.offset, chips.gain], [scaler.offset, scaler.gain])
+    if not same or scaler.knee is not None:
+        raise ThermoHDError(
+            "a stand-alone board scales each channel in fixed point, and this model's scaling is "
+            "another: train it with --standalone"
+        )
+    return scales.fixed_point()

@@ -1,0 +1,1 @@
+"""Choosing the options that the user left open, on validation data."""

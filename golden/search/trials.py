@@ -1,0 +1,113 @@
+"""One candidate's accuracy, latency and cost of training, from validation data alone."""
+
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.model.model import Geometry
+from thermohd.golden.train.configure import encoder_of
+from thermohd.golden.train.options import Options
+from thermohd.golden.train.trainer import Trainer, aware_steps
+
+from .energy import WATTS, Meter
+from .validation import TRIAL, Validation
+
+#: A geometry's latency in microseconds on some hardware, and the share of it that it takes.
+Chip = Callable[[Geometry], tuple[float, float]]
+
+#: A trial of aware training gets about this many steps x dimensions, and at least so many steps.
+_EFFORT = 1 << 22
+_LEAST_STEPS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """A candidate that cannot be built, or not on the chip, has no accuracy.
+
+    The time and energy are scaled up from the short run to training in full, so they are estimates.
+    `load` is the share of the chip that it takes.
+    """
+
+    options: Options
+    accuracy: float | None = None
+    latency_us: float | None = None
+    training_seconds: float | None = None
+    training_joules: float | None = None
+    load: float | None = None
+
+    @property
+    def costs(self) -> tuple[float, ...]:
+        """The four objectives, each to be made small."""
+        figures = (
+            self.accuracy and -self.accuracy,
+            self.latency_us,
+            self.training_seconds,
+            self.training_joules,
+        )
+        return tuple(1e12 if figure is None else figure for figure in figures)
+
+
+def placed(options: Options, validation: Validation, chip: Chip | None) -> Trial:
+    """With its best P, and what can be known without training."""
+    found, refusal = [], None
+    for points in options.point_choices()[: None if chip else 1]:
+        sized = replace(options, points=points)
+        try:
+            geometry = Geometry(
+                encoder_of(sized, validation.x.shape[1:]), validation.classes, sized.bits
+            )
+        except ThermoHDError as error:
+            refusal = error
+            continue
+        latency, load = chip(geometry) if chip else (None, None)
+        found.append(Trial(options=sized, latency_us=latency, load=load))
+    if refusal and not found:
+        raise refusal
+    return min(found, key=lambda trial: (max(trial.load or 0, 1), trial.latency_us or 0))
+
+
+def measured(trial: Trial, validation: Validation, watts: float = WATTS) -> Trial:
+    """Train a `placed` trial on each fold. Without a chip, its latency is that of software."""
+    options, x, y = trial.options, validation.x, validation.y
+    quantizer, inference, predicted = options.quantizer(), Meter(watts), []
+    seconds = joules = 0.0
+    for kept, held in validation.folds:
+        encoding, learning, growth = Meter(watts), Meter(watts), validation.samples / len(kept)
+        with encoding:
+            trainer = Trainer(x[kept], y[kept], validation.classes, options, keep=True)
+            _ = trainer.values if options.training == "aware" else trainer.hypervectors
+        if options.training == "aware":
+            short = max(_EFFORT // trainer.encoder.dim, _LEAST_STEPS)
+            steps = min(aware_steps(len(kept), options), TRIAL.steps(len(kept)), short)
+            with encoding:
+                queries = trainer.levels(quantizer)
+            with learning:
+                levels = trainer.aware_levels(quantizer, queries, steps, options.margin)
+            longer = aware_steps(validation.samples, options) / steps
+        else:
+            with learning:
+                vectors, _ = trainer.class_vectors(options.training, options.epochs)
+            levels, longer = quantizer.levels(vectors, vectors), growth
+        seconds += growth * encoding.seconds + longer * learning.seconds
+        joules += growth * encoding.joules + longer * learning.joules
+        model, scored = trainer.model(quantizer, levels), x[held]
+        with inference:
+            predicted.append(model.nearest(model.inputs(scored)))
+    folds, samples = len(predicted), sum(map(len, predicted))
+    return replace(
+        trial,
+        accuracy=validation.score(predicted),
+        latency_us=trial.latency_us or 1e6 * inference.seconds / samples,
+        training_seconds=seconds / folds,
+        training_joules=joules / folds,
+    )
+
+
+def pareto(trials: Iterable[Trial]) -> list[Trial]:
+    """Those that no other matches in every objective and beats in one; the most accurate first."""
+    front: list[Trial] = []
+    for trial in sorted(trials, key=lambda trial: trial.costs):
+        if not any(all(map(operator.le, kept.costs, trial.costs, strict=True)) for kept in front):
+            front.append(trial)
+    return front

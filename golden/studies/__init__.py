@@ -1,0 +1,1 @@
+"""Experiments for sweeps and reports: other quantisers, bit faults and sensitivity."""

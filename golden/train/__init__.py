@@ -1,0 +1,1 @@
+"""One training run, with every option already chosen."""

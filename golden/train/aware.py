@@ -1,0 +1,101 @@
+"""Aware training: class levels learnt against the Hamming distance that the chip computes."""
+
+import math
+
+import numpy as np
+
+from thermohd.golden.arrays import Array
+from thermohd.golden.encoders.prng import GOLDEN_SECTION
+from thermohd.golden.memory.hamming import hamming, pack
+from thermohd.golden.progress import track
+from thermohd.golden.reference import Rows, bundle
+
+BATCH = 128
+#: A logit is -SHARPNESS * distance / sqrt(margin * D * B).
+SHARPNESS = 3.0
+#: Adam's first step size, as a fraction of the level range; it decays along a cosine. That is for
+#: runs of USUAL_STEPS. A longer one starts lower, and a shorter one higher.
+RATE, MOST_RATE, USUAL_STEPS = 0.03, 0.08, (800, 2000)
+#: The starting levels' deviation about the middle, as a fraction of the level range.
+SPREAD = 0.15
+#: A sample is left out of a step if its error is under this share of the batch's mean.
+_NEGLIGIBLE = 0.05
+_START_ROWS = 8192
+_SLOPE_ROWS = 1024
+
+
+def fit_levels(
+    queries: Rows,
+    y: Array,
+    *,
+    classes: int,
+    bits: int,
+    steps: int,
+    margin: float,
+    rng: np.random.Generator,
+) -> Array:
+    """Class levels, (L, D), for query levels with class indices `y`.
+
+    Each class keeps real-valued latent levels. The forward pass rounds them and takes true
+    distances. The backward pass takes a distance's slope for the typical query at the class's
+    level, less 2 / B for each level by which this query is above the mean.
+
+    The right class has to win by `margin` times sqrt(D * B) before a sample stops mattering. A wide
+    one guards little data against overfitting; with much data it wastes the memory.
+    """
+    examples = rng.permutation(len(y))[:_START_ROWS]
+    latent = _start(queries, y, classes, bits, examples)
+    pulls = _pulls(queries[examples[:_SLOPE_ROWS]], bits)
+    columns = np.arange(latent.shape[1]) * (bits + 1)
+    sharpness = np.float32(SHARPNESS / math.sqrt(margin * latent.shape[1] * bits))
+    first_rate = bits * min(RATE * math.sqrt(np.clip(steps, *USUAL_STEPS) / steps), MOST_RATE)
+    mean, square = np.zeros_like(latent), np.zeros_like(latent)
+    batch = min(BATCH, len(y))
+    waiting = np.empty(0, np.intp)
+    for step in track(range(1, steps + 1), "training"):
+        if len(waiting) < batch:
+            waiting = rng.permutation(len(y))
+        rows, waiting = waiting[:batch], waiting[batch:]
+        levels, right = queries[rows], (np.arange(batch), y[rows])
+
+        distances = hamming(pack(levels, bits), pack(np.rint(latent).astype(np.uint8), bits))
+        logits = distances.astype(np.float32) * -sharpness
+        logits[right] -= SHARPNESS * math.sqrt(margin)
+        # The floor keeps subnormal numbers, which are slow, out of the products below.
+        error = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -20))
+        error /= error.sum(axis=1, keepdims=True)
+        error[right] -= 1
+        # Samples that are won by far would only cost time.
+        telling = np.flatnonzero(error[right] <= _NEGLIGIBLE * error[right].mean())
+        error = error[telling]
+        gradient = error.T @ levels[telling].astype(np.float32)
+        gradient += error.sum(axis=0)[:, None] * pulls.take(columns + latent.astype(np.uint8))
+
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient * gradient - square)
+        rate = first_rate * (1 + math.cos(math.pi * (step - 1) / steps)) / 2
+        unbiased = math.sqrt(1 - 0.99**step) / (1 - 0.9**step)
+        latent -= mean * (rate * unbiased) / (np.sqrt(square) + 1e-6)
+        latent.clip(0, bits, out=latent)
+    return np.asarray(np.rint(latent), np.uint8)
+
+
+def _pulls(levels: Array, bits: int) -> Array:
+    """(D, B + 1): added to a query's level, -B / 2 x the slope at each level of a class.
+
+    One slope for every level would have the wrong sign in a dimension whose queries hardly vary.
+    """
+    below = np.stack([(levels <= min(n, bits - 1)).mean(axis=0) for n in range(bits + 1)], axis=1)
+    return np.asarray(bits / 2 * (1 - 2 * below) - levels.mean(axis=0)[:, None], np.float32)
+
+
+def _start(queries: Rows, y: Array, classes: int, bits: int, rows: Array) -> Array:
+    """Centroids, less what they have in common, shrunk about the middle level."""
+    counts = np.bincount(y[rows], minlength=classes)[:, None]
+    sums = bundle(queries, y, classes, rows)
+    centroids = (sums - counts * sums.sum(axis=0) / len(rows)) / np.maximum(counts, 1)
+    spread = SPREAD * bits / (centroids.std() or 1)
+    # Dimensions that behave alike would otherwise all cross a rounding boundary in the same step,
+    # and swing a class's distances far more than the gradient asks.
+    stagger = np.arange(sums.shape[1]) * GOLDEN_SECTION % 1 - 0.5
+    return np.asarray(np.clip(bits / 2 + spread * centroids + stagger, 0, bits), np.float32)

@@ -1,0 +1,1 @@
+"""The classifier: quantiser, associative memory, argmin, learner and model port."""

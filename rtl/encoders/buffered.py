@@ -1,0 +1,155 @@
+"""What the encoders that read a stored sample again and again share: sequencing and sums."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from amaranth import Const, Module, Mux, ResetInserter, Shape, Signal, Value
+from amaranth.lib import wiring
+
+from thermohd.constraints.families import Family
+from thermohd.golden.inputs.scaling import INPUT_BITS
+from thermohd.rtl.lib.pipeline import Pipeline, counter
+from thermohd.rtl.lib.skid import SkidBuffer
+from thermohd.rtl.vendor.ram_cost import Ram
+
+from .base import EncoderBlock, EncoderCircuit
+from .sample_buffer import SampleBuffer
+
+#: The most dimensions that an encoder works on at once.
+_MOST_LANES = 256
+
+
+class BufferedCircuit(EncoderCircuit):
+    """Makes `folding.steps` x P dimensions from every `reads` reads of the sample.
+
+    A schedule of addresses and coefficients runs ahead and waits at the sample buffer, so that
+    one sample follows another with no gap.
+    """
+
+    @classmethod
+    def input_widths(cls, encoder: Any, most: int) -> list[int]:
+        """A wider input than one read would only wait."""
+        return [1]
+
+    @classmethod
+    def widths(cls, encoder: Any, most_input_lanes: int) -> Iterator[tuple[int, int]]:
+        for input_lanes in cls.input_widths(encoder, most_input_lanes):
+            for steps in range(1, min(encoder.steps, _MOST_LANES // encoder.points) + 1):
+                yield input_lanes, steps
+
+    @property
+    def banks(self) -> int:
+        """Features in one read."""
+        return 1
+
+    @property
+    def copies(self) -> int:
+        """Of the sample. One serves all the steps at work if they read the same addresses."""
+        return 1
+
+    @property
+    def reads(self) -> int:
+        return math.ceil(int(self.encoder.features) / self.banks)
+
+    @property
+    def sum_shape(self) -> Shape:
+        return self.shape
+
+    @property
+    @abstractmethod
+    def combine_stages(self) -> int:
+        """Stages that `combine` adds."""
+
+    @property
+    def latency(self) -> int:
+        return self.design.input_beats + self.reads + self.combine_stages + (self.reads > 1)
+
+    def rams(self) -> list[Ram]:
+        features, style = self.encoder.features, self.design.folding.bank_style
+        depth = 2 * math.ceil(features / self.banks)
+        return [Ram(min(self.banks, features) * self.copies, depth, INPUT_BITS, style)]
+
+    def logic(self, family: Family) -> dict[str, float]:
+        return {"sums": (self.reads > 1) * self.design.encoder_lanes * self.sum_shape.width}
+
+    @abstractmethod
+    def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
+        """Each bank's address and the coefficients, for read number `read` of the current steps.
+
+        The tags `end` and `last` mark the final read of the steps and of the sample.
+        """
+
+    @abstractmethod
+    def combine(
+        self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]
+    ) -> list[Value]:
+        """One read's contribution to each dimension."""
+
+    def finish(self, total: Value) -> Value:
+        """A dimension on `o`, from its sum. Only wiring."""
+        return total
+
+    def step_numbers(self, pipe: Pipeline) -> list[Value]:
+        """The steps at work, a stage on. For the first stage of a schedule."""
+        steps = self.design.folding.steps
+        first = running(pipe, self.design.encoder_beats, steps, pipe.tags["end"])
+        return list(pipe.stage((first + lane for lane in range(steps)), "step"))
+
+    def elaborate(self, ports: EncoderBlock) -> Module:
+        m, design = Module(), self.design
+        m.submodules.buffer = buffer = SampleBuffer(design, banks=self.banks, copies=self.copies)
+        wiring.connect(m, wiring.flipped(ports.i), buffer.i)
+
+        ahead, step = Module(), Signal()
+        m.submodules.schedule = ResetInserter(ports.restart)(ahead)
+        read, end = counter(ahead, self.reads, step, name="read")
+        _, final = counter(ahead, design.encoder_beats, step & end, name="beat")
+        plan = Pipeline(ahead, step, Value.cast(1), end=end, last=end & final)
+        addresses, coefficients = self.schedule(plan, ports.key, read)
+
+        m.submodules.skid = skid = SkidBuffer(ports.o.signature)
+        wiring.connect(m, skid.o, wiring.flipped(ports.o))
+        advance, fetch = skid.i.ready, Signal()
+        # `step` enables hundreds of registers, so it is worked out a cycle ahead.
+        will_fetch = plan.will_be_valid & buffer.will_be_full & skid.will_be_ready
+        ahead.d.sync += [fetch.eq(will_fetch), step.eq(will_fetch | ~plan.will_be_valid)]
+        m.d.comb += [
+            buffer.pause.eq(ports.pause),
+            buffer.read.eq(advance),
+            buffer.release.eq(fetch & plan.tags["last"]),
+            *(port.eq(a) for port, a in zip(buffer.address, addresses, strict=True)),
+        ]
+        pipe = Pipeline(m, advance, fetch, **plan.tags)
+        sums = self.combine(pipe, ports, list(buffer.values), pipe.stage(coefficients, "fetched"))
+        if self.reads > 1:
+            sums = accumulate(pipe, sums, self.sum_shape, pipe.tags["end"], only_totals=True)
+        pipe.emit(skid.i, (self.finish(total | Const(0, self.sum_shape)) for total in sums))
+        return m
+
+
+def running(pipe: Pipeline, count: int, stride: int, move: Value) -> Signal:
+    """0, `stride`, ... for `count` moves in a sample. For the first stage of a schedule."""
+    number = Signal(range(count * stride + 1))
+    with pipe.m.If(pipe.advance & move):
+        pipe.m.d.sync += number.eq(Mux(pipe.tags["last"], 0, number + stride))
+    return number
+
+
+def accumulate(
+    pipe: Pipeline, terms: list[Value], shape: Shape, end: Value, *, only_totals: bool = False
+) -> list[Value]:
+    """Add a stage of running sums, which start again after `end`.
+
+    With `only_totals`, the stage is valid only when a sum is complete.
+    """
+    # The reads of one step arrive without a gap, so any gap can start the sums afresh.
+    finished = ~pipe.valid | end
+    if only_totals:
+        pipe.valid &= end
+    (fresh,) = pipe.stage([finished], "fresh")
+    sums = [Signal(shape, name=f"sum{n}", reset_less=True) for n in range(len(terms))]
+    with pipe.m.If(pipe.advance):
+        pipe.m.d.sync += [s.eq(Mux(fresh, t, s + t)) for s, t in zip(sums, terms, strict=True)]
+    return sums

@@ -1,0 +1,39 @@
+"""From an energy to an int8 feature."""
+
+from amaranth import Cat, Const, Mux, Value
+
+from thermohd.golden.encoders.framed import (
+    GAIN_BITS,
+    GAIN_FRACTION_BITS,
+    LOG_BITS,
+    LOG_FRACTION_BITS,
+)
+from thermohd.golden.inputs.scaling import FULL_SCALE, INPUT_BITS
+from thermohd.rtl.lib import multiplier
+from thermohd.rtl.lib.pipeline import Pipeline, named
+
+_LEVELS = LOG_BITS - LOG_FRACTION_BITS
+LOG_STAGES = _LEVELS
+RESCALE_STAGES = 2 + multiplier.stages(GAIN_BITS + 1)
+
+
+def logarithm(pipe: Pipeline, energy: Value) -> Value:
+    """`framed.log2` of at most 32 bits. Each stage halves the leading one's range."""
+    bits, exponent = Cat(Const(0, LOG_FRACTION_BITS), energy | Const(0, 1 << _LEVELS)), Cat()
+    for level in reversed(range(_LEVELS)):
+        half, kept = 1 << level, (1 << level) + LOG_FRACTION_BITS
+        upper = named(pipe.m, bits[kept:].any(), "upper")
+        chosen = Mux(upper, bits[half:], bits[:kept])
+        bits, exponent = pipe.stage([chosen, Cat(upper, exponent)], f"log{level}_")
+    return Cat(bits[:LOG_FRACTION_BITS], exponent)
+
+
+def rescaled(pipe: Pipeline, log: Value, scales: Value) -> Value:
+    """`Framed.rescaled`, for a row of the table of scales."""
+    gain = Cat(scales[LOG_BITS:], 0).as_signed()
+    centred, gain = pipe.stage([log - scales[:LOG_BITS], gain], "centred")
+    (product,) = multiplier.multiply(pipe, [centred], [gain], LOG_BITS + GAIN_BITS + 1)
+    scaled = product[GAIN_FRACTION_BITS:]
+    top = scaled[INPUT_BITS - 1 :]
+    limit = Mux(product[-1], FULL_SCALE, FULL_SCALE - 1)
+    return pipe.stage([Mux(top.all() | ~top.any(), scaled[:INPUT_BITS], limit)], "feature")[0]

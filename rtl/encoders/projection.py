@@ -1,0 +1,83 @@
+"""What the projection encoders share: sums that wrap, the cosine, and dense multipliers."""
+
+from abc import abstractmethod
+
+from amaranth import Shape, Value, signed
+
+from thermohd.constraints.families import Family
+from thermohd.golden.encoders.projection import PHASE_BITS, Projection
+from thermohd.golden.inputs.scaling import INPUT_BITS
+from thermohd.rtl.lib.pipeline import Pipeline
+
+from .buffered import BufferedCircuit
+from .cosine import Cosine
+
+
+class ProjectionCircuit(BufferedCircuit):
+    """For `rff`, the output is the phase before its offset."""
+
+    encoder: Projection
+
+    @property
+    def fourier(self) -> bool:
+        return self.encoder.activation == "rff"
+
+    @property
+    def reads(self) -> int:
+        return self.encoder.reads
+
+    @property
+    def shape(self) -> Shape:
+        return signed(PHASE_BITS) if self.fourier else super().shape
+
+    @property
+    def sum_shape(self) -> Shape:
+        """A phase wraps at a full turn, so `rff` never needs the bits above it."""
+        return signed(self.shape.width + self.fourier * self.encoder.shift)
+
+    def wrap(self, value: Value) -> Value:
+        """`value` without the bits that cannot reach the output."""
+        return value[: self.sum_shape.width].as_signed()
+
+    def finish(self, total: Value) -> Value:
+        return total[self.fourier * self.encoder.shift :]
+
+    def activation(self) -> Cosine | None:
+        return Cosine(self.design.folding.lanes) if self.fourier else None
+
+    @property
+    def activation_latency(self) -> int:
+        return self.fourier * Cosine.latency
+
+    @property
+    def brisk(self) -> bool:
+        return self.fourier and self.reads == 1
+
+    def logic(self, family: Family) -> dict[str, float]:
+        return super().logic(family) | {"cosine": self.fourier * self.design.folding.lanes * 25}
+
+
+class DenseCircuit(ProjectionCircuit):
+    """One multiply-accumulator for each dimension at work. One feature a cycle goes to all."""
+
+    #: Stages that `multiply` adds.
+    MULTIPLY_STAGES = 3
+
+    @property
+    @abstractmethod
+    def weight_bits(self) -> int: ...
+
+    def dsps(self, family: Family) -> int:
+        product_bits = min(self.sum_shape.width, INPUT_BITS + self.weight_bits)
+        return self.design.encoder_lanes * int(product_bits >= family.least_dsp_bits)
+
+    def logic(self, family: Family) -> dict[str, float]:
+        in_logic = self.design.encoder_lanes - self.dsps(family)
+        return super().logic(family) | {"multipliers": in_logic * 14 * self.weight_bits}
+
+    def multiply(self, pipe: Pipeline, feature: Value, weights: list[Value]) -> list[Value]:
+        # DSP blocks lie far apart, so the operands get a whole cycle to reach them.
+        feature, *factors = pipe.stage([feature, *weights], "operand")
+        # Yosys moves a register into an iCE40's DSP block only if all of its bits are used.
+        products = pipe.stage((self.wrap(feature * factor) for factor in factors), "product")
+        return list(pipe.stage(products, "term"))

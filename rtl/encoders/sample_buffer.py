@@ -1,0 +1,89 @@
+"""The double-buffered store for the sample being encoded."""
+
+import math
+
+from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.inputs.scaling import INPUT_BITS
+from thermohd.rtl.lib.pipeline import counter, framed, ram_attributes, transfer
+from thermohd.rtl.spec.design import Design
+
+
+class SampleBuffer(wiring.Component):
+    """Two pages of `banks` banks, in `copies` copies: one page loads while the other is read.
+
+    Feature j is at address j // banks of bank j % banks. Addresses past the last feature read 0.
+
+    i: samples. `last` ends one, so a frame of the wrong length spoils only its own result.
+    pause: refuse input in the next cycle.
+    will_be_full: in the next cycle, there will be a whole sample to read.
+    address, values: one entry a bank of each copy. `values` follows a cycle with `read` high.
+    release: this read is the sample's last. The page can load again in the next cycle.
+    """
+
+    def __init__(self, design: Design, *, banks: int, copies: int) -> None:
+        self._design, self._banks = design, banks
+        self._depth = math.ceil(design.geometry.encoder.features / banks)
+        lanes = design.folding.input_lanes
+        if banks % lanes:
+            raise ThermoHDError(f"input lanes must divide the {banks} banks, not {lanes}")
+        super().__init__(
+            {
+                "i": In(framed(signed(INPUT_BITS), lanes)),
+                "pause": In(1),
+                "will_be_full": Out(1),
+                "address": In(data.ArrayLayout(range(max(self._depth, 2)), copies * banks)),
+                "read": In(1),
+                "release": In(1),
+                "values": Out(data.ArrayLayout(signed(INPUT_BITS), copies * banks)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        design, lanes = self._design, self._design.folding.input_lanes
+        features = design.geometry.encoder.features
+
+        loading, reading, one, both, shut = Signal(), Signal(), Signal(), Signal(), Signal(init=1)
+        loaded = transfer(self.i) & self.i.payload.last
+        m.d.comb += [
+            self.i.ready.eq(~shut),
+            self.will_be_full.eq(loaded | both | one & ~self.release),
+        ]
+        m.d.sync += [loading.eq(loading ^ loaded), reading.eq(reading ^ self.release)]
+        stays_both = (both | one & loaded) & ~self.release
+        m.d.sync += [
+            one.eq(self.will_be_full),
+            both.eq(stays_both),
+            shut.eq(stays_both | self.pause),
+        ]
+
+        beat, final = counter(m, design.input_beats, transfer(self.i), clear=loaded, name="beat")
+        group_bits = (self._banks // lanes).bit_length() - 1
+        for port, value in enumerate(self.values):
+            bank = port % self._banks
+            if bank >= features:
+                continue
+            memory = m.submodules[f"bank{port}"] = Memory(
+                shape=signed(INPUT_BITS),
+                depth=2 * self._depth,
+                init=[],
+                attrs=ram_attributes(design.folding.bank_style),
+            )
+            group, lane = divmod(bank, lanes)
+            padding = (design.input_beats - 1) * lanes + lane >= features
+            chosen = beat[:group_bits] == group if group_bits else 1
+            write, read = memory.write_port(), memory.read_port()
+            m.d.comb += [
+                write.en.eq(transfer(self.i) & chosen & Mux(padding, ~final, 1)),
+                write.addr.eq(Cat(loading, beat[group_bits:])),
+                write.data.eq(self.i.payload.data[lane]),
+                read.en.eq(self.read),
+                read.addr.eq(Cat(reading, self.address[port])),
+                value.eq(read.data),
+            ]
+        return m

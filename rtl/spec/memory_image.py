@@ -1,0 +1,242 @@
+"""The model as the core stores it: an address map of 32-bit words."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from thermohd.golden.arrays import Array
+from thermohd.golden.encoders.external import StoredProjection
+from thermohd.golden.encoders.framed import GAIN_BITS, LOG_BITS, Framed
+from thermohd.golden.encoders.prng import key_of
+from thermohd.golden.encoders.projection import PHASE_BITS
+from thermohd.golden.encoders.record import Record
+from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.inputs.scaling import EXPONENT_BITS, MANTISSA_BITS, SENSOR_BITS
+from thermohd.golden.model.model import COUNTER_BITS, Label, Model
+from thermohd.golden.model.online import Rule, state_of, with_state
+from thermohd.golden.model.sensor import channel_scales
+from thermohd.rtl.vendor.ram import SPRAM_BITS
+
+from .design import Design
+from .registers import WORD_BITS, Register
+from .table import Table
+
+CHANNELS = 0x04_0000
+SCALES = 0x08_0000
+SWITCHES = 0x10_0000
+PHASES = 0x20_0000
+WEIGHTS = 0x40_0000
+CLASSES = 0x80_0000
+COUNTERS = 0xC0_0000
+#: The widths of a channel's offset, mantissa and exponent, from the low end of its word.
+CHANNEL_FIELDS = (SENSOR_BITS, MANTISSA_BITS, EXPONENT_BITS)
+
+
+def encoder_tables(design: Design) -> dict[str, Table]:
+    found = {}
+    encoder, beats, lanes = design.geometry.encoder, design.encoder_beats, design.encoder_lanes
+    if isinstance(encoder, Framed):
+        found["scales"] = Table(SCALES, encoder.energies, LOG_BITS + GAIN_BITS)
+    if isinstance(encoder, Record):
+        found["switches"] = Table(SWITCHES, beats, lanes * encoder.level_bits)
+    if isinstance(encoder, StoredProjection):
+        found["weights"] = Table(WEIGHTS, beats * encoder.features, lanes * encoder.weight_bits)
+        if encoder.activation == "rff":
+            found["phases"] = Table(PHASES, beats, lanes * PHASE_BITS)
+    return found
+
+
+def tables(design: Design) -> dict[str, Table]:
+    """The loadable memories."""
+    folding, rows = design.folding, design.rows
+    spram = folding.spram == "classes"
+    width = min(design.row_bits, SPRAM_BITS) if spram else design.row_bits
+    found = {"classes": Table(CLASSES, rows * design.row_reads, width, spram)}
+    if design.extras.learn:
+        depth, width = (1 + design.geometry.classes) * rows, folding.lanes * COUNTER_BITS
+        found["counters"] = Table(COUNTERS, depth, width, folding.spram == "counters")
+    if design.extras.sensor:
+        found["channels"] = Table(CHANNELS, design.extras.sensor.channels, sum(CHANNEL_FIELDS))
+    return found | encoder_tables(design)
+
+
+def register_widths(design: Design) -> dict[int, int]:
+    """Of the registers that belong to the model."""
+    geometry = design.geometry
+    widths = {Register.KEY: WORD_BITS, Register.UNSURE_BELOW: geometry.distance_bits}
+    found = {int(at): width for at, width in widths.items()}
+    found |= {Register.THRESHOLDS + n: geometry.encoder.value_bits for n in range(geometry.bits)}
+    for first in [Register.ENABLES, *[Register.ALARMS] * bool(design.extras.sensor)]:
+        for n, left in enumerate(range(geometry.classes, 0, -WORD_BITS)):
+            found[first + n] = min(left, WORD_BITS)
+    return found | {Register.MODEL: WORD_BITS}
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """`registers` maps addresses to words, and `words` holds each table, (rows, columns)."""
+
+    design: Design
+    registers: dict[int, int]
+    words: dict[str, Array]
+
+    @classmethod
+    def of(cls, model: Model, design: Design) -> Image:
+        """If the model has an alarm rule, a class learnt in a spare slot raises the alarm."""
+        if differences := design.differences(model):
+            raise ThermoHDError(
+                f"the model does not go with this design: {'; '.join(differences)}. Build again, "
+                "or train with --like"
+            )
+        bits = _table_bits(model, design)
+        words = {
+            name: table.words(_rows(bits[name], table)) for name, table in tables(design).items()
+        }
+        values = {Register.KEY: key_of(model.seed), Register.UNSURE_BELOW: model.unsure_below}
+        registers = {int(at): value for at, value in values.items()}
+        registers |= {Register.THRESHOLDS + n: int(t) for n, t in enumerate(model.thresholds)}
+        for first, labels in ((Register.ENABLES, model.labels), (Register.ALARMS, model.alarms)):
+            mask = sum(1 << n for n, label in enumerate(model.labels) if label in labels)
+            registers |= {first + n: mask >> n * WORD_BITS for n in range(WORD_BITS)}
+        widths = register_widths(design)
+        image = cls(design, {at: registers.get(at, 0) % 2 ** widths[at] for at in widths}, words)
+        digest = hashlib.sha256(image.writes().tobytes()).digest()
+        name = int.from_bytes(digest[:4], "little") or 1
+        # The hash leaves out the spare slots' alarms, so it also matches a build of release 0.3.0.
+        if design.extras.sensor and model.has_alarm_rule:
+            image = image.with_alarms(range(len(model.labels), design.geometry.classes))
+        return replace(image, registers=image.registers | {Register.MODEL: name})
+
+    @classmethod
+    def blank(cls, design: Design) -> Image:
+        """No model, for a core that is loaded at run time."""
+        return cls(design, {}, {name: table.words(0) for name, table in tables(design).items()})
+
+    @property
+    def model(self) -> int:
+        """A hash of the contents, or 0 if there are none."""
+        return self.registers.get(Register.MODEL, 0)
+
+    @property
+    def built_in(self) -> Image:
+        """What a bitstream can hold from the start."""
+        return Image.blank(self.design) if self.design.boots else self
+
+    def alarming(self, slots: Iterable[int]) -> bool:
+        """Whether any of those slots raises the alarm."""
+        return any(self.registers.get(at, 0) & bit for at, bit in map(_alarm_bit, slots))
+
+    def with_alarms(self, slots: Iterable[int]) -> Image:
+        """With those slots of a stand-alone design raising the alarm too."""
+        registers = dict(self.registers)
+        for at, bit in map(_alarm_bit, slots):
+            registers[at] |= bit
+        return replace(self, registers=registers)
+
+    def writes(self) -> Array:
+        """The (address, word) pairs that load the whole model. The last one sets it to work."""
+        pairs: list[Array] = [
+            np.stack([table.addresses().ravel(), self.words[name].ravel()], axis=1)
+            for name, table in tables(self.design).items()
+        ]
+        pairs.append(np.array([*self.registers.items()], np.int64).reshape(-1, 2))
+        return np.concatenate(pairs).astype("<u4")
+
+    def holding(self, found: Array) -> Image:
+        """With the words `found` at the addresses of `writes`."""
+        *parts, registers = np.split(found, np.cumsum([w.size for w in self.words.values()]))
+        words = {n: p.reshape(w.shape) for (n, w), p in zip(self.words.items(), parts, strict=True)}
+        return Image(self.design, dict(zip(self.registers, registers.tolist(), strict=True)), words)
+
+    def differing(self, other: Image) -> int:
+        """How many words do, the model's hash aside."""
+        registers = (at for at in self.registers if at != Register.MODEL)
+        wrong = sum(self.registers[at] != other.registers[at] for at in registers)
+        return wrong + sum(int((other.words[n] != words).sum()) for n, words in self.words.items())
+
+    def restored(self, model: Model, labels: Sequence[Label]) -> Model:
+        """`model` with the classes that are here. Those in use past `labels` get new ones."""
+        if not self.design.extras.learn:
+            levels = np.minimum(self.levels()[: len(model.labels)], model.geometry.bits)
+            return replace(model, class_levels=levels, counters=None)
+        words = (at for at in self.registers if Register.ENABLES <= at < Register.ALARMS)
+        used = sum(self.registers[at] << n * WORD_BITS for n, at in enumerate(words)).bit_length()
+        names = list(labels[: max(used, len(model.labels))])
+        while len(names) < used:
+            names.append(_unnamed(names))
+        return with_state(model, np.minimum(self.state(), Rule.of(model.geometry).top), names)
+
+    def levels(self) -> Array:
+        """Those in the class memory, (slots, D)."""
+        design, geometry = self.design, self.design.geometry
+        bits = tables(design)["classes"].bits(self.words["classes"]).reshape(design.rows, -1)
+        planes = bits[:, : design.row_bits].reshape(design.rows, geometry.level_bits, -1)
+        levels = np.packbits(planes, axis=1, bitorder="little").reshape(-1, geometry.classes)
+        return levels[: geometry.encoder.dim].T.copy()
+
+    def state(self) -> Array:
+        """The learner's counters, (1 + slots, D)."""
+        geometry = self.design.geometry
+        bits = tables(self.design)["counters"].bits(self.words["counters"])
+        counters = np.packbits(bits, axis=1, bitorder="little").reshape(1 + geometry.classes, -1)
+        return counters[:, : geometry.encoder.dim]
+
+
+def _alarm_bit(slot: int) -> tuple[int, int]:
+    """The address of the register that has the slot's alarm, and the mask of its bit."""
+    return Register.ALARMS + slot // WORD_BITS, 1 << slot % WORD_BITS
+
+
+def _unnamed(labels: list[Label]) -> Label:
+    """A label that is new, and of the same kind as the others."""
+    if isinstance(labels[0], str):
+        return next(name for n in count(len(labels)) if (name := f"class {n}") not in labels)
+    return max(label for label in labels if not isinstance(label, str)) + 1
+
+
+def _table_bits(model: Model, design: Design) -> dict[str, Array]:
+    geometry, lanes = design.geometry, design.folding.lanes
+    levels = np.pad(model.class_levels, ((0, geometry.classes - len(model.labels)), (0, 0)))
+    bits = {}
+    if design.extras.learn:
+        state = state_of(model, geometry.classes)
+        levels = state[1:] >> Rule.of(geometry).shift
+        bits["counters"] = _bits(state, lanes, COUNTER_BITS).swapaxes(0, 1)
+    # From its low end a row runs through the classes, then the lanes, then the bits of a level.
+    rows = _bits(levels, lanes, geometry.level_bits).transpose(0, 3, 2, 1).reshape(design.rows, -1)
+    bits["classes"] = np.pad(rows, ((0, 0), (0, -design.row_bits % SPRAM_BITS * design.paced)))
+    if design.extras.sensor:
+        bits["channels"] = _fields(channel_scales(model), CHANNEL_FIELDS)
+    encoder, lanes = geometry.encoder, design.encoder_lanes
+    if isinstance(encoder, Record):
+        # The circuit saturates an input at all ones, which is then never exceeded.
+        switches = encoder.switches(model.seed)
+        switches[switches == encoder.levels - 1] = 0xFF
+        bits["switches"] = _bits(switches[None], lanes, encoder.level_bits)
+    if isinstance(encoder, Framed):
+        scales = model.tables["centres"], model.tables["gains"]
+        bits["scales"] = _fields(scales, (LOG_BITS, GAIN_BITS))
+    if isinstance(encoder, StoredProjection):
+        bits["weights"] = _bits(model.tables["weights"], lanes, encoder.weight_bits)
+        bits["phases"] = _bits(model.tables["phases"][None], lanes, PHASE_BITS)
+    return bits
+
+
+def _rows(bits: Array, table: Table) -> Array:
+    return bits.reshape(table.rows, table.row_bits)
+
+
+def _fields(columns: tuple[Array, ...], widths: tuple[int, ...]) -> Array:
+    """The low bits of each column's numbers, side by side."""
+    pairs = zip(columns, widths, strict=True)
+    return np.hstack([column[:, None] >> np.arange(width) & 1 for column, width in pairs])
+
+
+def _bits(values: Array, lanes: int, width: int) -> Array:
+    """The low bits of (n, D) bytes, as (beats, n, lanes, width). Lanes past D hold 0."""
+    padded = np.pad(values.astype(np.uint8), ((0, 0), (0, -values.shape[1] % lanes)))
+    by_beat = padded.reshape(len(values), -1, lanes, 1).swapaxes(0, 1)
+    return np.unpackbits(by_beat, axis=3, count=width, bitorder="little")

@@ -1,0 +1,1 @@
+"""The top levels: a whole board, and the IP core."""

@@ -1,0 +1,1 @@
+"""Event-driven verification of the emitted Verilog, under cocotb."""

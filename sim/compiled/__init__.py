@@ -1,0 +1,1 @@
+"""Fast cycle simulation, compiled by Verilator or CXXRTL."""

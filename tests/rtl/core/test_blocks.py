@@ -1,0 +1,139 @@
+"""What the whole-core tests do not reach, in Amaranth's own simulator."""
+
+import math
+
+import numpy as np
+import pytest
+from amaranth.sim import Simulator
+
+from tests.cases import geometry, random_inputs, random_model
+from thermohd.rtl.core.argmin import Argmin
+from thermohd.rtl.core.core import Core
+from thermohd.rtl.encoders.cosine import Cosine
+from thermohd.rtl.spec import memory_image
+from thermohd.rtl.spec.design import Design, Folding
+from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.registers import Register
+
+
+def run(dut, *benches):
+    simulator = Simulator(dut)
+    simulator.add_clock(1e-6)
+    finished = []
+    for bench in benches:
+
+        async def wrapped(ctx, bench=bench):
+            await bench(ctx)
+            finished.append(bench)
+
+        simulator.add_testbench(wrapped)
+    simulator.run_until(5e-3)
+    assert len(finished) == len(benches)
+
+
+async def put(ctx, port, payload):
+    ctx.set(port.payload, payload)
+    ctx.set(port.valid, 1)
+    await ctx.tick().until(port.ready)
+    ctx.set(port.valid, 0)
+
+
+async def put_frame(ctx, port, values):
+    for n, value in enumerate(values, 1):
+        await put(ctx, port, {"data": [int(value)], "last": n == len(values)})
+
+
+async def write(ctx, core, address, word):
+    """And set the model to work again."""
+    for at, value in ((address, word), (Register.MODEL, 1)):
+        await put(ctx, core.bus, {"address": int(at), "word": value, "write": 1})
+
+
+async def get(ctx, port):
+    ctx.set(port.ready, 1)
+    (payload,) = await ctx.tick().sample(port.payload).until(port.valid)
+    return payload
+
+
+def test_cosine_of_every_phase():
+    dut = Cosine(1)
+
+    async def send(ctx):
+        for phase in range(-32, 32):
+            await put_frame(ctx, dut.i, [phase])
+
+    async def receive(ctx):
+        for phase in range(-32, 32):
+            expected = math.floor(32 * math.cos((phase + 0.5) * math.pi / 32))
+            assert (await get(ctx, dut.o)).data[0] == expected
+
+    run(dut, send, receive)
+
+
+def test_argmin_over_every_order_and_tie():
+    dut = Argmin(geometry(classes=4))
+
+    async def bench(ctx):
+        ctx.set(dut.enabled, 15)
+        for distances in np.ndindex(4, 4, 4, 4):
+            await put_frame(ctx, dut.i, distances)
+            result, ranked = await get(ctx, dut.o), sorted(distances)
+            assert result.label == distances.index(ranked[0])
+            assert result.margin == ranked[1] - ranked[0]
+
+    run(dut, bench)
+
+
+@pytest.fixture(
+    params=[
+        geometry(features=6, dim=40),
+        geometry("hypervectors", features=6, dim=6),
+        geometry("ngram", features=6, dim=40),
+    ],
+    ids=lambda shape: shape.encoder.kind,
+)
+def small(rng, request):
+    model = random_model(rng, request.param)
+    inputs = random_inputs(rng, 3, 6)[2:]
+    lanes = min(4, model.geometry.encoder.points)
+    design = Design(model.geometry, Folding(input_lanes=1, steps=1, lanes=lanes))
+    return Core(Image.of(model, design)), inputs[0], model.distances(inputs)[0]
+
+
+def test_a_class_can_be_switched_off(small):
+    core, sample, distances = small
+    first, second, third = np.argsort(distances, kind="stable").tolist()
+
+    async def bench(ctx):
+        await write(ctx, core, Register.ENABLES, 7 & ~(1 << first))
+        await put_frame(ctx, core.samples, sample)
+        result = await get(ctx, core.results)
+        assert (result.label, result.margin) == (second, distances[third] - distances[second])
+
+    run(core, bench)
+
+
+def test_stray_writes_and_bad_frames_do_no_lasting_harm(small):
+    core, sample, distances = small
+
+    async def bench(ctx):
+        for address in (
+            3,
+            Register.THRESHOLDS + 3,
+            memory_image.CLASSES + 10,
+            memory_image.CLASSES + 16,
+            0x100,
+        ):
+            await write(ctx, core, address, 0xFFFFFFFF)
+        for length in (2, 17, 1, 9):
+            await put_frame(ctx, core.samples, [99] * length)
+            await get(ctx, core.results)
+            for _ in range(2):
+                await put_frame(ctx, core.samples, sample)
+                result = await get(ctx, core.results)
+                assert (result.label, result.margin) == (
+                    distances.argmin(),
+                    np.diff(np.sort(distances))[0],
+                )
+
+    run(core, bench)

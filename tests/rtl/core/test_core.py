@@ -1,0 +1,78 @@
+"""The emitted Verilog under cocotb, across geometries and foldings."""
+
+import numpy as np
+import pytest
+
+from tests.cases import (
+    OTHER_KINDS,
+    geometry,
+    inputs_for,
+    needs_icarus,
+    random_design,
+    random_design_of,
+    random_model,
+    with_extras,
+    with_spares,
+)
+from thermohd.rtl.spec.design import Design, Folding
+from thermohd.rtl.spec.memory_image import Image
+from thermohd.sim.cocotb.verification import verify
+
+pytestmark = needs_icarus
+
+
+def check(design, rng, spare=0):
+    model, design = random_model(rng, design.geometry), with_spares(design, spare)
+    inputs = inputs_for(rng, 12, design.geometry.encoder)
+    flags = verify(Image.of(model, design), model, inputs, "icarus", int(rng.integers(1000)))
+    assert flags.tolist() == [False] * (32 if design.extras.learn else 20)
+
+
+@pytest.mark.parametrize("basis", ["hadamard", "gaussian"])
+@pytest.mark.parametrize("activation", ["rff", "rp"])
+@pytest.mark.parametrize(("steps", "lanes"), [(1, 2), (1, 4), (4, 16)], ids=["half", "one", "four"])
+def test_steps_a_cycle(basis, activation, steps, lanes, rng):
+    folding = Folding(input_lanes=2 if basis == "hadamard" else 1, steps=steps, lanes=lanes)
+    check(Design(geometry(basis, activation=activation), folding), rng)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_designs(seed):
+    rng = np.random.default_rng(seed)
+    check(random_design(rng), rng)
+
+
+@pytest.mark.parametrize("kind", OTHER_KINDS)
+@pytest.mark.parametrize("seed", range(8))
+def test_random_designs_of_the_other_encoders(kind, seed):
+    rng = np.random.default_rng(seed)
+    check(random_design_of(kind, rng), rng)
+
+
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate([None] * 6 + [*OTHER_KINDS], 50)))
+def test_learning_among_plain_samples_with_every_encoder(seed, kind):
+    rng = np.random.default_rng(seed)
+    design = random_design_of(kind, rng) if kind else random_design(rng)
+    check(with_extras(design, "counters" if seed % 2 else None, learn=True), rng, spare=seed % 3)
+
+
+@pytest.mark.parametrize(("classes", "lanes"), [(3, 4), (35, 1), (35, 2), (18, 4)])
+def test_classes_in_spram(classes, lanes, rng):
+    design = Design(geometry(dim=30, classes=classes), Folding(input_lanes=4, steps=1, lanes=lanes))
+    check(with_extras(design, "classes"), rng)
+
+
+@pytest.mark.parametrize(
+    ("shape", "steps", "lanes"),
+    [
+        (geometry(features=1, dim=1, classes=2, bits=1), 1, 1),
+        (geometry(features=3, dim=64, points=32), 1, 32),
+        (geometry(features=301, dim=19, activation="rp"), 3, 2),
+        (geometry(dim=9, classes=35), 1, 2),
+        (geometry(dim=33, bits=31, activation="rp"), 1, 1),
+        (geometry(dim=21, bits=3), 1, 4),
+    ],
+    ids=["smallest", "empty banks", "J above D", "many classes", "widest words", "distance 63"],
+)
+def test_extremes(shape, steps, lanes, rng):
+    check(Design(shape, Folding(input_lanes=4, steps=steps, lanes=lanes)), rng)

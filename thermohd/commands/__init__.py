@@ -1,0 +1,1 @@
+"""The commands. Each is a Python function of the same name."""

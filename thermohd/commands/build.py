@@ -1,0 +1,127 @@
+"""The commands `build` and `flash`."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from thermohd.alarms import AlarmRule, require_alarm_rule
+from thermohd.flow.board_file import BoardOrName
+from thermohd.flow.build_folder import (
+    BITSTREAMS,
+    BUILT_IN_MODEL,
+    RECORD,
+    Built,
+    folder_for_logs,
+    own_kinds,
+    rate_figures,
+)
+from thermohd.flow.programmer import Flashing, program
+from thermohd.flow.target import Target
+from thermohd.golden.atomic import replacing
+from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.model import model_file
+from thermohd.golden.model.model import Label
+from thermohd.rtl.spec.descriptor import describe
+from thermohd.rtl.spec.transfers import flash_contents
+from thermohd.rtl.top.board import pins_of
+from thermohd.storage.files import FilePath, ModelOrPath, as_model
+from thermohd.storage.folders import check_folder, write_folder
+
+
+@dataclass(frozen=True)
+class Build:
+    """Post-route figures. The rates are as in `Estimate`, and the serial link has its own.
+
+    `alarms` are the classes that raise the alarm, or None if the model has no alarm rule.
+    """
+
+    bitstream: Path
+    nextpnr_report: Path
+    input_bits: int
+    clock_mhz: int
+    fmax_mhz: float
+    luts: int
+    block_rams: int
+    dsps: int
+    cycles_per_sample: int
+    latency_cycles: int
+    samples_per_second: float
+    rows_per_second: float | None
+    link_samples_per_second: float
+    alarms: tuple[Label, ...] | None
+    pins: dict[str, str]
+
+
+def build(
+    model: ModelOrPath,
+    output: FilePath,
+    *,
+    board: BoardOrName,
+    clock_mhz: int | None = None,
+    tools: str = "builtin",
+    normal: Sequence[Label] | None = None,
+    alarm: Sequence[Label] | None = None,
+    force: bool = False,
+    **target: Any,
+) -> Build:
+    """Build a bitstream for a `Target` in the folder `output`. It fails unless timing closes.
+
+    `tools` is `builtin`, or `system` for the Yosys, nextpnr and packer on the path. The `normal`
+    classes, or those that raise the `alarm`, replace the model's own rule; a stand-alone build with
+    no rule is refused. Without `force`, only the files of an earlier build are replaced.
+    """
+    from thermohd.flow.place_route import REPORT, Flow
+    from thermohd.flow.toolchain import toolchain_of
+
+    source, folder = model, Path(output).resolve()
+    model = AlarmRule(normal=normal, alarm=alarm).applied(as_model(model))
+    planned, image = Target(board=board, **target).placed(model)
+    if planned.design.extras.sensor:
+        require_alarm_rule(model)
+    planned = planned if clock_mhz is None else planned.at(clock_mhz)
+    flow = Flow(planned, toolchain_of(planned.board, tools))
+    check_folder(folder, own_kinds(folder, flow.files), source, board, force=force)
+    try:
+        cached = flow.built(image, folder_for_logs(folder))
+    except ThermoHDError as error:
+        stale = [name for name in BITSTREAMS if (folder / name).exists()]
+        note = f"; {stale[0]} is still that of an earlier build" if stale else ""
+        raise ThermoHDError(f"{error}{note}") from None
+    routed, name = flow.routed(cached), flow.tools.bitstream
+    result = Build(
+        bitstream=folder / name,
+        nextpnr_report=folder / REPORT,
+        input_bits=planned.input_bits,
+        clock_mhz=planned.clock_mhz,
+        fmax_mhz=routed.fmax_mhz,
+        **vars(routed.resources),
+        cycles_per_sample=planned.cycles_per_sample,
+        latency_cycles=planned.latency_cycles,
+        **rate_figures(planned),
+        link_samples_per_second=planned.link_samples_per_second,
+        alarms=model.alarms if model.has_alarm_rule else None,
+        pins=pins_of(planned),
+    )
+    files = {path.name: path.read_bytes() for path in cached.iterdir() if path.name in flow.files}
+    files[name] = flash_contents(files[name], image)
+    record = {key: value for key, value in vars(result).items() if not isinstance(value, Path)}
+    record |= {"board": asdict(planned.board), "model": image.model}
+    record |= {"design": describe(planned.design, planned.clock_mhz)}
+    record |= {"bitstream": name, "sha256": hashlib.sha256(files[name]).hexdigest()}
+    files[RECORD] = json.dumps(record, indent=2).encode()
+    with replacing(folder / BUILT_IN_MODEL) as scratch:
+        model_file.save(model, scratch)
+        write_folder(folder, files)
+    return result
+
+
+def flash(build: FilePath, *, board: BoardOrName | None = None, volatile: bool = False) -> Flashing:
+    """Write a build to the board's flash with openFPGALoader; if `volatile`, only to its FPGA."""
+    built = Built.at(build, board)
+    bitstream = built.folder.resolve() / built.figures["bitstream"]
+    if hashlib.sha256(bitstream.read_bytes()).hexdigest() != built.figures["sha256"]:
+        raise ThermoHDError(f"{bitstream} is not the file that was built: run build again")
+    return program(built.plan.board, bitstream, volatile=volatile)

@@ -1,0 +1,1 @@
+"""Labelled data in memory, and what ties its samples together."""

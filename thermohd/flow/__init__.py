@@ -1,0 +1,1 @@
+"""From a model and a board to a bitstream on that board."""

@@ -1,0 +1,114 @@
+"""The reader for files that hold whole samples, and not rows: named arrays, and sets of series."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from thermohd.data.dataset import Samples, listing
+from thermohd.golden.arrays import Array
+from thermohd.golden.errors import ThermoHDError
+from thermohd.readers.data_file import CONTAINERS, DataFile
+from thermohd.readers.labels import as_labels
+from thermohd.readers.names import LABELS, PARTS, RUNS, SAMPLES, split_part, split_role
+from thermohd.readers.request import Request, decoding
+
+from .containers import members
+
+_ARFF_HEAD = 1 << 20
+
+
+def read_samples(file: DataFile, request: Request) -> dict[str | None, Samples]:
+    """The samples in `file`, by the part that it says they are of. None at all if it is a table."""
+    file.check_size()
+    if file.format == "ts":
+        return {None: _time_series(file, request)}
+    if file.format == "ARFF":
+        with file.text(request.encoding) as text:
+            relational = re.search(
+                r"(?im)^\s*@attribute\b.*\srelational\s*$", text.read(_ARFF_HEAD)
+            )
+        return {None: _relational(file, request)} if relational else {}
+    if file.format not in CONTAINERS or (
+        file.format == "npy" and (request.label or request.columns)
+    ):
+        return {}
+    with members(file, request.sheet) as found:
+        return _named_samples(found)
+
+
+def _named_samples(found: Mapping[str, Array]) -> dict[str | None, Samples]:
+    """Arrays are called `X` and `y`, `X_train`, `train_images`, `train/X` and the like."""
+    names: dict[tuple[str | None, str], list[str]] = {}
+    for name in found:
+        *groups, leaf = name.split("/")
+        role, (part, *rest) = split_role(leaf)
+        part = part or next(filter(None, (split_part(group)[0] for group in groups)), None)
+        if role and not rest:
+            names.setdefault((part, role), []).append(name)
+
+    def member(part: str | None, role: str) -> Array | None:
+        candidates = names.get((part, role), [])
+        plainest = [name for name in candidates if name.lower() in ("x", "y", "groups")]
+        if len(candidates := plainest or candidates) > 1:
+            raise ThermoHDError(
+                f"any of {listing(candidates)} may hold the {role}: keep one, or choose a group "
+                "with --sheet"
+            )
+        return found[candidates[0]] if candidates else None
+
+    parts: dict[str | None, Samples] = {}
+    for part in (*PARTS, None):
+        # Beside a training part, a plain X is all the parts together.
+        if (part is None and PARTS[0] in parts) or (x := member(part, SAMPLES)) is None:
+            continue
+        # A vector named x is one column of a table.
+        if not x.dtype.names and (x.ndim > 1 or x.dtype.kind not in "biuf"):
+            y, runs = member(part, LABELS), member(part, RUNS)
+            parts[part] = Samples(x, y, runs if runs is not None and runs.size == len(x) else None)
+    return parts
+
+
+def _time_series(file: DataFile, request: Request) -> Samples:
+    """The `.ts` format: a sample on each line, with colons between its channels and its class."""
+    settings: dict[str, str] = {}
+    series: list[Array] = []
+    labels = []
+    with file.text(request.encoding) as text:
+        for number, line in enumerate(map(str.strip, text), 1):
+            if line.startswith("@"):
+                key, *values = line.lower().split()
+                settings[key] = "".join(values[:1])
+                if settings.get("@timestamps") == "true" or settings.get("@targetlabel") == "true":
+                    raise ThermoHDError(f"{line} is not read: save plain series with classes")
+            elif line and "@data" in settings and line[0] not in "#%":
+                channels = line.split(":")
+                if settings.get("@classlabel") == "true":
+                    labels.append(channels.pop().strip())
+                try:
+                    rows = [channel.replace("?", "nan").split(",") for channel in channels]
+                    series.append(np.array(rows, float).T)
+                except ValueError:
+                    raise ThermoHDError(
+                        f"line {number} is not channels of numbers that are all of one length"
+                    ) from None
+                if series[-1].shape != series[0].shape:
+                    raise ThermoHDError(
+                        f"line {number} has a series of shape {series[-1].shape}, but the first "
+                        f"has {series[0].shape}: bring them to one length"
+                    )
+    if not series:
+        raise ThermoHDError("it has no series below a line @data")
+    x = np.stack(series)
+    return Samples(x[..., 0] if x.shape[2] == 1 else x, as_labels(labels) if labels else None)
+
+
+def _relational(file: DataFile, request: Request) -> Samples:
+    """An ARFF file of series, in which each row of the nested table is a channel."""
+    from scipy.io.arff import loadarff
+
+    with decoding("ARFF"), file.text(request.encoding) as text:
+        rows, about = loadarff(text)
+        series, label = about.names()
+        x = np.array([channels.tolist() for channels in rows[series]], float).swapaxes(1, 2)
+    return Samples(x, as_labels([name.decode() for name in rows[label]]))

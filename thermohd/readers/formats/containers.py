@@ -1,0 +1,111 @@
+"""Files that hold named arrays: NumPy's, MATLAB's, HDF5, TDMS and IDX."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thermohd.data.dataset import listing
+from thermohd.golden.arrays import Array
+from thermohd.golden.errors import ThermoHDError
+from thermohd.readers.data_file import DataFile
+from thermohd.readers.request import check_size, decoding
+
+#: The third byte of an IDX file gives the type of its values.
+_IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+
+
+@contextmanager
+def members(file: DataFile, group: str | None = None) -> Iterator[Mapping[str, Array]]:
+    """The arrays of a file, or of one `group` in it. A nested array is called `group/name`."""
+    with decoding(file.format or "npz"):
+        if file.format not in _READERS:
+            with file.path.open("rb") as opened, np.lib.npyio.NpzFile(opened) as archive:
+                yield archive
+            return
+        arrays = _READERS[file.format](file.path)
+    if group is not None:
+        if not (inside := {n: a for n, a in arrays.items() if n.startswith(f"{group}/")}):
+            raise ThermoHDError(f"there is no group {group!r} among {listing(list(arrays))}")
+        arrays = inside
+    yield arrays
+
+
+def _npy(path: Path) -> dict[str, Array]:
+    return {"X": np.lib.format.open_memmap(path, "r")}
+
+
+def _idx(path: Path) -> dict[str, Array]:
+    """Two zero bytes, the type, the number of axes, each axis's length, and the values."""
+    _, _, kind, axes = np.fromfile(path, np.uint8, 4).tolist()
+    shape = np.fromfile(path, ">u4", axes, offset=4).tolist()
+    values = np.fromfile(path, _IDX_TYPES[kind], offset=4 + 4 * axes).reshape(shape)
+    return {"X": values.astype(values.dtype.newbyteorder("="), copy=False)}
+
+
+def _tdms(path: Path) -> dict[str, Array]:
+    from nptdms import TdmsFile
+
+    contents = TdmsFile.read(path)
+    if contents.file_status.incomplete_final_segment or not contents.groups():
+        raise ValueError("it is cut short")
+    return {f"{g.name}/{c.name}": c[:] for g in contents.groups() for c in g.channels()}
+
+
+def _matlab(path: Path) -> dict[str, Array]:
+    """A struct counts as a group, and so does each struct in an array of them."""
+    from scipy.io import loadmat
+
+    try:
+        pending = [*loadmat(path, simplify_cells=True).items()]
+    except NotImplementedError:  # Format 7.3 is HDF5.
+        return _hdf5(path, matlab=True)
+    arrays = {}
+    for name, value in pending:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            value = dict(enumerate(value, 1))
+        if isinstance(value, dict):
+            pending += ((f"{name}/{key}", inner) for key, inner in value.items())
+        elif not name.startswith("__"):
+            array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+            # The rows of a character matrix are padded with spaces.
+            arrays[name] = np.char.rstrip(array) if array.dtype.kind == "U" else array
+    return arrays
+
+
+def _hdf5(path: Path, *, matlab: bool = False) -> dict[str, Array]:
+    import h5py
+
+    datasets: dict[str, Any] = {}
+
+    def collect(name: str, node: Any) -> None:
+        # MATLAB keeps the contents of its cells in a group of its own, called #refs#.
+        if isinstance(node, h5py.Dataset) and node.shape is not None and name[0] != "#":
+            if node.external or node.is_virtual:
+                raise ValueError(f"{name} is stored in another file")
+            datasets[name] = node
+
+    with h5py.File(path, "r") as file:
+        file.visititems(collect)
+        check_size(sum(math.prod(node.shape) for node in datasets.values()))
+        return {
+            name: _matlab_array(node) if matlab else np.asarray(node[()])
+            for name, node in datasets.items()
+        }
+
+
+def _matlab_array(node: Any) -> Array:
+    """MATLAB stores an array's axes in reverse, text as UTF-16, and a cell as references."""
+    array, kind = np.asarray(node[()]).T, node.attrs.get("MATLAB_class")
+    if kind in (b"char", "char"):
+        rows = np.atleast_2d(array).astype("<u2")
+        array = np.array([row.tobytes().decode("utf-16-le").rstrip() for row in rows])
+    elif kind in (b"cell", "cell"):
+        array = np.array([_matlab_array(node.file[reference]) for reference in array.flat])
+    return np.squeeze(array)
+
+
+_READERS = {"npy": _npy, "IDX": _idx, "TDMS": _tdms, "MATLAB": _matlab, "HDF5": _hdf5}

@@ -1,0 +1,109 @@
+"""The files in a folder or an archive, with compressed ones unpacked."""
+
+import gzip
+import re
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from thermohd.golden.errors import ThermoHDError
+from thermohd.readers.data_file import DataFile
+from thermohd.readers.request import MAX_BYTES, decoding, naming
+
+#: What file managers and archivers leave behind, and notes that are not data.
+_CLUTTER = re.compile(
+    r"\..*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.\w+)?", re.IGNORECASE
+)
+_MAX_FILES = 1 << 20
+
+
+def _entries(folder: Path) -> list[Path]:
+    """Files and folders in the order of their names, with numbers in the order of their values."""
+
+    def order(path: Path) -> tuple[list[str], str]:
+        parts = re.split(r"([0-9]+)", path.name.casefold())
+        return [part.zfill(32) if n % 2 else part for n, part in enumerate(parts)], path.name
+
+    return sorted((p for p in folder.iterdir() if not _CLUTTER.fullmatch(p.name)), key=order)
+
+
+def siblings(path: Path) -> list[DataFile]:
+    """The other files in the folder of `path`, not yet unpacked."""
+    others = (other for other in path.parent.iterdir() if other != path and other.is_file())
+    return [_file(other, PurePosixPath()) for other in others]
+
+
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and not path.is_dir()
+
+
+def _file(path: Path, folder: PurePosixPath) -> DataFile:
+    return DataFile(path, folder / re.sub(r"(?i)\.gz$", "", path.name))
+
+
+class Unpacker:
+    """Unpacks gzip and zip files into the folder `scratch`, up to the limit on size."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch, self._bytes = scratch, 0
+
+    def files(self, path: Path) -> list[DataFile]:
+        """Every file in a folder or a zip file, or else the one file at `path`."""
+        if not (path.is_dir() or is_zip(path)):
+            return [self.unpacked(_file(path, PurePosixPath()))]
+        found = list(self._walk(path if path.is_dir() else self._unzipped(path), PurePosixPath()))
+        # A zip file among more files of other kinds is a backup of them, or has nothing to do here.
+        if 2 * sum(is_zip(file.path) for file in found) <= len(found):
+            return found
+        inner: list[DataFile] = []
+        for file in found:
+            with naming(file.name):
+                folder = file.name.with_suffix("")
+                inner += (
+                    self._walk(self._unzipped(file.path), folder) if is_zip(file.path) else [file]
+                )
+        return inner
+
+    def _walk(
+        self, folder: Path, name: PurePosixPath, above: frozenset[Path] = frozenset()
+    ) -> Iterator[DataFile]:
+        """A link back to one of the folders `above` is not followed."""
+        above |= {folder.resolve()}
+        for path in _entries(folder):
+            if path.is_dir() and path.resolve() not in above:
+                yield from self._walk(path, name / path.name, above)
+            elif path.name.lower().endswith(".tar.gz"):
+                yield DataFile(path, name / path.name)
+            elif path.is_file():
+                with naming(name / path.name):
+                    file = self.unpacked(_file(path, name))
+                yield file
+
+    def unpacked(self, file: DataFile) -> DataFile:
+        """`file` itself, unless it is compressed with gzip."""
+        if file.path.suffix.lower() != ".gz":
+            return file
+        target = self._new_folder() / file.name.name
+        with decoding("gzip"), gzip.open(file.path) as packed, target.open("wb") as plain:
+            while block := packed.read(1 << 20):
+                self._count(len(block))
+                plain.write(block)
+        return DataFile(target, file.name)
+
+    def _unzipped(self, path: Path) -> Path:
+        folder = self._new_folder()
+        with decoding("zip"), zipfile.ZipFile(path) as archive:
+            if len(archive.infolist()) > _MAX_FILES:
+                raise ThermoHDError(f"it holds over {_MAX_FILES:,} files, which is the limit")
+            self._count(sum(member.file_size for member in archive.infolist()))
+            archive.extractall(folder)
+        return folder
+
+    def _new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def _count(self, size: int) -> None:
+        self._bytes += size
+        if self._bytes > MAX_BYTES:
+            raise ThermoHDError(f"it unpacks to over {MAX_BYTES >> 30} GB, which is the limit")

@@ -1,0 +1,62 @@
+"""The reader for spreadsheets. A sheet is read as text, since it has the same titles and gaps."""
+
+import csv
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from thermohd.data.dataset import listing
+from thermohd.golden.errors import ThermoHDError
+from thermohd.readers.cells import EITHER, IN_DOUBT, decimal_mark
+from thermohd.readers.data_file import DataFile
+from thermohd.readers.request import decoding
+from thermohd.readers.source import Source
+
+from .delimited import delimited
+
+_JUDGED_ROWS = 200
+
+
+def read_workbook(file: DataFile, sheet: str | None, expected: Sequence[str]) -> Source:
+    """The table on `sheet`, or on the only sheet that has numbers and the `expected` names."""
+    import pandas as pd
+
+    with decoding(file.suffix), pd.ExcelFile(file.path, engine="calamine") as book:
+        names = list(map(str, book.sheet_names))
+        if sheet is not None and sheet not in names:
+            raise ThermoHDError(f"there is no sheet {sheet!r} among {listing(names)}")
+        grids = {
+            name: pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+            for name in ([sheet] if sheet else names)
+        }
+    sheets = {name: grid.to_numpy().tolist() for name, grid in grids.items() if grid.size}
+    if len(sheets) == 1:
+        return _table(next(iter(sheets.values())), expected, file)
+    tables = {}
+    for name, rows in sheets.items():
+        with suppress(ThermoHDError):
+            if (found := _table(rows, expected, file)).numeric:
+                tables[name] = found
+    named = {n: t for n, t in tables.items() if set(expected) <= set(t.respelt(expected).names)}
+    if len(candidates := named or tables) != 1:
+        choice = f"choose among {listing(list(candidates or sheets))} with --sheet"
+        raise ThermoHDError(f"it has several sheets: {choice}" if sheets else "it is empty")
+    return next(iter(candidates.values()))
+
+
+def _table(rows: list[list[Any]], expected: Sequence[str], file: DataFile) -> Source:
+    """Only the numbers that were typed in as text can have another decimal mark than a point."""
+    texts = {cell for row in rows[:_JUDGED_ROWS] for cell in row if isinstance(cell, str)}
+    decimal = decimal_mark(texts) or (IN_DOUBT if any(map(EITHER.fullmatch, texts)) else ".")
+    if decimal != ".":
+        # A fourth decimal shows that the point in a true number does not mark thousands.
+        rows = [
+            [f"{c}0" if isinstance(c, float) and EITHER.fullmatch(str(abs(c))) else c for c in row]
+            for row in rows
+        ]
+    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
+    found = delimited(partial(io.StringIO, text.getvalue()), expected, str(file.name))
+    return replace(found, decimal=decimal)

@@ -1,0 +1,176 @@
+"""Reading the files of a layout into one data set, a part at a time."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from thermohd.data.dataset import Dataset, Samples, listing
+from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.inputs.schema import Schema
+from thermohd.golden.progress import track
+from thermohd.readers.entry import IMAGES, TABLES, TEXT, Entry
+from thermohd.readers.formats.text import read_lines
+from thermohd.readers.labels import as_labels
+from thermohd.readers.names import PARTS, TEST, TRAINING, VALIDATION, is_label_name, is_normal
+from thermohd.readers.request import Request, check_size, naming
+from thermohd.readers.source import Source
+from thermohd.readers.tabular.roles import LABEL_COPY
+from thermohd.readers.tabular.rows import Rows
+from thermohd.readers.tabular.windows import windowed
+
+from .layout import Layout
+
+log = logging.getLogger(__name__)
+
+#: A last column with no more whole numbers than this may be the label.
+_FEW_VALUES = 10
+
+
+def assemble(layout: Layout, request: Request) -> Dataset:
+    """The training part decides what the data is, and the other parts are read like it."""
+    parts = {part: [e for e in layout.entries if (e.part or TRAINING) == part] for part in PARTS}
+    parts = {part: entries for part, entries in parts.items() if entries}
+    if request.is_off("parts"):
+        parts = {TRAINING: layout.entries}
+    if TRAINING not in parts:
+        if request.learning or (request.labelled and not request.model):
+            raise ThermoHDError(
+                f"it has only a {' and a '.join(parts)} part, and nothing is learnt from that: "
+                "add the training part, or give --parts none"
+            )
+        parts = {TRAINING: parts.get(TEST) or parts[VALIDATION]}
+    first, found = None, {}
+    for part, entries in parts.items():
+        dataset = _read_part(layout, entries, replace(request, like=first))
+        if first and first.samples.codes is not None and dataset.samples.codes is None:
+            log.warning("Left out the %s part, which has no labels", part)
+            continue
+        first, found[part] = first or dataset, dataset.samples
+    assert first is not None
+    if len(found) == 1:
+        return first
+    # With no test part, the validation part is scored, and so must not choose options.
+    test = found.get(TEST) or found.pop(VALIDATION)
+    return replace(first, test=test, validation=found.get(VALIDATION))
+
+
+def _read_part(layout: Layout, entries: list[Entry], request: Request) -> Dataset:
+    several = len({entry.file for entry in layout.entries}) > 1
+    if layout.kind == TABLES:
+        return _read_tables(layout, entries, request, several)
+    if layout.kind == IMAGES:
+        from thermohd.readers.formats.images import read_images
+
+        dataset = read_images([entry.file for entry in entries], request)
+        samples = _labelled(dataset.samples, entries, [1] * len(entries), by_file=False)
+        return replace(dataset, samples=samples)
+    if layout.kind == TEXT:
+        request.allow("text")
+        for entry in entries:
+            with naming(entry.name * several):
+                entry.samples = read_lines(entry.file, request)
+    pieces = [entry.samples for entry in entries if entry.samples is not None]
+    samples = pieces[0] if len(pieces) == 1 else _joined(pieces, entries)
+    samples = _labelled(samples, entries, list(map(len, pieces)), by_file=layout.kind != TEXT)
+    return Dataset(samples) if layout.kind == TEXT else of_arrays(samples, request)
+
+
+def of_arrays(samples: Samples, request: Request) -> Dataset:
+    """Samples that came as arrays. Rows of a model's channels are cut into its windows."""
+    request.allow("arrays", "window", "stride")
+    window, stride, shape = request.window, request.stride, request.shape
+    if shape and request.schema.stride and samples.x.shape[1:] == shape[1:]:
+        window, stride = shape[0], stride or request.schema.stride
+    elif shape and samples.x.shape[1:] == shape:
+        window = None
+    if stride and not window:
+        raise ThermoHDError("--stride needs --window, and rows to cut windows from")
+    return Dataset(windowed(samples, window, stride), schema=Schema(stride=stride or window))
+
+
+def _joined(pieces: list[Samples], entries: list[Entry]) -> Samples:
+    for piece, entry in zip(pieces, entries, strict=True):
+        if piece.x.shape[1:] != pieces[0].x.shape[1:]:
+            raise ThermoHDError(
+                f"{entry.name} has samples of shape {piece.x.shape[1:]}, but {entries[0].name} has "
+                f"{pieces[0].x.shape[1:]}"
+            )
+    check_size(sum(piece.x.size for piece in pieces))
+    x, y, runs = ([getattr(piece, name) for piece in pieces] for name in ("x", "y", "runs"))
+    whole = [
+        None if any(a is None for a in arrays) else np.concatenate(arrays)
+        for arrays in (x, y, runs)
+    ]
+    return Samples(*whole)
+
+
+def _labelled(
+    samples: Samples, entries: list[Entry], sizes: list[int], *, by_file: bool
+) -> Samples:
+    """The samples with the labels and runs of their entries. `by_file`, each file is a run."""
+    places = np.repeat(np.arange(len(entries)), sizes)
+    labels = [entry.label for entry in entries]
+    if all(labels):
+        samples.label(as_labels(labels), places)
+    names = list(dict.fromkeys(entry.run for entry in entries))
+    one_for_each_class = len(names) == len(set(labels)) and all(labels)
+    by_folder = entries[0].run != entries[0].name
+    if (
+        samples.runs is None
+        and len(names) > 1
+        and (by_folder or (by_file and not one_for_each_class))
+    ):
+        numbers = {name: n for n, name in enumerate(names)}
+        samples.runs = np.array([numbers[entry.run] for entry in entries])[places]
+        samples.run_names = names
+    return samples
+
+
+def _read_tables(layout: Layout, entries: list[Entry], request: Request, several: bool) -> Dataset:
+    request, rows = replace(request, recordings=layout.place is not None), None
+    labelled = all(entry.label for entry in entries)
+    for entry in track(entries, "reading files") if several else entries:
+        with naming(entry.name * several):
+            label = None if labelled else _label_column(entry.table, request, several)
+            rows = rows or Rows(entry.table, label, request)
+            rows.add(entry.table, label, run=entry.run, run_label=entry.label * labelled)
+        entry.source = None
+    assert rows is not None
+    dataset = rows.dataset()
+    if layout.place and not (request.precedent or request.label_from):
+        _refuse_other_labels(dataset, layout.place)
+    if layout.label_column:
+        return replace(dataset, schema=replace(dataset.schema, label_column=layout.label_column))
+    return dataset
+
+
+def _label_column(table: Source, request: Request, several: bool) -> str | None:
+    """The table's column of classes, which only a training part has to have."""
+    if request.like:
+        return request.label_in(table.names, table.label)
+    label = request.label_among(table.names, table.label)
+    if label is None and request.labelled and not request.precedent:
+        others = ", or take them from names with --label-from" if several else ""
+        raise ThermoHDError(
+            f"name the column of classes with --label{others}; it has {listing(table.names)}"
+        )
+    return label
+
+
+def _refuse_other_labels(dataset: Dataset, place: str) -> None:
+    """Refuse to take the classes from names, if a column of the tables could as well hold them."""
+    schema, classes = dataset.schema, list(dataset.samples.counts())
+    spoken_for = {
+        n for n, reason in schema.left_out.items() if reason in (LABEL_COPY, "ignored", "empty")
+    }
+    rivals = [n for n in (*(schema.columns or ()), *schema.left_out) if is_label_name(n)]
+    if place == "name" and not any(is_normal(str(label)) for label in classes):
+        last = dataset.samples.x[..., -1]
+        coded = (last == np.rint(last)).all() and 1 < len(np.unique(last)) <= _FEW_VALUES
+        rivals += [*schema.categories, *((schema.columns or ())[-1:] if coded else ())]
+    if rivals := [name for name in rivals if name not in spoken_for]:
+        raise ThermoHDError(
+            f"the classes may be {listing(classes)} (--label-from {place}), or those in column "
+            f"{rivals[0]!r} (--label {rivals[0]!r}): say which"
+        )

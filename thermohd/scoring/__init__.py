@@ -1,0 +1,1 @@
+"""Holding data out, and scoring a model on it."""

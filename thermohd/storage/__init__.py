@@ -1,0 +1,1 @@
+"""Writing outputs and keeping progress on disk, without destroying anything."""
