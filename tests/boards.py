@@ -5,7 +5,7 @@ from thermohd.constraints import BOARDS
 from thermohd.golden.model.model import decide
 from thermohd.host import connection
 from thermohd.rtl.planner.plan import Plan
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.protocol import unframe
 from thermohd.sim.compiled.virtual_board import VirtualBoard
 
@@ -17,7 +17,7 @@ def slow_plan(design):
 
 
 def on_board(design, model):
-    device = Device(VirtualBoard(slow_plan(design), Image.of(model, design)), BOARD)
+    device = Device(VirtualBoard(slow_plan(design), MemoryImage.of(model, design)), BOARD)
     assert device.attach(model)
     return device
 

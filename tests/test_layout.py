@@ -23,8 +23,8 @@ MAY_IMPORT = {
 #: The modules and packages in a folder. Each may import only those listed before it.
 ORDER = {
     "constraints": "families board boards",
-    "golden": "errors arrays atomic progress inputs memory reference encoders model train search "
-    "studies estimator",
+    "golden": "errors arrays atomic progress options inputs memory reference encoders model "
+    "train search studies estimator",
     "rtl": "lib vendor spec encoders core link sensors planner top",
     "sim": "cache stimulus compiled cocotb",
     "thermohd": "data storage readers alarms keywords scoring flow host commands cli __main__",

@@ -16,7 +16,7 @@ class Family:
     usable: the share of the LUTs that still routes at these clocks. Beyond `most_luts`, routing
         takes too long.
     clocks: (most LUTs, MHz) pairs; a design gets the first that it is small enough for.
-    wide_mhz: the most for an encoder that is not `brisk`, or words over 3 bits.
+    wide_mhz: the most for an encoder that is not `meets_top_clock`, or words over 3 bits.
     dsp_mhz: the most for a design with multipliers.
     times_dsps: nextpnr checks the paths through multipliers, so a faster clock may be tried.
     lut_weights: LUTs for each unit of `cost.logic_terms`, fitted by benchmarks/cost_model.py.

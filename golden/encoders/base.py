@@ -3,8 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -56,6 +56,7 @@ class Encoder(ABC):
     #: Whether the papers' floating-point model has exactly the chip's hypervectors.
     exact: ClassVar[bool] = True
     most_features: ClassVar[int] = MAX_FEATURES
+    trained_elsewhere: ClassVar[bool] = False
 
     features: int
     dim: int
@@ -65,6 +66,14 @@ class Encoder(ABC):
         require_range("the number of features", self.features, 1, self.most_features)
         require_range("dim", self.dim, 1, MAX_DIM)
         require_choice(f"points of the {self.kind} encoder", self.points, self.allowed_points)
+
+    def settings(self) -> dict[str, Any]:
+        """Return the values that, with `kind`, are enough to make this encoder again."""
+        return asdict(self)
+
+    def resized(self, dim: int) -> Self:
+        """Return the same encoder with `dim` dimensions."""
+        return replace(self, dim=dim)
 
     @property
     def steps(self) -> int:
@@ -110,6 +119,6 @@ class Encoder(ABC):
         """The floating-point model's hypervectors, from scaled features that are not rounded."""
         return self.encode(np.rint(scaled).clip(*self.input_range).astype(np.int8), basis)
 
-    def raising(self, basis: Any, /) -> Array:
+    def worst_case_signs(self, basis: Any, /) -> Array:
         """Features to set high, with the rest low, for an extreme first dimension."""
         return np.resize([True, False], self.features)

@@ -22,6 +22,7 @@ class Hypervectors(Encoder):
 
     kind = "hypervectors"
     allowed_points = (1,)
+    trained_elsewhere = True
     exact = False
 
     points: int = 1
@@ -48,6 +49,7 @@ class StoredProjection(Projection):
 
     kind = "stored"
     allowed_points = (1,)
+    trained_elsewhere = True
 
     points: int = 1
     weight_bits: int = 8

@@ -92,7 +92,7 @@ class Projection(Encoder):
         phase &= PHASES - 1
         return phase
 
-    def raising(self, basis: Any, /) -> Array:
+    def worst_case_signs(self, basis: Any, /) -> Array:
         return np.asarray(self.matrix(basis, dim=1)[:, 0] > 0)
 
 

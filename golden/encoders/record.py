@@ -102,7 +102,7 @@ class Record(Encoder):
     def encode(self, x: Array, seed: int, /) -> Array:
         return self.bind(x, seed)[: self.dim].T
 
-    def raising(self, seed: int, /) -> Array:
+    def worst_case_signs(self, seed: int, /) -> Array:
         return np.resize(self.identities(seed)[:, 0] > 0, self.features)
 
 

@@ -40,7 +40,7 @@ class Scaler:
         return cls(np.zeros(features), np.ones(features))
 
     @classmethod
-    def taming(cls, x: Array) -> Scaler:
+    def fit_tail_compression(cls, x: Array) -> Scaler:
         """Only compresses the features of `x` in which a few far values would flatten the rest."""
         plain = cls.identity(x.shape[1])
         if x.dtype.itemsize == 1:

@@ -8,12 +8,10 @@ import numpy as np
 from thermohd.golden.arrays import Array, blocks
 from thermohd.golden.encoders.base import Encoder
 from thermohd.golden.encoders.framed import ROW, Framed
-from thermohd.golden.errors import ThermoHDError, require_choice
+from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.scaling import SENSOR_BITS, Scaler
 
 from .model import Model
-
-BUSES = ("uart", "spi")
 
 
 @dataclass(frozen=True)
@@ -24,9 +22,6 @@ class Sensor:
     channels: int
     window: int
     stride: int
-
-    def __post_init__(self) -> None:
-        require_choice("the sensor's bus", self.bus, BUSES)
 
     @classmethod
     def of(cls, model: Model, bus: str) -> Sensor:
@@ -77,7 +72,7 @@ def require_readings(rows: Array) -> None:
 
 def channel_scales(model: Model) -> tuple[Array, Array, Array]:
     """Each channel's offset, mantissa and exponent, which give exactly `model.inputs`."""
-    sensor, scaler = Sensor.of(model, BUSES[0]), model.scaler
+    sensor, scaler = Sensor.of(model, ""), model.scaler
     channel = sensor.order(model.geometry.encoder) % sensor.channels
     scales = Scaler(scaler.offset, scaler.gain).picked(np.unique(channel, return_index=True)[1])
     chips = scales.snapped().picked(channel)

@@ -115,7 +115,9 @@ def _scaler_of(encoder: Encoder, features: Array, options: Options, channels: in
     width = encoder.features if not isinstance(encoder, Record) else encoder.channels if each else 1
     width = channels or width
     values, places = features.reshape(-1, width), np.arange(encoder.features) % width
-    scaler = Scaler.taming(values) if each and not channels else Scaler.identity(width)
+    scaler = (
+        Scaler.fit_tail_compression(values) if each and not channels else Scaler.identity(width)
+    )
     if isinstance(encoder, RandomProjection):
         assert options.scaling
         scaler = scaler.standardizing(values, options.scaling)

@@ -1,21 +1,14 @@
 """The user's choices for training."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 from thermohd.golden.encoders import BASES, ENCODERS
-from thermohd.golden.encoders.base import MAX_DIM, MAX_FEATURES
-from thermohd.golden.encoders.framed import FRAME_SIZES, FRAMINGS, MAX_BLOCKS
-from thermohd.golden.encoders.ngram import MAX_NGRAM
-from thermohd.golden.encoders.projection import ACTIVATIONS, MAX_SHIFT
-from thermohd.golden.encoders.record import LEVEL_VECTORS
-from thermohd.golden.errors import ThermoHDError, require_choice, require_positive, require_range
-from thermohd.golden.inputs.scaling import FULL_SCALE, SCALINGS
+from thermohd.golden.encoders.framed import FRAMINGS
+from thermohd.golden.encoders.projection import ACTIVATIONS
+from thermohd.golden.errors import ThermoHDError, require_choice
 from thermohd.golden.memory.thermometer import TQHD
-from thermohd.golden.model.model import MAX_SEED
-
-from .augment import MAX_JITTER
+from thermohd.golden.options import OptionValues
 
 TRAININGS = ("aware", "perceptron", "centroid")
 
@@ -49,85 +42,17 @@ def default_encoder(shape: tuple[int, ...]) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    """What to train. An option left at None is chosen by the trainer.
-
-    encoder: `rff` (cosine of a projection), `rp` (the projection itself), `record`, `ngram` or
-        `spatiotemporal`. The default is `rff`, or `ngram` for text.
-    basis: of a projection, `hadamard`, `gaussian` or, for aligned images, `local`.
-    framing: `none`, or a front end of `frames` (of a signal) or `patches` (of an image).
-    frame, blocks: the values in a frame or patch, and how many transforms it goes through.
-    width: of an image that comes as a flat row.
-    training: `aware`, or the papers' `perceptron` or `centroid` followed by TQHD.
-    dim: D, the number of dimensions.
-    bits, poles, first_pole: TQHD's B, I (default B + 1) and outermost pole in deviations.
-    points: P, the dimensions in a step of the encoder; the size of the Hadamard butterfly.
-    sigma: the RFF bandwidth; the deviation, in radians, of a typical projection.
-    shift: the low bits of a projection that its phase leaves out; it is part of the circuit.
-    scaling: `feature` (a scale for each), `shared` (one for all) or `sensor` (one for each channel
-        of 16-bit readings, in the fixed point of a stand-alone board).
-    levels, level_vectors: how many levels an input has, `thermometer` or `correlated`.
-    value_range: the values of the first and last level; by default the data's own range.
-    ngram, length: the symbols or instants in an n-gram, and in a sample.
-    margin: by how much `aware` training wants the right class to win, in units of sqrt(D x B).
-    jitter: the most pixels by which `aware` training moves an image, for the `local` basis.
-    epochs: passes over the data, for `aware` and `perceptron`.
-    """
-
-    encoder: str | None = None
-    basis: str | None = None
-    training: str = "aware"
-    dim: int | None = None
-    bits: int = 3
-    poles: int | None = None
-    first_pole: float = 1.0
-    points: int | None = None
-    sigma: float | None = None
-    shift: int | None = None
-    scaling: str | None = None
-    framing: str | None = None
-    frame: int | None = None
-    blocks: int | None = None
-    width: int | None = None
-    levels: int | None = None
-    level_vectors: str | None = None
-    value_range: tuple[float, float] | None = None
-    ngram: int | None = None
-    length: int | None = None
-    margin: float | None = None
-    jitter: int | None = None
-    epochs: int | None = None
-    seed: int = 0
+class Options(OptionValues):
+    """What to train. An option left at None is chosen by the search."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_choice("training", self.training, TRAININGS)
-        require_range("seed", self.seed, 0, MAX_SEED)
         self.quantizer()
-        for name, choices in (
-            ("basis", BASES), ("scaling", (*SCALINGS, "sensor")),
-            ("level_vectors", LEVEL_VECTORS),
-            ("framing", ("none", *FRAMINGS)), ("frame", FRAME_SIZES),
-        ):  # fmt: skip
-            if (choice := getattr(self, name)) is not None:
-                require_choice(name, choice, choices)
-        for name, low, high in (
-            ("dim", 1, MAX_DIM), ("epochs", 1, 100_000), ("levels", 2, FULL_SCALE),
-            ("ngram", 1, MAX_NGRAM), ("length", 1, MAX_FEATURES), ("blocks", 1, MAX_BLOCKS),
-            ("width", 1, MAX_FEATURES), ("shift", 0, MAX_SHIFT), ("jitter", 0, MAX_JITTER),
-        ):  # fmt: skip
-            if (number := getattr(self, name)) is not None:
-                require_range(name, number, low, high)
-        if self.margin is not None and not 0.001 <= self.margin <= 100:
-            raise ThermoHDError(f"the margin must be from 0.001 to 100, not {self.margin:g}")
-        if self.sigma is not None:
-            require_positive("sigma", self.sigma)
-            if self.sigma > 1e6:
-                raise ThermoHDError(f"sigma must be at most 1e6, not {self.sigma:g}")
-        if self.value_range is not None:
-            ends = tuple(map(float, self.value_range))
-            if len(ends) != 2 or not 0 < ends[1] - ends[0] < math.inf:
-                raise ThermoHDError(f"the value range must be a low and a higher end, not {ends}")
-            object.__setattr__(self, "value_range", ends)
+        if self.basis is not None:
+            require_choice("basis", self.basis, BASES)
+        if self.framing is not None:
+            require_choice("framing", self.framing, ("none", *FRAMINGS))
         for name in foreign_options(self.encoder) if self.encoder is not None else ():
             if getattr(self, name) is not None:
                 flag = name.replace("_", "-")
@@ -143,6 +68,17 @@ class Options:
             raise ThermoHDError("--frame and --blocks mean nothing with --framing none")
         if self.points is not None:
             require_choice("points", self.points, ENCODERS[self.kind].allowed_points)
+
+    def takes(self, name: str) -> bool:
+        """Whether the option `name` has any effect with this encoder, basis and training method."""
+        if name in foreign_options(self.encoder or "rff") or (name, self.encoder) == (
+            "sigma",
+            "rp",
+        ):
+            return False
+        if name in ("margin", "jitter"):
+            return self.training == "aware" and (name == "margin" or self.basis == "local")
+        return True
 
     @property
     def projects(self) -> bool:

@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.model.model import Geometry
-from thermohd.rtl.lib.pipeline import counter, framed, named, reaches, transfer
+from thermohd.rtl.lib.pipeline import counter, reaches, register, sample_stream, transfer
 
 
 def result(geometry: Geometry) -> stream.Signature:
@@ -27,7 +27,7 @@ class Argmin(wiring.Component):
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(
             {
-                "i": In(framed(unsigned(geometry.distance_bits), 1)),
+                "i": In(sample_stream(unsigned(geometry.distance_bits), 1)),
                 "o": Out(result(geometry)),
                 "enabled": In(geometry.classes),
             }
@@ -44,11 +44,11 @@ class Argmin(wiring.Component):
             m.d.sync += full.eq(i.payload.last)
 
         # Distances already seen are kept inverted: zero then stands for no class yet.
-        distance, counts = named(m, i.payload.data[0], "distance", "sync"), Signal()
-        previous = named(m, ~distance, "previous", "sync")
+        distance, counts = register(m, i.payload.data[0], "distance"), Signal()
+        previous = register(m, ~distance, "previous")
         best, second = (Signal(len(distance), name=name) for name in ("best", "second"))
         m.d.sync += counts.eq(transfer(i) & self.enabled.bit_select(index, 1))
-        candidate = named(m, named(m, index, "newest", "sync"), "candidate", "sync")
+        candidate = register(m, register(m, index, "newest"), "candidate")
 
         # `previous` is being ranked meanwhile, so compare with whatever that will leave in place.
         beats_previous, beats_best, beats_second = (

@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In, Out
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.encoders import circuit_of
 from thermohd.rtl.encoders.base import EncoderBlock
-from thermohd.rtl.lib.pipeline import framed, transfer
+from thermohd.rtl.lib.pipeline import sample_stream, transfer
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image, tables
+from thermohd.rtl.spec.memory_image import MemoryImage, tables
 from thermohd.rtl.spec.registers import WORD_BITS
 
 from .argmin import Argmin, result
@@ -70,12 +70,12 @@ class Core(wiring.Component):
     Reset drops the samples under way and keeps the model.
     """
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: MemoryImage) -> None:
         self.image = image
         design, geometry = image.design, image.design.geometry
         super().__init__(
             {
-                "samples": In(framed(signed(INPUT_BITS), design.folding.input_lanes)),
+                "samples": In(sample_stream(signed(INPUT_BITS), design.folding.input_lanes)),
                 "results": Out(result(geometry)),
                 "unsure": Out(1),
                 "teach": In(1),

@@ -6,10 +6,10 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.model.model import COUNTER_BITS
 from thermohd.golden.model.online import LEAK_SHIFT, STEP_SHIFTS, TYPICAL_SHIFT, Rule
-from thermohd.rtl.lib.pipeline import Pipeline, counter, exceeds, named
+from thermohd.rtl.lib.pipeline import Pipeline, counter, exceeds, register, wire
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image, tables
-from thermohd.rtl.vendor.ram import Store
+from thermohd.rtl.spec.memory_image import MemoryImage, tables
+from thermohd.rtl.vendor.ram import Ram
 
 from .memory import correction
 
@@ -32,7 +32,7 @@ class Learner(wiring.Component):
     taught: one bit for `label`, high with `done`. `updated` pulses if the counters changed.
     """
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: MemoryImage) -> None:
         self._image, design, geometry = image, image.design, image.design.geometry
         self._rule, self._table = Rule.of(geometry), tables(design)["counters"]
         super().__init__(
@@ -111,15 +111,15 @@ class Learner(wiring.Component):
             m.d.sync += [own.eq(distance), bases[0].eq(base)]
         with m.If(pipe.valid & (pipe.tags["first"] | exceeds(contender, ~rival))):
             m.d.sync += [rival.eq(contender), rival_index.eq(index), bases[1].eq(base)]
-        lead = named(m, ~rival - own, "lead", "sync")
+        lead = register(m, ~rival - own, "lead")
         steps = Cat(known & rival.any() & (lead < limit) for limit in self._rule.limits)
-        return named(m, steps, "steps", "sync"), [self.label, rival_index], [*bases]
+        return register(m, steps, "steps"), [self.label, rival_index], [*bases]
 
     def _corrected(self, pipe: Pipeline, steps: Value) -> list[Value]:
         """Reads the counters of the newest stage, and writes them back from four stages on."""
         m, design, rule, memory = pipe.m, self._image.design, self._rule, self.memory
         lanes, level_bits = design.folding.lanes, design.geometry.level_bits
-        m.submodules.query = query = Store(design.rows, len(memory.query), spram=False)
+        m.submodules.query = query = Ram(design.rows, len(memory.query), spram=False)
         m.d.comb += [
             query.write.eq(memory.query_valid),
             query.write_address.eq(memory.query_row),
@@ -143,14 +143,14 @@ class Learner(wiring.Component):
                 m.d.sync += error.eq(Cat(Const(1 << rule.shift - 1, rule.shift), level) - typical)
                 m.d.sync += leak.eq(typical[LEAK_SHIFT:] - (rule.middle >> LEAK_SHIFT))
             errors.append(error)
-            pulls.append(named(m, error + leak, f"pull{lane}", "sync"))
+            pulls.append(register(m, error + leak, f"pull{lane}"))
         (old,) = pipe.stage([old], "waiting")
 
         # A change has one bit below the point, which rounds it as a carry. Inverting negates both.
         turn, changes = pipe.tags["turn"], []
         for error, pull in zip(errors, pulls, strict=True):
             large, middle, small = (pull.shift_right(shift - 1) for shift in STEP_SHIFTS)
-            step = named(m, Mux(steps[0], large, Mux(steps[1], middle, small)), "step")
+            step = wire(m, Mux(steps[0], large, Mux(steps[1], middle, small)), "step")
             towards = error.shift_right(TYPICAL_SHIFT - 1)
             changes.append(Mux(turn[0], towards, Mux(turn[2], ~step, step)))
         old, *changes = pipe.stage([old, *changes], "change")

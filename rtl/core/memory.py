@@ -7,10 +7,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.rtl.lib import popcount
-from thermohd.rtl.lib.pipeline import Pipeline, counter, framed, named, transfer
+from thermohd.rtl.lib.pipeline import Pipeline, counter, register, sample_stream, transfer, wire
 from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image, tables
+from thermohd.rtl.spec.memory_image import MemoryImage, tables
 
 
 def correction(design: Design) -> wiring.Signature:
@@ -46,14 +46,14 @@ class AssociativeMemory(wiring.Component):
     classes, learner: the bus's and the learner's ways in, while no query is under way.
     """
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: MemoryImage) -> None:
         self._image = image
         design, geometry = image.design, image.design.geometry
         self._table = tables(design)["classes"]
         super().__init__(
             {
-                "i": In(framed(unsigned(geometry.level_bits), design.folding.lanes)),
-                "o": Out(framed(unsigned(geometry.distance_bits), 1)),
+                "i": In(sample_stream(unsigned(geometry.level_bits), design.folding.lanes)),
+                "o": Out(sample_stream(unsigned(geometry.distance_bits), 1)),
                 "classes": In(self._table.port),
                 **({"learner": In(correction(design))} if design.extras.learn else {}),
             }
@@ -129,7 +129,7 @@ class AssociativeMemory(wiring.Component):
         part = self._read(m, address)
         earlier = Signal((design.row_reads - 1) * len(part), reset_less=True)
         m.d.sync += earlier.eq(Cat(earlier[len(part) :], part))
-        return held, named(m, Cat(earlier, part)[: design.row_bits], "gathered")
+        return held, wire(m, Cat(earlier, part)[: design.row_bits], "gathered")
 
     def _corrected(self, pipe: Pipeline, row: Value, query: Value) -> Value:
         m, learner, classes = pipe.m, self.learner, self._image.design.geometry.classes
@@ -137,13 +137,13 @@ class AssociativeMemory(wiring.Component):
         stored = self._read(m, Mux(learner.active, learner.row, row), (learner.write, new))
         # With every class chosen and the levels 0, `new` is 0, and that takes no logic of its own.
         chosen = Cat(~learner.active | (learner.slot == n) for n in range(classes))
-        chosen = named(m, chosen, "chosen", "sync").replicate(len(query))
-        levels = named(m, Mux(learner.active, learner.levels, 0), "levels")
+        chosen = register(m, chosen, "chosen").replicate(len(query))
+        levels = wire(m, Mux(learner.active, learner.levels, 0), "levels")
         spread = Cat(Mux(bit, (1 << classes) - 1, 0) for bit in levels)
         m.d.comb += [
             new.eq(spread & chosen | stored & ~chosen),
             learner.query.eq(query),
-            learner.query_row.eq(named(m, row, "query_row", "sync")),
+            learner.query_row.eq(register(m, row, "query_row")),
             learner.query_valid.eq(pipe.valid),
         ]
         return stored

@@ -4,8 +4,8 @@ from amaranth import Cat, Module, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from thermohd.rtl.lib.pipeline import named
-from thermohd.rtl.spec.memory_image import Image, register_widths, tables
+from thermohd.rtl.lib.pipeline import register
+from thermohd.rtl.spec.memory_image import MemoryImage, register_widths, tables
 from thermohd.rtl.spec.registers import ADDRESS_BITS, REGISTER_BITS, STATUS, WORD_BITS, Register
 
 from .readout import picked, selects, tallies
@@ -24,7 +24,7 @@ class ModelPort(wiring.Component):
     Each table has a port of its name.
     """
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: MemoryImage) -> None:
         self._image = image
         geometry = image.design.geometry
         value = signed(geometry.encoder.value_bits)
@@ -79,7 +79,7 @@ class ModelPort(wiring.Component):
             with m.If(writing & chosen[at] & (~loaded if at == Register.MODEL else 1)):
                 m.d.sync += readings[at].eq(word)
 
-        nonzero = named(m, word.any(), "nonzero", "sync")
+        nonzero = register(m, word.any(), "nonzero")
         with m.If(writing):
             m.d.sync += loaded.eq(naming & (loaded | nonzero))
         m.d.sync += changed.eq(changed & loaded | self.taught.any())
@@ -108,9 +108,9 @@ class ModelPort(wiring.Component):
             span = column_bits + len(port.row)
             column, row = address[:column_bits], address[column_bits:span]
             inside = (address[span:] == table.base >> span) & (row < table.rows)
-            inside = named(m, inside, f"in_{name}", "sync")
+            inside = register(m, inside, f"in_{name}")
             columns = Cat(inside & (column == n) for n in range(len(table.columns)))
-            columns = named(m, columns, f"{name}_columns", "sync")
+            columns = register(m, columns, f"{name}_columns")
             m.d.comb += [port.seized.eq(seized), port.row.eq(row), port.word.eq(word)]
             m.d.comb += port.strobes.eq(columns & writing.replicate(len(columns)))
             # A level's bits lie together in the memory's register, so their words are merged first.

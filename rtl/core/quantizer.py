@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Value, signed, unsigned
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from thermohd.rtl.lib.pipeline import Pipeline, exceeds, framed, named
+from thermohd.rtl.lib.pipeline import Pipeline, exceeds, register, sample_stream
 
 
 class ThermometerQuantizer(wiring.Component):
@@ -18,8 +18,8 @@ class ThermometerQuantizer(wiring.Component):
     def __init__(self, *, value_bits: int, bits: int, lanes: int) -> None:
         super().__init__(
             {
-                "i": In(framed(signed(value_bits), lanes)),
-                "o": Out(framed(unsigned(bits.bit_length()), lanes)),
+                "i": In(sample_stream(signed(value_bits), lanes)),
+                "o": Out(sample_stream(unsigned(bits.bit_length()), lanes)),
                 "thresholds": In(data.ArrayLayout(signed(value_bits), bits)),
             }
         )
@@ -27,7 +27,7 @@ class ThermometerQuantizer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipe = Pipeline.between(m, self.i, self.o)
-        inverted = [named(m, ~_biased(t), "inverted", "sync") for t in self.thresholds]
+        inverted = [register(m, ~_biased(t), "inverted") for t in self.thresholds]
         words = (Cat(exceeds(_biased(value), t) for t in inverted) for value in self.i.payload.data)
         pipe.emit(self.o, pipe.stage(map(_level, pipe.stage(words, "word")), "level"))
         return m

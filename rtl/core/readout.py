@@ -6,17 +6,17 @@ from operator import or_
 
 from amaranth import Const, Module, Mux, Signal, Value
 
-from thermohd.rtl.lib.pipeline import named
+from thermohd.rtl.lib.pipeline import register
 from thermohd.rtl.spec.registers import REGISTER_BITS, Register
 
 
 def tallies(m: Module, events: Mapping[Register, Value], width: int) -> dict[int, Value]:
     """For each counter, the cycles so far in which its event was high. It wraps."""
     counts: dict[int, Value] = {}
-    for register, event in events.items():
-        name = register.name.lower()
-        counts[register] = count = Signal(width, name=name)
-        with m.If(named(m, event, f"one_more_{name}", "sync")):
+    for counted, event in events.items():
+        name = counted.name.lower()
+        counts[counted] = count = Signal(width, name=name)
+        with m.If(register(m, event, f"one_more_{name}")):
             m.d.sync += count.eq(count + 1)
     return counts
 
@@ -26,7 +26,7 @@ def picked(m: Module, choices: Iterable[tuple[Value, Value]]) -> tuple[Signal, i
     terms, group, cycles = [Mux(select, value, 0) for select, value in choices], 2, 0
     while len(terms) > 1 or not cycles:
         groups = (terms[at : at + group] for at in range(0, len(terms), group))
-        terms = [named(m, reduce(or_, part, Const(0, 1)), "picked", "sync") for part in groups]
+        terms = [register(m, reduce(or_, part, Const(0, 1)), "picked") for part in groups]
         # Many terms lie far apart, and merging them in small groups keeps most wires short.
         group, cycles = 16 if len(terms) <= 16 else 4, cycles + 1
     return terms[0], cycles
@@ -34,8 +34,7 @@ def picked(m: Module, choices: Iterable[tuple[Value, Value]]) -> tuple[Signal, i
 
 def selects(m: Module, address: Value, registers: Iterable[int]) -> dict[int, Signal]:
     """For each register, whether `address` named it two cycles ago."""
-    low = named(m, ~address[REGISTER_BITS:].any(), "in_registers", "sync")
+    low = register(m, ~address[REGISTER_BITS:].any(), "in_registers")
     return {
-        at: named(m, low & (address[:REGISTER_BITS] == at), f"at{at:02x}", "sync")
-        for at in registers
+        at: register(m, low & (address[:REGISTER_BITS] == at), f"at{at:02x}") for at in registers
     }

@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Shape, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from thermohd.rtl.lib.pipeline import counter, framed
+from thermohd.rtl.lib.pipeline import counter, sample_stream
 from thermohd.rtl.spec.design import Design
 
 
@@ -21,8 +21,8 @@ class Splitter(wiring.Component):
         self._design = design
         super().__init__(
             {
-                "i": In(framed(shape, design.encoder_lanes)),
-                "o": Out(framed(shape, design.folding.lanes)),
+                "i": In(sample_stream(shape, design.encoder_lanes)),
+                "o": Out(sample_stream(shape, design.folding.lanes)),
             }
         )
 

@@ -1,5 +1,6 @@
 """The circuit for each kind of encoder."""
 
+from thermohd.golden.encoders.base import Encoder
 from thermohd.rtl.spec.design import Design
 
 from .base import EncoderCircuit
@@ -26,5 +27,9 @@ CIRCUITS: dict[str, type[EncoderCircuit]] = {
 }
 
 
+def circuit_class(encoder: Encoder) -> type[EncoderCircuit]:
+    return CIRCUITS[encoder.kind]
+
+
 def circuit_of(design: Design) -> EncoderCircuit:
-    return CIRCUITS[design.geometry.encoder.kind](design)
+    return circuit_class(design.geometry.encoder)(design)

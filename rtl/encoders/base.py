@@ -10,10 +10,10 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.constraints.families import Family
 from thermohd.golden.inputs.scaling import INPUT_BITS
-from thermohd.rtl.lib.pipeline import Pipeline, framed
+from thermohd.rtl.lib.pipeline import Pipeline, sample_stream
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image, encoder_tables
-from thermohd.rtl.vendor.ram_cost import Ram
+from thermohd.rtl.spec.memory_image import MemoryImage, encoder_tables
+from thermohd.rtl.vendor.ram_cost import RamCost
 
 
 class EncoderCircuit(ABC):
@@ -64,7 +64,7 @@ class EncoderCircuit(ABC):
     def activation_latency(self) -> int:
         return 0
 
-    def rams(self) -> list[Ram]:
+    def rams(self) -> list[RamCost]:
         """Memories other than the loadable tables."""
         return []
 
@@ -76,7 +76,7 @@ class EncoderCircuit(ABC):
         return 0
 
     @property
-    def brisk(self) -> bool:
+    def meets_top_clock(self) -> bool:
         """Whether every path is short enough for the family's top clock."""
         return False
 
@@ -95,13 +95,13 @@ class EncoderBlock(wiring.Component):
     Each of the encoder's own tables has a port of its name.
     """
 
-    def __init__(self, circuit: EncoderCircuit, image: Image) -> None:
+    def __init__(self, circuit: EncoderCircuit, image: MemoryImage) -> None:
         self._circuit, self._image, design = circuit, image, image.design
         self.tables = encoder_tables(design)
         super().__init__(
             {
-                "i": In(framed(signed(INPUT_BITS), design.folding.input_lanes)),
-                "o": Out(framed(circuit.shape, design.encoder_lanes)),
+                "i": In(sample_stream(signed(INPUT_BITS), design.folding.input_lanes)),
+                "o": Out(sample_stream(circuit.shape, design.encoder_lanes)),
                 "pause": In(1),
                 "key": In(32),
                 "restart": In(1),

@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Shape, Value, signed, unsigned
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from thermohd.rtl.lib.pipeline import Pipeline, framed, lookup
+from thermohd.rtl.lib.pipeline import Pipeline, lookup, sample_stream
 
 from .buffered import BufferedCircuit
 
@@ -33,7 +33,10 @@ class Bipolar(wiring.Component):
     def __init__(self, total: int, lanes: int) -> None:
         self._total, width = total, total.bit_length()
         super().__init__(
-            {"i": In(framed(unsigned(width), lanes)), "o": Out(framed(signed(width + 1), lanes))}
+            {
+                "i": In(sample_stream(unsigned(width), lanes)),
+                "o": Out(sample_stream(signed(width + 1), lanes)),
+            }
         )
 
     def elaborate(self, platform: object) -> Module:

@@ -12,7 +12,7 @@ from thermohd.constraints.families import Family
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.lib.pipeline import Pipeline, counter
 from thermohd.rtl.lib.skid import SkidBuffer
-from thermohd.rtl.vendor.ram_cost import Ram
+from thermohd.rtl.vendor.ram_cost import RamCost
 
 from .base import EncoderBlock, EncoderCircuit
 from .sample_buffer import SampleBuffer
@@ -66,10 +66,10 @@ class BufferedCircuit(EncoderCircuit):
     def latency(self) -> int:
         return self.design.input_beats + self.reads + self.combine_stages + (self.reads > 1)
 
-    def rams(self) -> list[Ram]:
+    def rams(self) -> list[RamCost]:
         features, style = self.encoder.features, self.design.folding.bank_style
         depth = 2 * math.ceil(features / self.banks)
-        return [Ram(min(self.banks, features) * self.copies, depth, INPUT_BITS, style)]
+        return [RamCost(min(self.banks, features) * self.copies, depth, INPUT_BITS, style)]
 
     def logic(self, family: Family) -> dict[str, float]:
         return {"sums": (self.reads > 1) * self.design.encoder_lanes * self.sum_shape.width}

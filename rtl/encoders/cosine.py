@@ -13,7 +13,7 @@ from thermohd.golden.encoders.projection import (
     PHASE_STRIDE,
     PHASES,
 )
-from thermohd.rtl.lib.pipeline import Pipeline, framed, lookup, named, transfer
+from thermohd.rtl.lib.pipeline import Pipeline, lookup, sample_stream, transfer, wire
 
 
 class Cosine(wiring.Component):
@@ -25,8 +25,8 @@ class Cosine(wiring.Component):
         self._lanes = lanes
         super().__init__(
             {
-                "i": In(framed(signed(PHASE_BITS), lanes)),
-                "o": Out(framed(signed(COSINE_BITS), lanes)),
+                "i": In(sample_stream(signed(PHASE_BITS), lanes)),
+                "o": Out(sample_stream(signed(COSINE_BITS), lanes)),
             }
         )
 
@@ -54,6 +54,6 @@ class Cosine(wiring.Component):
 def _cosine(m: Module, phase: Value) -> Value:
     """From a quarter-turn table. Entries are floors at mid-step, so inverting one negates it."""
     mirrored, negative = phase[-2], phase[-1] ^ phase[-2]
-    index = named(m, phase[:-2] ^ mirrored.replicate(PHASE_BITS - 2), "index")
+    index = wire(m, phase[:-2] ^ mirrored.replicate(PHASE_BITS - 2), "index")
     magnitude = lookup(COSINE[: PHASES // 4].tolist(), index, COSINE_BITS - 1)
     return Cat(magnitude ^ negative.replicate(COSINE_BITS - 1), negative)

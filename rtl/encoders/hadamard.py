@@ -9,7 +9,7 @@ from thermohd.constraints.families import Family
 from thermohd.golden.encoders.hadamard import SIGN_BIT, HadamardProjection
 from thermohd.golden.encoders.prng import field
 from thermohd.golden.inputs.scaling import INPUT_BITS
-from thermohd.rtl.lib.pipeline import Pipeline, named
+from thermohd.rtl.lib.pipeline import Pipeline, wire
 
 from . import prng
 from .base import EncoderBlock
@@ -62,12 +62,12 @@ class HadamardCircuit(ProjectionCircuit):
         for lane, word in enumerate(words):
             place = pipe.tags.pop(f"place{lane}")
             for bank in range(projection.points):
-                bits = named(m, field(word, bank), f"field{lane}_{bank}")
+                bits = wire(m, field(word, bank), f"field{lane}_{bank}")
                 signs.append((bits if projection.reads == 1 else field(key, bank))[SIGN_BIT])
                 starts.append((place + bits[: projection.offset_bits])[: address_bits + 1])
         pipe.tags["signs"] = Cat(signs)
         starts = pipe.stage(starts, "unwrapped")
-        over = (named(m, start - depth, "over") for start in starts)
+        over = (wire(m, start - depth, "over") for start in starts)
         wrapped = (
             Mux(o[-1], s, o)[: max(address_bits, 1)] for s, o in zip(starts, over, strict=True)
         )
@@ -102,7 +102,7 @@ class HadamardCircuit(ProjectionCircuit):
         )
         places = [place, *overshoots.values()]
         with m.If(pipe.advance & pipe.tags["last"]):
-            m.d.sync += [register.eq(register.init) for register in (sweep, *places)]
+            m.d.sync += [state.eq(state.init) for state in (sweep, *places)]
         with m.Elif(pipe.advance):
             m.d.sync += [sweep.eq(sweep + swept), *(p.eq(p + move) for p in places)]
         return sweep, place

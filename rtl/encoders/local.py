@@ -5,7 +5,7 @@ from amaranth import Cat, Const, Mux, Signal, Value
 from thermohd.golden.encoders.hadamard import SIGN_BIT
 from thermohd.golden.encoders.local import LocalProjection
 from thermohd.golden.encoders.prng import field
-from thermohd.rtl.lib.pipeline import Pipeline, lookup, named
+from thermohd.rtl.lib.pipeline import Pipeline, lookup, wire
 
 from . import prng
 from .hadamard import HadamardCircuit
@@ -32,7 +32,7 @@ class LocalCircuit(HadamardCircuit):
         offsets, signs, row_bits = [], [], local.height.bit_length() - 1
         for word in words:
             for bank in range(local.points):
-                bits = named(m, field(word, bank), "field")
+                bits = wire(m, field(word, bank), "field")
                 # Rounding up to the bank's own feature.
                 ahead = [
                     bias + row * local.width + local.points - 1 - bank

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from amaranth import Cat, Const, Value
 
 from thermohd.golden.encoders.prng import ROUND_CONSTANTS, feistel
-from thermohd.rtl.lib.pipeline import Pipeline, named
+from thermohd.rtl.lib.pipeline import Pipeline, wire
 
 _ROUNDS_A_STAGE = 3
 STAGES = len(ROUND_CONSTANTS) // _ROUNDS_A_STAGE
@@ -16,7 +16,7 @@ def generate(pipe: Pipeline, key: Value, counters: Sequence[tuple[Value, Value]]
     """The generator's word for each (high, low) pair of counters, `STAGES` stages on."""
     pairs = [(key[16:] ^ high, key[:16] ^ low) for high, low in counters]
     for done, constant in enumerate(ROUND_CONSTANTS, 1):
-        pairs = [(named(pipe.m, high, f"half{done}"), low) for high, low in pairs]
+        pairs = [(wire(pipe.m, high, f"half{done}"), low) for high, low in pairs]
         pairs = [feistel(high, low, Const(constant, 16)) for high, low in pairs]
         if done % _ROUNDS_A_STAGE == 0:
             words = pipe.stage((Cat(low, high) for high, low in pairs), f"round{done}_")

@@ -50,7 +50,7 @@ class ProjectionCircuit(BufferedCircuit):
         return self.fourier * Cosine.latency
 
     @property
-    def brisk(self) -> bool:
+    def meets_top_clock(self) -> bool:
         return self.fourier and self.reads == 1
 
     def logic(self, family: Family) -> dict[str, float]:

@@ -7,7 +7,7 @@ from amaranth import Cat, Const, Mux, Value
 from thermohd.constraints.families import Family
 from thermohd.golden.encoders.prng import field
 from thermohd.golden.encoders.record import Record
-from thermohd.rtl.lib.pipeline import Pipeline, named
+from thermohd.rtl.lib.pipeline import Pipeline, wire
 
 from . import bipolar, prng
 from .base import EncoderBlock
@@ -69,7 +69,7 @@ class BindingCircuit(BufferedCircuit):
         )
         words = [pipe.tags.pop(f"word{n}") for n in range(len(words))]
         ids = (
-            named(m, field(word, bank), "field")[:points]
+            wire(m, field(word, bank), "field")[:points]
             for word in words
             for bank in range(self.banks)
         )

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.scaling import INPUT_BITS
-from thermohd.rtl.lib.pipeline import counter, framed, ram_attributes, transfer
+from thermohd.rtl.lib.pipeline import counter, ram_attributes, sample_stream, transfer
 from thermohd.rtl.spec.design import Design
 
 
@@ -33,7 +33,7 @@ class SampleBuffer(wiring.Component):
             raise ThermoHDError(f"input lanes must divide the {banks} banks, not {lanes}")
         super().__init__(
             {
-                "i": In(framed(signed(INPUT_BITS), lanes)),
+                "i": In(sample_stream(signed(INPUT_BITS), lanes)),
                 "pause": In(1),
                 "will_be_full": Out(1),
                 "address": In(data.ArrayLayout(range(max(self._depth, 2)), copies * banks)),

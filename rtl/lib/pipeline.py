@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, stream
 
 
-def framed(shape: Shape, lanes: int) -> stream.Signature:
+def sample_stream(shape: Shape, lanes: int) -> stream.Signature:
     """A stream of `lanes` values a beat in `data`, with `last` on the final beat of a sample."""
     return stream.Signature(data.StructLayout({"data": data.ArrayLayout(shape, lanes), "last": 1}))
 
@@ -16,13 +16,20 @@ def transfer(port: stream.Interface) -> Value:
     return port.valid & port.ready
 
 
-def named(m: Module, value: Value, name: str, domain: str = "comb") -> Signal:
-    """`value` as a signal: at once, or with `domain` "sync" a cycle later and never reset.
+def wire(m: Module, value: Value, name: str) -> Signal:
+    """Return a combinational signal called `name` that follows `value`.
 
     Name any result that is sliced or used twice, or CXXRTL writes its logic out at every use.
     """
     signal = Signal(value.shape(), name=name, reset_less=True)
-    m.d[domain] += signal.eq(value)
+    m.d.comb += signal.eq(value)
+    return signal
+
+
+def register(m: Module, value: Value, name: str) -> Signal:
+    """Return a register called `name` that holds `value` one cycle later. It has no reset."""
+    signal = Signal(value.shape(), name=name, reset_less=True)
+    m.d.sync += signal.eq(value)
     return signal
 
 
@@ -65,9 +72,9 @@ class Pipeline:
         self.m.d.comb += o.payload.data.eq(Cat(value[:width] for value in values))
 
     def _register(self, value: Value, name: str) -> Signal:
-        register = Signal(value.shape(), name=name, reset_less=True)
-        self.m.d.sync += register.eq(Mux(self.advance, value, register))
-        return register
+        state = Signal(value.shape(), name=name, reset_less=True)
+        self.m.d.sync += state.eq(Mux(self.advance, value, state))
+        return state
 
 
 def counter(

@@ -11,7 +11,7 @@ from operator import itemgetter
 
 from amaranth import Cat, Const, Module, Signal, Value
 
-from .pipeline import named
+from .pipeline import register, wire
 
 
 @cache
@@ -41,7 +41,7 @@ def popcounts(m: Module, planes: Sequence[Value]) -> list[Signal]:
     dimension's bits, and the adder and its XORs collapse into two LUTs.
     """
     # A column has the planes of one weight, each with its place among the inputs.
-    columns = [[(n, named(m, plane, f"plane{n}")) for n, plane in enumerate(planes)]]
+    columns = [[(n, wire(m, plane, f"plane{n}")) for n, plane in enumerate(planes)]]
     for level, heights in enumerate(tree(len(planes))):
         made: list[list[tuple[int, Value]]] = [[] for _ in heights]
         for weight, column in enumerate(columns):
@@ -50,10 +50,10 @@ def popcounts(m: Module, planes: Sequence[Value]) -> list[Signal]:
                 made[weight].append((place, a ^ b ^ c))
                 made[weight + 1].append((place, a & b | (a ^ b) & c))
             made[weight] += column[whole:]
-        domain = "sync" if registered(level) else "comb"
+        hold = register if registered(level) else wire
         columns = [
             [
-                (place, named(m, plane, f"level{level}_weight{weight}_{n}", domain))
+                (place, hold(m, plane, f"level{level}_weight{weight}_{n}"))
                 for n, (place, plane) in enumerate(sorted(column, key=itemgetter(0)))
             ]
             for weight, column in enumerate(made)
@@ -65,5 +65,5 @@ def popcounts(m: Module, planes: Sequence[Value]) -> list[Signal]:
             Cat(column[row][1][n] if column[row:] else Const(0, 1) for column in columns)
             for row in (0, 1)
         )
-        counts.append(named(m, (upper + lower)[: len(planes).bit_length()], f"count{n}", "sync"))
+        counts.append(register(m, (upper + lower)[: len(planes).bit_length()], f"count{n}"))
     return counts

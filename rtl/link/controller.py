@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.rtl.core.model_port import ACCESS
-from thermohd.rtl.lib.pipeline import counter, named, transfer
+from thermohd.rtl.lib.pipeline import counter, register, transfer
 from thermohd.rtl.spec.protocol import BLOCK_BITS, COUNT_BITS, REPLY, REQUEST, TURN, Command, Status
 from thermohd.rtl.spec.registers import RESULT, WORD_BITS
 
@@ -36,7 +36,7 @@ CLASSIFIER = wiring.Signature(
 )
 
 
-class Link(wiring.Component):
+class LinkController(wiring.Component):
     """Serves the requests in the line bytes on `i`, and answers on `o`.
 
     The next request may arrive while a reply is being sent. One that starts while another is
@@ -70,20 +70,20 @@ class Link(wiring.Component):
 
         # The header is decoded into registers, long before the next byte.
         inside, opened, good = Signal(), Signal(), Signal()
-        named_ = {c: named(m, request.command == c, c.name, "sync") for c in self._commands}
+        named_ = {c: register(m, request.command == c, c.name) for c in self._commands}
         is_ = {command: named_.get(command, Value.cast(0)) for command in Command}
-        replayed = named(m, is_[Command.REPLAY] | is_[Command.TIME], "replayed", "sync")
+        replayed = register(m, is_[Command.REPLAY] | is_[Command.TIME], "replayed")
         sampled = is_[Command.CLASSIFY] | replayed | is_[Command.LEARN]
-        sampled = named(m, sampled, "sampled", "sync")
+        sampled = register(m, sampled, "sampled")
         halves = (request.word ^ path.model).word_select
-        alike = named(m, Cat(halves(n, 8) == 0 for n in range(4)), "alike", "sync")
-        known = named(m, alike.all() & path.loaded, "known", "sync")
-        in_turn = named(m, TURN(request.number).turn == path.lessons, "in_turn", "sync")
-        in_table = named(m, request.number[COUNT_BITS:].any(), "in_table", "sync")
+        alike = register(m, Cat(halves(n, 8) == 0 for n in range(4)), "alike")
+        known = register(m, alike.all() & path.loaded, "known")
+        in_turn = register(m, TURN(request.number).turn == path.lessons, "in_turn")
+        in_table = register(m, request.number[COUNT_BITS:].any(), "in_table")
         allowed = Mux(is_[Command.LOAD], opened & in_table & ~path.loaded, 1)
-        allowed = named(m, allowed & (in_turn | ~is_[Command.LEARN]), "allowed", "sync")
-        feeding = named(m, path.claim & path.granted, "feeding", "sync")
-        loading = named(m, inside & is_[Command.LOAD] & allowed, "loading", "sync")
+        allowed = register(m, allowed & (in_turn | ~is_[Command.LEARN]), "allowed")
+        feeding = register(m, path.claim & path.granted, "feeding")
+        loading = register(m, inside & is_[Command.LOAD] & allowed, "loading")
 
         take, fill, carried = Signal(), Signal(), Signal()
         _, header_end = counter(m, REQUEST.size // 8, take, clear=path.clear, name="header")
@@ -93,7 +93,7 @@ class Link(wiring.Component):
             m.d.sync += header[:-WORD_BITS].eq(header[8:])
         with m.If(take | fill):
             m.d.sync += request.word.eq(Cat(request.word[8:], frames.payload))
-        final = named(m, place == request.word[:BLOCK_BITS], "final", "sync")
+        final = register(m, place == request.word[:BLOCK_BITS], "final")
         with m.If(transfer(bus)):
             m.d.sync += [bus.valid.eq(0), place.eq(place + 1)]
         with m.If(transfer(bus) & ~bus.payload.write):
@@ -109,13 +109,13 @@ class Link(wiring.Component):
             path.number.eq(request.number),
         ]
 
-        counted = named(m, request.number[:COUNT_BITS].any() & ~in_table, "counted", "sync")
+        counted = register(m, request.number[:COUNT_BITS].any() & ~in_table, "counted")
         fitting = Mux(
             sampled,
             path.whole & (counted | ~replayed),
             Mux(is_[Command.LOAD], octet == 0, ~carried),
         )
-        fitting, verdict = named(m, fitting, "fitting", "sync"), Signal(range(len(Status)))
+        fitting, verdict = register(m, fitting, "fitting"), Signal(range(len(Status)))
         with m.If(~Cat(named_.values()).any()):
             m.d.sync += verdict.eq(Status.BAD_COMMAND)
         with m.Elif(sampled & ~known):
@@ -124,14 +124,14 @@ class Link(wiring.Component):
             m.d.sync += verdict.eq(Status.OUT_OF_TURN)
         with m.Else():
             m.d.sync += verdict.eq(Mux(fitting, Status.OK, Status.BAD_LENGTH))
-        accepted = named(m, good & (verdict == Status.OK), "accepted", "sync")
+        accepted = register(m, good & (verdict == Status.OK), "accepted")
 
         # A reply's word is a sum: of the results, of the cycles, or of the one word that was read.
         word, afresh = reply.payload.reply.word, Signal()
         read = Mux(transfer(bus) & ~bus.payload.write, self.word, 0)
-        summing = named(m, path.decided & path.running & ~is_[Command.TIME], "summing", "sync")
+        summing = register(m, path.decided & path.running & ~is_[Command.TIME], "summing")
         timing = path.running & is_[Command.TIME]
-        term = named(m, Mux(summing, path.result, 0) | read | timing, "term", "sync")
+        term = register(m, Mux(summing, path.result, 0) | read | timing, "term")
         m.d.sync += word.eq(Mux(afresh, 0, word + term))
         with m.If(transfer(reply)):
             m.d.sync += reply.valid.eq(0)

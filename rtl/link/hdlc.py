@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, Value, unsigned
 from amaranth.lib import crc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from thermohd.rtl.lib.pipeline import counter, framed, named, transfer
+from thermohd.rtl.lib.pipeline import counter, sample_stream, transfer, wire
 from thermohd.rtl.spec.protocol import CRC, CRC_BYTES, ESCAPE, ESCAPE_MASK, FLAG
 
 #: A frame's contents, a byte at a time. `intact` or `damaged` pulses after the last.
@@ -21,7 +21,7 @@ def _checksum(m: Module, byte: Value, go: Value, start: Value) -> tuple[crc.Proc
     m.d.sync += busy.eq(go | busy & ~final)
     m.d.sync += [processor.data.eq(byte.bit_select(bit, 1)), processor.valid.eq(busy)]
     m.d.comb += processor.start.eq(start)
-    return processor, named(m, busy | processor.valid, "checking")
+    return processor, wire(m, busy | processor.valid, "checking")
 
 
 class Deframer(wiring.Component):
@@ -70,7 +70,7 @@ class Framer(wiring.Component):
     """A frame's contents in, line bytes out: flag, contents, CRC (low byte first), flag."""
 
     def __init__(self) -> None:
-        super().__init__({"i": In(framed(unsigned(8), 1)), "o": Out(stream.Signature(8))})
+        super().__init__({"i": In(sample_stream(unsigned(8), 1)), "o": Out(stream.Signature(8))})
 
     def elaborate(self, platform: object) -> Module:
         m, i, o = Module(), self.i, self.o

@@ -5,7 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.inputs.scaling import INPUT_BITS
-from thermohd.rtl.lib.pipeline import counter, framed, transfer
+from thermohd.rtl.lib.pipeline import counter, sample_stream, transfer
 from thermohd.rtl.spec.design import Design
 
 
@@ -27,7 +27,7 @@ class Packer(wiring.Component):
                 "raw": In(1),
                 "whole": Out(1),
                 "end": In(1),
-                "o": Out(framed(signed(INPUT_BITS), design.folding.input_lanes)),
+                "o": Out(sample_stream(signed(INPUT_BITS), design.folding.input_lanes)),
             }
         )
 

@@ -5,18 +5,18 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.inputs.scaling import INPUT_BITS
-from thermohd.rtl.lib.pipeline import Pipeline, counter, framed
+from thermohd.rtl.lib.pipeline import Pipeline, counter, sample_stream
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.protocol import COUNT_BITS
-from thermohd.rtl.vendor.ram import SPRAM_DEPTH, Store
-from thermohd.rtl.vendor.ram_cost import Ram
+from thermohd.rtl.vendor.ram import SPRAM_DEPTH, Ram
+from thermohd.rtl.vendor.ram_cost import RamCost
 
 
-def replay_ram(design: Design, family: str) -> Ram:
+def replay_ram(design: Design, family: str) -> RamCost:
     """The SPRAM, or as deep as a block RAM is at its widest."""
     spram, width = design.folding.spram == "replay", INPUT_BITS * design.folding.input_lanes
     depth = SPRAM_DEPTH if spram else 256 if family == "ice40" else 512
-    return Ram(0 if spram else 1, depth, width)
+    return RamCost(0 if spram else 1, depth, width)
 
 
 class ReplayBuffer(wiring.Component):
@@ -31,7 +31,7 @@ class ReplayBuffer(wiring.Component):
 
     def __init__(self, design: Design, family: str) -> None:
         self._design, self._ram = design, replay_ram(design, family)
-        beats = framed(signed(INPUT_BITS), design.folding.input_lanes)
+        beats = sample_stream(signed(INPUT_BITS), design.folding.input_lanes)
         super().__init__(
             {
                 "i": In(beats),
@@ -72,7 +72,7 @@ class ReplayBuffer(wiring.Component):
         with m.Elif(reading & o.ready & final):
             m.d.sync += [reading.eq(~closing), left.eq(left - 1), closing.eq(left == 2)]
 
-        m.submodules.ram = ram = Store(depth, len(beat), spram=not self._ram.count)
+        m.submodules.ram = ram = Ram(depth, len(beat), spram=not self._ram.count)
         m.d.comb += [ram.read_address.eq(address), ram.write_address.eq(address)]
         m.d.comb += [ram.read.eq(o.ready), ram.write.eq(stored), ram.write_data.eq(beat)]
         pipe = Pipeline(m, o.ready, reading, last=final)

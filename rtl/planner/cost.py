@@ -11,7 +11,7 @@ from thermohd.rtl.spec.design import Design, Extras
 from thermohd.rtl.spec.memory_image import tables
 from thermohd.rtl.spec.registers import WORD_BITS
 from thermohd.rtl.vendor import pll
-from thermohd.rtl.vendor.ram_cost import Ram
+from thermohd.rtl.vendor.ram_cost import RamCost
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,10 @@ class Resources:
     dsps: int
 
 
-def _rams(design: Design, board: Board) -> list[Ram]:
+def _rams(design: Design, board: Board) -> list[RamCost]:
     rams = [*circuit_of(design).rams(), *(r for t in tables(design).values() for r in t.rams)]
     if design.extras.learn:
-        rams.append(Ram(1, design.rows, design.folding.lanes * design.geometry.level_bits))
+        rams.append(RamCost(1, design.rows, design.folding.lanes * design.geometry.level_bits))
     if design.extras.sensor:
         rams.append(ring(design))
     return [*rams, replay_ram(design, board.family)]
@@ -33,7 +33,7 @@ def _rams(design: Design, board: Board) -> list[Ram]:
 def slow_classes(design: Design, board: Board) -> bool:
     """Whether reading and expanding a row leaves too little of the cycle for the first adders."""
     family = FAMILIES[board.family]
-    _, ranks = Ram(1, design.rows, min(design.row_bits, WORD_BITS)).tiling(family)
+    _, ranks = RamCost(1, design.rows, min(design.row_bits, WORD_BITS)).tiling(family)
     return family.slow_ram or ranks > 1 or design.geometry.bits > 3 or design.boots
 
 
@@ -77,7 +77,7 @@ def clock_mhz(design: Design, used: Resources, board: Board) -> int:
     family = FAMILIES[board.family]
     mhz = next(mhz for most, mhz in family.clocks if used.luts <= most)
     plain = design.extras == Extras() and not design.boots and design.geometry.bits <= 3
-    if not (plain and circuit_of(design).brisk):
+    if not (plain and circuit_of(design).meets_top_clock):
         mhz = min(mhz, family.wide_mhz)
     mhz = min(mhz, family.dsp_mhz) if used.dsps else mhz
     return max((choice for choice in pll.clocks(board) if choice <= mhz), default=0)

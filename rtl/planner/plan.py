@@ -9,14 +9,13 @@ from itertools import product
 
 from thermohd.constraints import BOARDS, Board
 from thermohd.constraints.families import FAMILIES
-from thermohd.golden.encoders.external import Hypervectors, StoredProjection
 from thermohd.golden.errors import ThermoHDError, require_choice
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.golden.model.model import COUNTER_BITS, Geometry
 from thermohd.golden.search.sizes import RuledOut
 from thermohd.rtl.core.core import cycles_per_sample, latency_cycles
 from thermohd.rtl.core.learner import lesson_cycles
-from thermohd.rtl.encoders import CIRCUITS, circuit_of
+from thermohd.rtl.encoders import circuit_class, circuit_of
 from thermohd.rtl.spec.design import Design, Extras, Folding
 from thermohd.rtl.spec.memory_image import tables
 from thermohd.rtl.spec.protocol import Command, request
@@ -205,12 +204,12 @@ class TooLarge(RuledOut):
         """The largest power of two that fits, if any does."""
         design = self._missed.design
         encoder = design.geometry.encoder
-        if isinstance(encoder, Hypervectors | StoredProjection):  # It was trained elsewhere.
+        if encoder.trained_elsewhere:
             return
         dim = 1 << (encoder.dim - 1).bit_length()
         while (dim := dim // 2) >= _LEAST_ADVISED_DIM:
             with suppress(ThermoHDError):  # The encoder does not allow so few.
-                smaller = replace(design.geometry, encoder=replace(encoder, dim=dim))
+                smaller = replace(design.geometry, encoder=encoder.resized(dim))
                 if plan(smaller, self._missed.board, design.extras).fits:
                     yield f"if trained with --dim {dim}"
                     return
@@ -230,7 +229,7 @@ def plan(geometry: Geometry, board: Board, extras: Extras | None = None) -> Plan
 
 
 def _fastest(geometry: Geometry, board: Board, extras: Extras, spram: str | None) -> Plan:
-    widths = CIRCUITS[geometry.encoder.kind].widths(
+    widths = circuit_class(geometry.encoder).widths(
         geometry.encoder, board.input_bits // INPUT_BITS
     )
     top_clock = FAMILIES[board.family].clocks[0][1] * 1e6

@@ -7,9 +7,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.inputs.scaling import GAIN_SHIFT, INPUT_BITS, MANTISSA_BITS, SENSOR_BITS
-from thermohd.rtl.lib.pipeline import counter, named
+from thermohd.rtl.lib.pipeline import counter, register, wire
 from thermohd.rtl.link.hdlc import CONTENTS
-from thermohd.rtl.spec.memory_image import CHANNEL_FIELDS, Image, tables
+from thermohd.rtl.spec.memory_image import CHANNEL_FIELDS, MemoryImage, tables
 
 
 class ChannelScaler(wiring.Component):
@@ -20,7 +20,7 @@ class ChannelScaler(wiring.Component):
     that was `loaded` throughout. Readings have to be at least 128 cycles apart.
     """
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: MemoryImage) -> None:
         self._image, self._table = image, tables(image.design)["channels"]
         super().__init__(
             {
@@ -37,7 +37,7 @@ class ChannelScaler(wiring.Component):
         ended = o.intact | o.damaged
         channel, final = counter(m, self._table.rows, o.valid, clear=ended, name="channel")
         words = self._image.words["channels"]
-        scales = named(m, self._table.read(m, "scales", words, self.channels, channel), "s", "sync")
+        scales = register(m, self._table.read(m, "scales", words, self.channels, channel), "s")
         edges = pairwise(accumulate(CHANNEL_FIELDS, initial=0))
         offset, mantissa, exponent = (scales[low:high] for low, high in edges)
         # The bus may read the table at any time.
@@ -53,9 +53,9 @@ class ChannelScaler(wiring.Component):
         low, high = self._image.design.geometry.encoder.input_range
         # Only the low bits are rounded and compared, to keep the carry chains short.
         near, upper = total[: INPUT_BITS + 1].as_signed(), total[INPUT_BITS:]
-        byte = named(m, near + (half & (more | total[0])), "rounded", "sync")
-        far = named(m, upper.any() & ~upper.all(), "far", "sync")
-        under, over = named(m, byte < low, "under", "sync"), named(m, byte > high, "over", "sync")
+        byte = register(m, near + (half & (more | total[0])), "rounded")
+        far = register(m, upper.any() & ~upper.all(), "far")
+        under, over = register(m, byte < low, "under"), register(m, byte > high, "over")
 
         m.d.sync += [pulse.eq(0) for pulse in (o.valid, o.intact, o.damaged, self.saturated)]
         with m.FSM():
@@ -73,7 +73,7 @@ class ChannelScaler(wiring.Component):
                     m.d.sync += Cat(ending, complete, spoilt).eq(0)
             with m.State("multiply"):
                 added = total + difference.shift_left(MANTISSA_BITS - GAIN_SHIFT)
-                summed = named(m, Mux(factor[0], added, total), "summed")
+                summed = wire(m, Mux(factor[0], added, total), "summed")
                 m.d.sync += [total.eq(summed >> 1), half.eq(summed[0]), more.eq(more | half)]
                 m.d.sync += [factor.eq(factor >> 1), left.eq(left - 1)]
                 with m.If(left[-1]):

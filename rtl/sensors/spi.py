@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from thermohd.rtl.lib.pipeline import counter, named
+from thermohd.rtl.lib.pipeline import counter, register
 from thermohd.rtl.link.hdlc import CONTENTS
 
 #: The sensor's clock may be at most the board's over this.
@@ -25,7 +25,7 @@ class SpiReceiver(wiring.Component):
         m.submodules.synchronizer = FFSynchronizer(
             Cat(self.data, self.clock, self.select), pins, init=pins.init
         )
-        rising = clock & ~named(m, clock, "was_high", "sync") & ~idle
+        rising = clock & ~register(m, clock, "was_high") & ~idle
         bit, final = counter(m, 8, rising, clear=idle, name="bit")
         begun = Signal()
         m.d.sync += [

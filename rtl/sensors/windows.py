@@ -5,21 +5,21 @@ from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from thermohd.rtl.lib.pipeline import counter, lookup, named
+from thermohd.rtl.lib.pipeline import counter, lookup, register
 from thermohd.rtl.link.hdlc import CONTENTS
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.vendor.ram import Store
-from thermohd.rtl.vendor.ram_cost import Ram
+from thermohd.rtl.vendor.ram import Ram
+from thermohd.rtl.vendor.ram_cost import RamCost
 
 #: Cycles that each value of a window takes to reach the core.
 VALUE_CYCLES = 4
 
 
-def ring(design: Design) -> Ram:
+def ring(design: Design) -> RamCost:
     """Room for a window, and for at least a row to arrive while it is played."""
     sensor = design.extras.sensor
     assert sensor
-    return Ram(1, 1 << ((sensor.window + 1) * sensor.channels).bit_length(), 8)
+    return RamCost(1, 1 << ((sensor.window + 1) * sensor.channels).bit_length(), 8)
 
 
 class Windows(wiring.Component):
@@ -47,7 +47,7 @@ class Windows(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, i, sensor, depth = Module(), self.i, self._sensor, ring(self._design).depth
         size = sensor.window * sensor.channels
-        m.submodules.ring = ram = Store(depth, 8, spram=False)
+        m.submodules.ring = ram = Ram(depth, 8, spram=False)
         head, address = Signal(range(depth)), Signal(range(depth))
         m.d.sync += head.eq(head + i.valid)
         m.d.comb += [
@@ -69,14 +69,14 @@ class Windows(wiring.Component):
 
         taken, unplayed, void, step = Signal(), Signal(), Signal(), Signal()
         _, crowded = counter(m, depth - size + 1, i.valid & unplayed, clear=~unplayed, name="age")
-        overwritten = named(m, i.valid & unplayed & crowded & ~void, "overwritten", "sync")
+        overwritten = register(m, i.valid & unplayed & crowded & ~void, "overwritten")
         m.d.sync += self.overrun.eq(due & taken | overwritten)
         m.d.sync += void.eq(taken & (void | overwritten | ~self.loaded))
         m.d.comb += self.good.eq(self.decided & self.busy & ~void & ~unplayed)
 
         design = self._design
         _, final = counter(m, design.input_beats * design.folding.input_lanes, step, name="value")
-        move = named(m, self._move(m, step, self.end), "move", "sync")
+        move = register(m, self._move(m, step, self.end), "move")
         m.d.sync += [self.o.valid.eq(step), self.end.eq(0)]
         with m.FSM():
             with m.State("idle"):

@@ -22,7 +22,7 @@ _NAMES = (
 )  # fmt: skip
 
 
-def describe(design: Design, clock_mhz: int) -> str:
+def descriptor_of(design: Design, clock_mhz: int) -> str:
     geometry, extras = design.geometry, design.extras
     parts = [
         VERSION,
@@ -37,7 +37,7 @@ def describe(design: Design, clock_mhz: int) -> str:
     return json.dumps(_short(parts), separators=(",", ":"))
 
 
-def described(text: str | bytes) -> tuple[Design, int]:
+def parse_descriptor(text: str | bytes) -> tuple[Design, int]:
     """The design and its clock."""
     try:
         version, *parts = _long(json.loads(text))
@@ -59,10 +59,12 @@ def _made(cls: Any, values: list[Any]) -> Any:
 def _short(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(_short, value))
-    return int(value) if isinstance(value, int) else -1 - _NAMES.index(value)
+    if isinstance(value, int):
+        return int(value)
+    return -1 - _NAMES.index(value) if value in _NAMES else value
 
 
 def _long(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_long, value))
-    return value if value >= 0 else _NAMES[-1 - value]
+    return value if isinstance(value, str) or value >= 0 else _NAMES[-1 - value]

@@ -122,7 +122,8 @@ class Design:
 def differences(circuit: Geometry, model: Geometry) -> list[str]:
     """Why a circuit cannot take a model. The model may have fewer classes than there are slots."""
     ours, theirs = (
-        {"encoder": g.encoder.kind, **asdict(g.encoder), "bits": g.bits} for g in (circuit, model)
+        {"encoder": g.encoder.kind, **g.encoder.settings(), "bits": g.bits}
+        for g in (circuit, model)
     )
     crowded = f"it has {model.classes} classes, and there is room for {circuit.classes}"
     return _unlike(ours, theirs) + [crowded] * (model.classes > circuit.classes)

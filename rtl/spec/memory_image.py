@@ -76,7 +76,7 @@ def register_widths(design: Design) -> dict[int, int]:
 
 
 @dataclass(frozen=True, eq=False)
-class Image:
+class MemoryImage:
     """`registers` maps addresses to words, and `words` holds each table, (rows, columns)."""
 
     design: Design
@@ -84,7 +84,7 @@ class Image:
     words: dict[str, Array]
 
     @classmethod
-    def of(cls, model: Model, design: Design) -> Image:
+    def of(cls, model: Model, design: Design) -> MemoryImage:
         """If the model has an alarm rule, a class learnt in a spare slot raises the alarm."""
         if differences := design.differences(model):
             raise ThermoHDError(
@@ -111,7 +111,7 @@ class Image:
         return replace(image, registers=image.registers | {Register.MODEL: name})
 
     @classmethod
-    def blank(cls, design: Design) -> Image:
+    def blank(cls, design: Design) -> MemoryImage:
         """No model, for a core that is loaded at run time."""
         return cls(design, {}, {name: table.words(0) for name, table in tables(design).items()})
 
@@ -121,15 +121,15 @@ class Image:
         return self.registers.get(Register.MODEL, 0)
 
     @property
-    def built_in(self) -> Image:
+    def built_in(self) -> MemoryImage:
         """What a bitstream can hold from the start."""
-        return Image.blank(self.design) if self.design.boots else self
+        return MemoryImage.blank(self.design) if self.design.boots else self
 
     def alarming(self, slots: Iterable[int]) -> bool:
         """Whether any of those slots raises the alarm."""
         return any(self.registers.get(at, 0) & bit for at, bit in map(_alarm_bit, slots))
 
-    def with_alarms(self, slots: Iterable[int]) -> Image:
+    def with_alarms(self, slots: Iterable[int]) -> MemoryImage:
         """With those slots of a stand-alone design raising the alarm too."""
         registers = dict(self.registers)
         for at, bit in map(_alarm_bit, slots):
@@ -145,13 +145,15 @@ class Image:
         pairs.append(np.array([*self.registers.items()], np.int64).reshape(-1, 2))
         return np.concatenate(pairs).astype("<u4")
 
-    def holding(self, found: Array) -> Image:
+    def holding(self, found: Array) -> MemoryImage:
         """With the words `found` at the addresses of `writes`."""
         *parts, registers = np.split(found, np.cumsum([w.size for w in self.words.values()]))
         words = {n: p.reshape(w.shape) for (n, w), p in zip(self.words.items(), parts, strict=True)}
-        return Image(self.design, dict(zip(self.registers, registers.tolist(), strict=True)), words)
+        return MemoryImage(
+            self.design, dict(zip(self.registers, registers.tolist(), strict=True)), words
+        )
 
-    def differing(self, other: Image) -> int:
+    def differing(self, other: MemoryImage) -> int:
         """How many words do, the model's hash aside."""
         registers = (at for at in self.registers if at != Register.MODEL)
         wrong = sum(self.registers[at] != other.registers[at] for at in registers)

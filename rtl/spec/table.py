@@ -8,9 +8,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.arrays import Array
-from thermohd.rtl.lib.pipeline import named
-from thermohd.rtl.vendor.ram import Store
-from thermohd.rtl.vendor.ram_cost import Ram
+from thermohd.rtl.lib.pipeline import wire
+from thermohd.rtl.vendor.ram import Ram
+from thermohd.rtl.vendor.ram_cost import RamCost
 
 from .registers import WORD_BITS
 
@@ -47,9 +47,9 @@ class Table:
         )
 
     @property
-    def rams(self) -> list[Ram]:
+    def rams(self) -> list[RamCost]:
         *whole, last = self.columns
-        parts = [Ram(len(whole), self.rows, WORD_BITS), Ram(1, self.rows, last)]
+        parts = [RamCost(len(whole), self.rows, WORD_BITS), RamCost(1, self.rows, last)]
         return [] if self.spram else parts
 
     def words(self, bits: Array | int) -> Array:
@@ -83,12 +83,12 @@ class Table:
         `update` is a strobe that writes that row instead, and its data, which must be 0 while the
         port is seized.
         """
-        address = named(m, Mux(port.seized, port.row, row)[: len(port.row)], f"{name}_row")
+        address = wire(m, Mux(port.seized, port.row, row)[: len(port.row)], f"{name}_row")
         strobe, new = update or (Const(0), Const(0, self.row_bits))
-        word = named(m, Mux(port.seized, port.word, 0), "word") if update else port.word
+        word = wire(m, Mux(port.seized, port.word, 0), "word") if update else port.word
         parts = []
         for n, width in enumerate(self.columns):
-            store = m.submodules[f"{name}{n}"] = Store(
+            store = m.submodules[f"{name}{n}"] = Ram(
                 self.rows, width, spram=self.spram, init=words[:, n].tolist()
             )
             m.d.comb += [
@@ -99,6 +99,6 @@ class Table:
                 store.write_data.eq(word | new[n * WORD_BITS :][:width]),
             ]
             parts.append(store.data)
-        data = named(m, Cat(parts), name)
+        data = wire(m, Cat(parts), name)
         m.d.comb += port.data.eq(data)
         return data

@@ -6,14 +6,14 @@ import numpy as np
 
 from thermohd.golden.arrays import Array
 
-from .memory_image import Image, tables
+from .memory_image import MemoryImage, tables
 from .protocol import BLOCK_BITS, Command, request
 
 #: Where the model lies in the flash: just past the UP5K's bitstream of 104 kB.
 FLASH_OFFSET = 0x2_0000
 
 
-def blocks(image: Image) -> Iterator[tuple[int, Array]]:
+def blocks(image: MemoryImage) -> Iterator[tuple[int, Array]]:
     """The first address and the words of each block of the tables. Holes in the map are 0."""
     for name, table in tables(image.design).items():
         holes = (1 << table.column_bits) - len(table.columns)
@@ -22,7 +22,7 @@ def blocks(image: Image) -> Iterator[tuple[int, Array]]:
             yield table.base + at, words[at : at + (1 << BLOCK_BITS)]
 
 
-def flash_contents(bitstream: bytes, image: Image) -> bytes:
+def flash_contents(bitstream: bytes, image: MemoryImage) -> bytes:
     """`bitstream`; and if the design boots, the requests that load `image`."""
     if not image.design.boots:
         return bitstream

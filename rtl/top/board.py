@@ -6,12 +6,12 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.errors import ThermoHDError
 from thermohd.rtl.planner.plan import Plan
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.vendor.pll import pll
 from thermohd.rtl.vendor.reset import PowerOnReset
 
-from .io import Lines
-from .system import SHOWN, Station
+from .io import BoardIO
+from .system import SHOWN, System
 
 _SENSOR = ("sensor_data", "sensor_clock", "sensor_select")
 _FLASH = ("flash_select", "flash_clock", "flash_command", "flash_data")
@@ -49,9 +49,9 @@ def _shown(plan: Plan) -> list[str]:
 
 
 class Top(wiring.Component):
-    """The lines and the station on the PLL's clock, held by the power-on reset."""
+    """The lines and the system on the PLL's clock, held by the power-on reset."""
 
-    def __init__(self, plan: Plan, image: Image) -> None:
+    def __init__(self, plan: Plan, image: MemoryImage) -> None:
         self._plan, self._image, self._pins = plan, image, pins_of(plan)
         self._inputs = {"oscillator", *filter(is_pulled_up, self._pins)}
         super().__init__({name: In(1) if name in self._inputs else Out(1) for name in self._pins})
@@ -63,14 +63,14 @@ class Top(wiring.Component):
         m.submodules.reset = reset = PowerOnReset(board.family, clock_mhz)
         m.submodules.pll = pll(board, clock_mhz, self.oscillator, sync.clk, reset.locked)
         m.d.comb += sync.rst.eq(reset.hold)
-        m.submodules.lines = lines = Lines(self._plan)
-        m.submodules.station = station = Station(self._plan, self._image)
-        wiring.connect(m, lines.wires, station.wires)
+        m.submodules.lines = lines = BoardIO(self._plan)
+        m.submodules.system = system = System(self._plan, self._image)
+        wiring.connect(m, lines.wires, system.wires)
 
         wires = {"rx": lines.rx, "tx": lines.tx}
         wires |= dict(zip(_SENSOR, lines.sensor, strict=True))
         wires |= dict(zip(_FLASH, [*lines.flash, lines.flash_data], strict=True))
-        wires |= dict(zip(_shown(self._plan), station.shown.as_value(), strict=False))
+        wires |= dict(zip(_shown(self._plan), system.shown.as_value(), strict=False))
         for name, pin in self._pins.items():
             port, wire = getattr(self, name), wires.get(name.removeprefix("led_"), 1)
             if name not in self._inputs:

@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from thermohd.rtl.lib.pipeline import named
+from thermohd.rtl.lib.pipeline import register
 from thermohd.rtl.lib.uart import Receiver, Transmitter
 from thermohd.rtl.link.flash_boot import FlashReader
 from thermohd.rtl.link.hdlc import Deframer
@@ -15,7 +15,7 @@ from thermohd.rtl.spec.protocol import FLAG, SILENCE_BITS
 from .system import WIRES
 
 
-class Lines(wiring.Component):
+class BoardIO(wiring.Component):
     """Pins to bytes and back.
 
     sensor: its data, and for SPI its clock and select.
@@ -59,7 +59,7 @@ class Lines(wiring.Component):
             m.d.comb += [
                 self.flash.eq(Cat(flash.select, flash.clock, flash.command)),
                 flash.data.eq(self.flash_data),
-                flash.stop.eq(named(m, wires.loaded | wires.damaged, "booted", "sync")),
+                flash.stop.eq(register(m, wires.loaded | wires.damaged, "booted")),
             ]
             with m.If(flash.active):
                 m.d.sync += [received.payload.eq(flash.o.payload), received.valid.eq(flash.o.valid)]

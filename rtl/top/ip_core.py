@@ -9,10 +9,10 @@ from amaranth.lib.wiring import In, Out
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.core.core import IN_FLIGHT, Core
 from thermohd.rtl.core.readout import picked, selects, tallies
-from thermohd.rtl.lib.pipeline import counter, named, transfer
-from thermohd.rtl.spec.descriptor import describe
+from thermohd.rtl.lib.pipeline import counter, register, transfer
+from thermohd.rtl.spec.descriptor import descriptor_of
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image, register_widths
+from thermohd.rtl.spec.memory_image import MemoryImage, register_widths
 from thermohd.rtl.spec.registers import ADDRESS_BITS, RESULT, WORD_BITS, Register
 
 from .buses import REGISTERS, Bus
@@ -22,13 +22,13 @@ LATENCY = 2
 
 
 def design_hash(design: Design) -> int:
-    return zlib.crc32(describe(design, 0).encode())
+    return zlib.crc32(descriptor_of(design, 0).encode())
 
 
 class IpCore(wiring.Component):
     """See the datasheet that `export` writes. No access to a register ever waits for a stream."""
 
-    def __init__(self, image: Image, bus: Bus) -> None:
+    def __init__(self, image: MemoryImage, bus: Bus) -> None:
         self._image, self._bus, design = image, bus, image.design
         label_bits = (design.geometry.classes - 1).bit_length()
         super().__init__(
@@ -109,7 +109,7 @@ class IpCore(wiring.Component):
         design, registers = self._image.design, REGISTERS.create()
         self._bus.connect(m, self, registers)
         access, payload = registers.access, registers.access.payload
-        pointer, held = Signal(ADDRESS_BITS), named(m, core.hold & core.held, "held", "sync")
+        pointer, held = Signal(ADDRESS_BITS), register(m, core.hold & core.held, "held")
         readings |= {Register.DESIGN: Const(design_hash(design), WORD_BITS)}
         readings |= {Register.HOLD: Cat(core.hold, held & core.hold), Register.POINTER: pointer}
         chosen = selects(m, payload.address, [*readings, Register.DATA])

@@ -6,8 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.rtl.core.core import Core
 from thermohd.rtl.core.readout import picked, selects, tallies
-from thermohd.rtl.lib.pipeline import lookup, named
-from thermohd.rtl.link.controller import Link
+from thermohd.rtl.lib.pipeline import lookup, register
+from thermohd.rtl.link.controller import LinkController
 from thermohd.rtl.link.hdlc import CONTENTS
 from thermohd.rtl.link.packer import Packer
 from thermohd.rtl.link.replay import ReplayBuffer
@@ -15,11 +15,11 @@ from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.sensors.scaler import ChannelScaler
 from thermohd.rtl.sensors.windows import Windows
 from thermohd.rtl.spec import descriptor
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.protocol import TURN
 from thermohd.rtl.spec.registers import RESULT, WORD_BITS, Register
 
-#: Between the lines and the station, as the lines see it.
+#: Between the lines and the system, as the lines see it.
 WIRES = wiring.Signature(
     {
         "received": Out(wiring.Signature({"payload": Out(8), "valid": Out(1)})),
@@ -35,16 +35,16 @@ SHOWN = data.StructLayout(
 )
 
 
-class Station(wiring.Component):
+class System(wiring.Component):
     """Starts with the model in `image`. With nothing to do, none of its registers changes."""
 
-    def __init__(self, plan: Plan, image: Image) -> None:
+    def __init__(self, plan: Plan, image: MemoryImage) -> None:
         self._plan, self._image = plan, image
         super().__init__({"wires": In(WIRES), "shown": Out(SHOWN, init={"unsure": 1})})
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._image.design
-        m.submodules.link = link = Link(learn=design.extras.learn)
+        m.submodules.link = link = LinkController(learn=design.extras.learn)
         m.submodules.packer = packer = Packer(design)
         m.submodules.replay = replay = ReplayBuffer(design, self._plan.board.family)
         m.submodules.core = core = Core(self._image)
@@ -54,7 +54,7 @@ class Station(wiring.Component):
         wiring.connect(m, link.o, wiring.flipped(self.wires.sent))
         path = link.classifier
 
-        decided, result = named(m, core.results.valid, "decided", "sync"), Signal(RESULT)
+        decided, result = register(m, core.results.valid, "decided"), Signal(RESULT)
         m.d.sync += path.busy.eq(replay.busy | ~core.idle)
         m.d.comb += [
             link.i.payload.eq(self.wires.received.payload),
@@ -99,14 +99,14 @@ class Station(wiring.Component):
 
     def _read(self, m: Module, address: Value, readings: dict[int, Value]) -> Value:
         """This is ready no later than the core's own word."""
-        text = descriptor.describe(self._plan.design, self._plan.clock_mhz).encode()
+        text = descriptor.descriptor_of(self._plan.design, self._plan.clock_mhz).encode()
         words = [int.from_bytes(text[at : at + 4], "little") for at in range(0, len(text), 4)]
         bits = (len(words) - 1).bit_length()
-        described = named(m, address[bits:] == Register.DESCRIPTION >> bits, "described", "sync")
+        described = register(m, address[bits:] == Register.DESCRIPTION >> bits, "described")
         text_word = Mux(described, lookup(words, address[:bits], WORD_BITS), 0)
         chosen = selects(m, address, readings)
         found, _ = picked(m, ((select, readings[at]) for at, select in chosen.items()))
-        return found | named(m, text_word, "text", "sync")
+        return found | register(m, text_word, "text")
 
     def _stand_alone(
         self,
@@ -139,7 +139,7 @@ class Station(wiring.Component):
         with m.If(showing):
             m.d.sync += [latest.eq(result), shown.alarm.eq(core.alarms.bit_select(result.label, 1))]
         m.d.comb += [shown.label.eq(latest.label), shown.unsure.eq(latest.unsure)]
-        m.d.sync += shown.toggle.eq(shown.toggle ^ named(m, showing, "showing", "sync"))
+        m.d.sync += shown.toggle.eq(shown.toggle ^ register(m, showing, "showing"))
         m.d.sync += shown.overrun.eq(core.loaded & (shown.overrun | windows.overrun | windows.lost))
         with m.If(~core.loaded):
             m.d.sync += latest.unsure.eq(1)

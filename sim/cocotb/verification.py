@@ -14,7 +14,7 @@ from thermohd.rtl.core.core import Core, latency_cycles
 from thermohd.rtl.core.learner import lesson_cycles
 from thermohd.rtl.lib import emit
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.stimulus import corners
 from thermohd.sim.stimulus.payloads import (
     mismatched,
@@ -38,7 +38,7 @@ class _Phase:
     inputs: Array
     models: list[Model]
     stall: bool = True
-    load: Image | None = None
+    load: MemoryImage | None = None
     lessons: tuple[int, ...] = ()
     #: Addresses to read at the end, each with the word that should be there.
     held: Array | None = None
@@ -47,7 +47,7 @@ class _Phase:
 
 
 def verify(
-    image: Image,
+    image: MemoryImage,
     model: Model,
     inputs: Array,
     simulator: str,
@@ -83,7 +83,7 @@ def _corners(design: Design, model: Model, pair: Array, seed: int) -> Iterator[_
         corners.awkward(model, pair),
         design.input_beats,
     )
-    loaded = Image.of(other, design)
+    loaded = MemoryImage.of(other, design)
     # One sample in the pipeline and another half loaded; then no trace of either may be left.
     yield _Phase(pair, [], reset_after=beats + beats // 2)
     yield _Phase(extremes, [model] * len(extremes), stall=False)
@@ -101,12 +101,12 @@ def _corners(design: Design, model: Model, pair: Array, seed: int) -> Iterator[_
             learner.learn(row[None], np.array(lessons[-1:]))
             labels = range(int(learner.enabled.sum()))
             models.append(online.with_state(replace(other, alarms=()), learner.state, labels))
-        learnt = Image.of(models[-1], design)
+        learnt = MemoryImage.of(models[-1], design)
         learnt = replace(learnt, registers={})
         yield _Phase(inputs, models[:-1], lessons=tuple(lessons), held=_some(learnt, seed))
 
 
-def _some(image: Image, seed: int) -> Array:
+def _some(image: MemoryImage, seed: int) -> Array:
     return np.random.default_rng(seed).permutation(image.writes())[:_MOST_READS]
 
 

@@ -18,7 +18,7 @@ from thermohd.golden.progress import track
 from thermohd.rtl.core.core import Core, cycles_per_sample, latency_cycles
 from thermohd.rtl.core.learner import lesson_cycles
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.stimulus.payloads import (
     mismatched,
     read_beats,
@@ -48,7 +48,9 @@ class Simulation:
     simulator: str
 
 
-def simulate(image: Image, model: Model, inputs: Array, simulator: str | None = None) -> Simulation:
+def simulate(
+    image: MemoryImage, model: Model, inputs: Array, simulator: str | None = None
+) -> Simulation:
     """Stream int8 `inputs` through a core loaded with `image`, and compare it with `model`.
 
     The model goes in through the write port, so models of one design share a compiled core.
@@ -78,7 +80,9 @@ def simulate(image: Image, model: Model, inputs: Array, simulator: str | None = 
     )
 
 
-def learn(image: Image, inputs: Array, classes: Array) -> tuple[Array, Array, Image, float]:
+def learn(
+    image: MemoryImage, inputs: Array, classes: Array
+) -> tuple[Array, Array, MemoryImage, float]:
     """Teach a core loaded with `image` the class index of each int8 sample, unless it is negative.
 
     Returns each sample's class and margin, what the core then holds, and the cycles a sample.
@@ -96,7 +100,7 @@ def learn(image: Image, inputs: Array, classes: Array) -> tuple[Array, Array, Im
     return *split_results(design, np.concatenate(results)), image, float(cycles)
 
 
-def record_waveforms(image: Image, inputs: Array, path: Path, clock_mhz: float) -> None:
+def record_waveforms(image: MemoryImage, inputs: Array, path: Path, clock_mhz: float) -> None:
     """Write every signal of the core, as `inputs` pass through it, to a VCD file."""
     library = _library(image.design, translators.Cxxrtl(waveforms=True))
     with replacing(path) as scratch:
@@ -120,7 +124,7 @@ def _chosen(design: Design, simulator: str | None) -> tuple[str, ctypes.CDLL]:
 
 
 def _library(design: Design, translator: translators.Translator) -> ctypes.CDLL:
-    library = compiler.load({"core": Core(Image.blank(design))}, "core", translator)
+    library = compiler.load({"core": Core(MemoryImage.blank(design))}, "core", translator)
     array: Any = np.ctypeslib.ndpointer(flags="C")
     number = ctypes.c_int64
     library.run.restype = number

@@ -10,11 +10,11 @@ from thermohd.golden.arrays import Array
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.planner.rates import require_row_rate
 from thermohd.rtl.sensors.spi import SPI_DIVISOR
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.protocol import frame
 from thermohd.rtl.spec.transfers import flash_contents
-from thermohd.rtl.top.io import Lines
-from thermohd.rtl.top.system import SHOWN, Station
+from thermohd.rtl.top.io import BoardIO
+from thermohd.rtl.top.system import SHOWN, System
 from thermohd.rtl.vendor.reset import PowerOnReset
 
 from . import compiler
@@ -36,12 +36,12 @@ class VirtualBoard(serial.SerialBase):
     the port before they have gone, `timeout` included, loses them.
     """
 
-    def __init__(self, plan: Plan, image: Image, flash: bytes | None = None) -> None:
+    def __init__(self, plan: Plan, image: MemoryImage, flash: bytes | None = None) -> None:
         super().__init__(baudrate=plan.board.baud, timeout=1)
         parts = {
             "reset": PowerOnReset(plan.board.family, plan.clock_mhz),
-            "lines": Lines(plan),
-            "station": Station(plan, image.built_in),
+            "lines": BoardIO(plan),
+            "station": System(plan, image.built_in),
         }
         self._plan, self._library = plan, compiler.load(parts, "board", Cxxrtl())
         handle, number = ctypes.c_void_p, ctypes.c_int64

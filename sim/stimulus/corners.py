@@ -12,7 +12,7 @@ from thermohd.golden.model.online import Rule
 
 def full_scale(model: Model) -> Array:
     """Samples at both ends of the range, and two that push the first dimension far out."""
-    signs = model.geometry.encoder.raising(model.basis)
+    signs = model.geometry.encoder.worst_case_signs(model.basis)
     high = np.stack([np.ones_like(signs), np.zeros_like(signs), signs, ~signs])
     return np.asarray(np.where(high, FULL_SCALE - 1, -FULL_SCALE), np.int8)
 

@@ -7,7 +7,7 @@ from thermohd.golden.model.model import Model, decide
 from thermohd.rtl.core.argmin import result
 from thermohd.rtl.core.model_port import ACCESS
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 
 
 def sample_beats(design: Design, inputs: Array, filler: int = 0x55) -> Array:
@@ -21,7 +21,7 @@ def sample_beats(design: Design, inputs: Array, filler: int = 0x55) -> Array:
     return payloads.reshape(n * beats, payloads.shape[2]).view("<u4")
 
 
-def write_beats(image: Image) -> Array:
+def write_beats(image: MemoryImage) -> Array:
     """The payloads of `bus` that load `image`, a row of 32-bit chunks each."""
     address, word = image.writes().astype("<u8").T
     payloads = address | word << ACCESS["word"].offset | 1 << ACCESS["write"].offset

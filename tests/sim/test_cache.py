@@ -7,7 +7,7 @@ import pytest
 
 from tests.cases import geometry, random_inputs, random_model
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.cache import cached
 from thermohd.sim.compiled import run
 
@@ -46,10 +46,10 @@ def test_a_truncated_simulator_is_compiled_again(rng, tmp_path, monkeypatch, cap
     design = Design(geometry(features=3, dim=4), Folding(input_lanes=1, steps=1, lanes=1))
     model, inputs = random_model(rng, design.geometry), random_inputs(rng, 4, 3)
     monkeypatch.setenv("THERMOHD_CACHE", str(tmp_path / "good"))
-    run.simulate(Image.of(model, design), model, inputs, "cxxrtl")
+    run.simulate(MemoryImage.of(model, design), model, inputs, "cxxrtl")
     # The damage is done to a copy, since this process has the first library in its memory.
     monkeypatch.setenv("THERMOHD_CACHE", str(shutil.copytree(tmp_path / "good", tmp_path / "bad")))
     (library,) = (tmp_path / "bad").rglob("*.so")
     os.truncate(library, library.stat().st_size // 2)
-    result = run.simulate(Image.of(model, design), model, inputs, "cxxrtl")
+    result = run.simulate(MemoryImage.of(model, design), model, inputs, "cxxrtl")
     assert not result.mismatched.any() and "is damaged" in caplog.text

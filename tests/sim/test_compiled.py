@@ -14,7 +14,7 @@ from tests.cases import (
 from thermohd import ThermoHDError
 from thermohd.rtl.core.core import cycles_per_sample, latency_cycles
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.compiled import compiler, run, translators
 
 DESIGN = Design(geometry(), Folding(input_lanes=4, steps=1, lanes=2))
@@ -29,7 +29,7 @@ def test_random_designs_match_and_take_the_predicted_cycles(seed, kind):
     inputs = inputs_for(rng, 300, design.geometry.encoder)
     # Where there are two simulators, they take turns.
     simulator = SIMULATORS[seed % len(SIMULATORS)]
-    result = run.simulate(Image.of(model, design), model, inputs, simulator)
+    result = run.simulate(MemoryImage.of(model, design), model, inputs, simulator)
     assert result.mismatched.tolist() == [False] * 300
     assert result.cycles_per_sample == cycles_per_sample(design)
     assert (result.latency_cycles, result.simulator) == (latency_cycles(design), simulator)
@@ -38,7 +38,7 @@ def test_random_designs_match_and_take_the_predicted_cycles(seed, kind):
 @pytest.mark.parametrize("simulator", SIMULATORS)
 def test_one_flipped_bit_is_caught_on_every_sample(simulator, rng):
     model = random_model(rng, DESIGN.geometry)
-    image = Image.of(flip_one_bit(model), DESIGN)
+    image = MemoryImage.of(flip_one_bit(model), DESIGN)
     assert run.simulate(image, model, random_inputs(rng, 50, 21), simulator).mismatched.all()
 
 
@@ -53,17 +53,17 @@ def test_an_old_or_broken_verilator_is_passed_over(
     (tmp_path / "verilator").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     model, inputs = random_model(rng, DESIGN.geometry), random_inputs(rng, 4, 21)
-    result = run.simulate(Image.of(model, DESIGN), model, inputs)
+    result = run.simulate(MemoryImage.of(model, DESIGN), model, inputs)
     assert result.simulator == "cxxrtl" and not result.mismatched.any()
     assert ("no licence" in caplog.text) == tried
     with pytest.raises(ThermoHDError, match="no licence" if tried else "needs version 5"):
-        run.simulate(Image.of(model, DESIGN), model, inputs, "verilator")
+        run.simulate(MemoryImage.of(model, DESIGN), model, inputs, "verilator")
 
 
 @pytest.mark.parametrize("samples", [1, 10_000])
 def test_batching_keeps_the_order(samples, rng):
     model, inputs = random_model(rng, DESIGN.geometry), random_inputs(rng, 10_000, 21)[:samples]
-    result = run.simulate(Image.of(model, DESIGN), model, inputs)
+    result = run.simulate(MemoryImage.of(model, DESIGN), model, inputs)
     np.testing.assert_array_equal(result.classes, model.predict(inputs))
     assert (result.cycles_per_sample, result.simulator) == (35, SIMULATORS[0])
 
@@ -71,17 +71,17 @@ def test_batching_keeps_the_order(samples, rng):
 def test_a_second_model_needs_no_compiler_but_a_new_design_does(rng, monkeypatch):
     first, second = (random_model(rng, DESIGN.geometry) for _ in range(2))
     inputs = random_inputs(rng, 4, 21)
-    run.simulate(Image.of(first, DESIGN), first, inputs)
+    run.simulate(MemoryImage.of(first, DESIGN), first, inputs)
     monkeypatch.setattr(compiler, "find_compiler", lambda: None)
-    assert not run.simulate(Image.of(second, DESIGN), second, inputs).mismatched.any()
+    assert not run.simulate(MemoryImage.of(second, DESIGN), second, inputs).mismatched.any()
     other = Design(DESIGN.geometry, Folding(input_lanes=1, steps=1, lanes=1))
     with pytest.raises(ThermoHDError, match=r"needs a C\+\+ compiler"):
-        run.simulate(Image.of(second, other), second, inputs)
+        run.simulate(MemoryImage.of(second, other), second, inputs)
 
 
 def test_waveforms_show_the_distances(rng, tmp_path):
     model, inputs = random_model(rng, DESIGN.geometry), random_inputs(rng, 2, 21)
-    run.record_waveforms(Image.of(model, DESIGN), inputs, tmp_path / "w.vcd", 50)
+    run.record_waveforms(MemoryImage.of(model, DESIGN), inputs, tmp_path / "w.vcd", 50)
     lines = [line.split() for line in (tmp_path / "w.vcd").read_text().splitlines()]
     names = {line[4]: line[3] for line in lines if line[0] == "$var"}
     valid, payload = names["distances__valid"], names["distances__payload"]

@@ -11,7 +11,7 @@ from thermohd.golden.model.model import decide
 from thermohd.rtl.core import argmin, quantizer
 from thermohd.rtl.lib import emit, pipeline
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.cocotb import runner, verification
 from thermohd.sim.stimulus import corners
 
@@ -23,7 +23,7 @@ INPUTS = random_inputs(np.random.default_rng(3), 24, 21)
 
 
 def verify(model=MODEL, simulator="icarus"):
-    return verification.verify(Image.of(model, DESIGN), MODEL, INPUTS, simulator)
+    return verification.verify(MemoryImage.of(model, DESIGN), MODEL, INPUTS, simulator)
 
 
 def edit_verilog(monkeypatch, pattern, replacement):

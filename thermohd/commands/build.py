@@ -13,7 +13,7 @@ from thermohd.flow.build_folder import (
     BITSTREAMS,
     BUILT_IN_MODEL,
     RECORD,
-    Built,
+    BuildFolder,
     folder_for_logs,
     own_kinds,
     rate_figures,
@@ -24,7 +24,7 @@ from thermohd.golden.atomic import replacing
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model import model_file
 from thermohd.golden.model.model import Label
-from thermohd.rtl.spec.descriptor import describe
+from thermohd.rtl.spec.descriptor import descriptor_of
 from thermohd.rtl.spec.transfers import flash_contents
 from thermohd.rtl.top.board import pins_of
 from thermohd.storage.files import FilePath, ModelOrPath, as_model
@@ -109,7 +109,7 @@ def build(
     files[name] = flash_contents(files[name], image)
     record = {key: value for key, value in vars(result).items() if not isinstance(value, Path)}
     record |= {"board": asdict(planned.board), "model": image.model}
-    record |= {"design": describe(planned.design, planned.clock_mhz)}
+    record |= {"design": descriptor_of(planned.design, planned.clock_mhz)}
     record |= {"bitstream": name, "sha256": hashlib.sha256(files[name]).hexdigest()}
     files[RECORD] = json.dumps(record, indent=2).encode()
     with replacing(folder / BUILT_IN_MODEL) as scratch:
@@ -120,7 +120,7 @@ def build(
 
 def flash(build: FilePath, *, board: BoardOrName | None = None, volatile: bool = False) -> Flashing:
     """Write a build to the board's flash with openFPGALoader; if `volatile`, only to its FPGA."""
-    built = Built.at(build, board)
+    built = BuildFolder.at(build, board)
     bitstream = built.folder.resolve() / built.figures["bitstream"]
     if hashlib.sha256(bitstream.read_bytes()).hexdigest() != built.figures["sha256"]:
         raise ThermoHDError(f"{bitstream} is not the file that was built: run build again")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from thermohd.flow.board_file import BoardOrName
-from thermohd.flow.build_folder import BUILT_IN_MODEL, Built
+from thermohd.flow.build_folder import BUILT_IN_MODEL, BuildFolder
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model import model_file, online
 from thermohd.golden.model.model import Label, Model
 from thermohd.host.connection import connect
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def download(
     In place of a `port`, `state` is a file of the words that an exported core's driver saved. With
     `force`, the `output` may replace any file.
     """
-    built_in = None if build is None else Built.at(build, board).folder / BUILT_IN_MODEL
+    built_in = None if build is None else BuildFolder.at(build, board).folder / BUILT_IN_MODEL
     check_output(output, model, state, board, built_in, force=force)
     model = as_model(model)
     if state is not None and port is None:
@@ -107,7 +107,7 @@ def _from_state(model: Model, state: FilePath, output: FilePath) -> Download:
     from .export import image_of_state
 
     there = image_of_state(state)
-    if there.model != Image.of(model, there.design).model:
+    if there.model != MemoryImage.of(model, there.design).model:
         raise ThermoHDError(f"the core that {state} is from was given another model: name that one")
     model_file.save(found := there.restored(model, model.labels), output)
-    return Download(found, len(found.labels), there.differing(Image.of(found, there.design)))
+    return Download(found, len(found.labels), there.differing(MemoryImage.of(found, there.design)))

@@ -21,7 +21,7 @@ from thermohd.rtl.core.learner import lesson_cycles
 from thermohd.rtl.lib import emit
 from thermohd.rtl.spec import descriptor
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image, register_widths, tables
+from thermohd.rtl.spec.memory_image import MemoryImage, register_widths, tables
 from thermohd.rtl.spec.registers import Register
 from thermohd.rtl.top import ip_core
 from thermohd.rtl.top.buses import BUSES
@@ -78,7 +78,10 @@ def export(
     board = board or usual_board(model, learn=learn, spare=spare)
     design = Target(board=board, learn=learn, spare=spare).planned(model).require_fit().design
     design = replace(design, folding=replace(design.folding, spram=None))
-    image, figures = Image.of(model, design), (cycles_per_sample(design), latency_cycles(design))
+    image, figures = (
+        MemoryImage.of(model, design),
+        (cycles_per_sample(design), latency_cycles(design)),
+    )
     core = ip_core.IpCore(image, BUSES[bus])
     inputs = _vectors(model, figures[0])
     values = {
@@ -124,20 +127,20 @@ def _own_kinds(folder: Path, name: str) -> dict[str, OwnKind]:
     return kinds | {name + end: is_vectors for end in _VECTORS}
 
 
-def state_words(image: Image) -> Array:
+def state_words(image: MemoryImage) -> Array:
     """A model as the C driver loads and saves it: its design's description, then its words."""
-    text = descriptor.describe(image.design, 0).encode().ljust(4 * descriptor.WORDS, b"\0")
+    text = descriptor.descriptor_of(image.design, 0).encode().ljust(4 * descriptor.WORDS, b"\0")
     return np.concatenate([np.frombuffer(text, "<u4"), image.writes()[:, 1]])
 
 
-def image_of_state(path: FilePath) -> Image:
+def image_of_state(path: FilePath) -> MemoryImage:
     """The reverse of `state_words`, from a file of little-endian words."""
     contents, start = Path(path).read_bytes(), 4 * descriptor.WORDS
     try:
-        design: Design = descriptor.described(contents[:start].partition(b"\0")[0])[0]
+        design: Design = descriptor.parse_descriptor(contents[:start].partition(b"\0")[0])[0]
     except ThermoHDError:
         raise ThermoHDError(f"{path} is no state that an exported core's driver saved") from None
-    shell = replace(Image.blank(design), registers=dict.fromkeys(register_widths(design), 0))
+    shell = replace(MemoryImage.blank(design), registers=dict.fromkeys(register_widths(design), 0))
     if len(contents) != (size := 4 * len(state_words(shell))):
         raise ThermoHDError(f"{path} has {len(contents):,} bytes, and its core's state {size:,}")
     return shell.holding(np.frombuffer(contents[start:], "<u4"))
@@ -205,7 +208,7 @@ def _vectors(model: Model, cycles: int) -> Array:
     return np.concatenate([samples, corners.full_scale(model)])
 
 
-def _hex_files(model: Model, image: Image, inputs: Array) -> list[str]:
+def _hex_files(model: Model, image: MemoryImage, inputs: Array) -> list[str]:
     """The text of each of `_VECTORS`."""
     lanes = image.design.folding.input_lanes
     beats = np.pad(inputs, ((0, 0), (0, -inputs.shape[1] % lanes))).reshape(-1, lanes)

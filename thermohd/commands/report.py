@@ -12,7 +12,7 @@ import numpy as np
 from thermohd.constraints import Board
 from thermohd.data.dataset import Data, Dataset, Samples
 from thermohd.flow.board_file import BoardOrName, board_named
-from thermohd.flow.build_folder import Built
+from thermohd.flow.build_folder import BuildFolder
 from thermohd.flow.target import usual_board
 from thermohd.golden.atomic import replacing
 from thermohd.golden.errors import ThermoHDError
@@ -68,7 +68,7 @@ def report(
     check_output(output, model, data, own=marked(b"<title>ThermoHD: "), force=force)
     title = "model" if isinstance(model, Model) else Path(model).name
     model = as_model(model)
-    built = None if build is None else Built.at(build, board)
+    built = None if build is None else BuildFolder.at(build, board)
     if built and not built.holds(model):
         raise ThermoHDError(f"{build} holds no build of this model: run build again")
     target = _target(model, built)
@@ -126,7 +126,7 @@ def report(
     )
 
 
-def _target(model: Model, built: Built | None) -> dict[str, Any]:
+def _target(model: Model, built: BuildFolder | None) -> dict[str, Any]:
     """The `Target` options of the build, or else those that the model was trained for."""
     if built is None:
         return dict(model.training.get("target", {}))

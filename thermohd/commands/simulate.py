@@ -18,7 +18,7 @@ from thermohd.golden.model.sensor import require_readings
 from thermohd.keywords import taken
 from thermohd.rtl.planner import rates
 from thermohd.rtl.planner.plan import Plan
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.scoring.inputs import scored_part
 from thermohd.scoring.scores import accuracy
 from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output, marked
@@ -97,7 +97,7 @@ def simulate(
 
 
 def _sensed(
-    plan: Plan, image: Image, model: Model, samples: Samples, rate: float | None
+    plan: Plan, image: MemoryImage, model: Model, samples: Samples, rate: float | None
 ) -> dict[str, int]:
     """The samples' rows are sent as one stream, so some windows span two of them."""
     from thermohd.host.device import Device

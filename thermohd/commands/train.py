@@ -80,9 +80,9 @@ def train(
     """
     fitting, template = taken(options, Target), None
     if like is not None:
-        from thermohd.flow.template import Likeness
+        from thermohd.flow.template import Template
 
-        options = (template := Likeness.of(like)).options(options)
+        options = (template := Template.of(like)).options(options)
     if fitting.get("standalone"):
         options = for_a_sensor(options)
     reading, settings = taken(options, Reading), Options(**options)

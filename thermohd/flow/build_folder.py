@@ -13,8 +13,8 @@ from thermohd.golden.model import model_file
 from thermohd.golden.model.model import Model
 from thermohd.rtl.planner import rates
 from thermohd.rtl.planner.plan import Plan
-from thermohd.rtl.spec.descriptor import described
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.descriptor import parse_descriptor
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.storage.files import FilePath, OwnKind, is_model, marked
 
 from .board_file import BoardOrName, board_named, board_of
@@ -43,7 +43,7 @@ def build_folder(path: FilePath) -> Path:
 
 
 @dataclass(frozen=True)
-class Built:
+class BuildFolder:
     """A folder that `build` wrote. `figures` are those of its `Build`."""
 
     folder: Path
@@ -51,7 +51,7 @@ class Built:
     figures: dict[str, Any]
 
     @classmethod
-    def at(cls, path: FilePath, wanted: BoardOrName | None = None) -> Built:
+    def at(cls, path: FilePath, wanted: BoardOrName | None = None) -> BuildFolder:
         """`path` is the folder, or the bitstream in it. It has to be for `wanted`, if given."""
         folder = build_folder(path)
         try:
@@ -65,7 +65,7 @@ class Built:
             programming = {key: getattr(board, key) for key in ("programmer", "bootloader_bytes")}
             if replace(built_for, **programming) != board:
                 raise ThermoHDError(f"{path} was built for {built_for.name}, not this {board.name}")
-        design, clock_mhz = described(design)
+        design, clock_mhz = parse_descriptor(design)
         plan = replace(Plan.of(design, board), clock_mhz=clock_mhz)
         # Release 0.3.0 recorded the core's rate even for a stand-alone design.
         return cls(folder, plan, record | rate_figures(plan))
@@ -81,7 +81,9 @@ class Built:
         if design.differences(model) or len(model.labels) != len(own.labels):
             return False
         alarms = tuple(model.labels[own.labels.index(label)] for label in own.alarms)
-        return bool(self.figures["model"] == Image.of(replace(model, alarms=alarms), design).model)
+        return bool(
+            self.figures["model"] == MemoryImage.of(replace(model, alarms=alarms), design).model
+        )
 
 
 def rate_figures(plan: Plan) -> dict[str, Any]:

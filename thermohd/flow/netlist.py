@@ -9,7 +9,7 @@ from thermohd.golden.errors import ThermoHDError
 from thermohd.rtl.core.core import Core
 from thermohd.rtl.lib import emit
 from thermohd.rtl.planner.plan import Plan
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.cocotb.runner import TOP
 
 from .toolchain import toolchain_of
@@ -19,7 +19,7 @@ _UNTRUE = {"ecp5": "block RAM (DP16KD) and multiplier", "gowin": "block RAM (BSR
 _TRUE = ("SB_LUT4", "SB_CARRY", "SB_DFF", "SB_RAM40_4K", "SB_MAC16", "SB_SPRAM256KA", "$scopeinfo")
 
 
-def netlist(plan: Plan, image: Image) -> str:
+def netlist(plan: Plan, image: MemoryImage) -> str:
     """Verilog that needs no other file."""
     if untrue := _UNTRUE.get(plan.board.family):
         raise ThermoHDError(

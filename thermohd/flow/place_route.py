@@ -13,7 +13,7 @@ from thermohd.golden.errors import ThermoHDError
 from thermohd.rtl.lib import emit
 from thermohd.rtl.planner.cost import Resources
 from thermohd.rtl.planner.plan import Plan
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.top.board import Top, is_pulled_up, pins_of
 from thermohd.rtl.vendor.pll import clocks
 from thermohd.sim.cache import cached
@@ -83,7 +83,7 @@ class Flow:
         logs = ["yosys.log", "nextpnr.log", "packer.log"]
         return ["thermohd.v", self._pins, "netlist.json", REPORT, *logs, self.tools.bitstream]
 
-    def sources(self, image: Image) -> dict[str, str]:
+    def sources(self, image: MemoryImage) -> dict[str, str]:
         board, pins = self.plan.board, pins_of(self.plan)
         design = Top(self.plan, image.built_in)
         return {
@@ -91,7 +91,7 @@ class Flow:
             self._pins: board.pin_constraints(pins, [*filter(is_pulled_up, pins)]),
         }
 
-    def built(self, image: Image, logs: Path) -> Path:
+    def built(self, image: MemoryImage, logs: Path) -> Path:
         """The cache's folder for this design and these tools, filled if need be.
 
         A failure leaves its logs in `logs`, and nothing in the cache.

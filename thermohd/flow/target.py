@@ -9,7 +9,7 @@ from thermohd.golden.model.model import MAX_CLASSES, Geometry, Model
 from thermohd.golden.model.sensor import Sensor, channel_scales
 from thermohd.rtl.planner.plan import Plan, plan
 from thermohd.rtl.spec.design import Extras
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 
 from .board_file import BoardOrName, board_named
 
@@ -44,9 +44,9 @@ class Target:
         channel_scales(model)
         return self.plan(model.geometry, Sensor.of(model, self.standalone))
 
-    def placed(self, model: Model) -> tuple[Plan, Image]:
+    def placed(self, model: Model) -> tuple[Plan, MemoryImage]:
         planned = self.planned(model).require_fit()
-        return planned, Image.of(model, planned.design)
+        return planned, MemoryImage.of(model, planned.design)
 
 
 def usual_board(model: Model, **target: Any) -> Board:

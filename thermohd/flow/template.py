@@ -12,7 +12,7 @@ from thermohd.golden.train.options import Options
 from thermohd.rtl.spec.design import differences
 from thermohd.storage.files import ModelOrPath, as_model
 
-from .build_folder import Built
+from .build_folder import BuildFolder
 
 #: The options that shape a circuit.
 _STRUCTURAL = (
@@ -22,17 +22,17 @@ _STRUCTURAL = (
 
 
 @dataclass(frozen=True)
-class Likeness:
+class Template:
     """A model, and the `geometry` of its circuit, which may have more class slots."""
 
     model: Model
     geometry: Geometry
 
     @classmethod
-    def of(cls, source: ModelOrPath) -> Likeness:
+    def of(cls, source: ModelOrPath) -> Template:
         """From a model, or from the folder of a build."""
         if not isinstance(source, Model) and Path(source).is_dir():
-            built = Built.at(source)
+            built = BuildFolder.at(source)
             return cls(built.model, built.plan.design.geometry)
         return cls(model := as_model(source), model.geometry)
 

@@ -7,11 +7,11 @@ import serial
 
 from thermohd.alarms import AlarmRule
 from thermohd.flow.board_file import BoardOrName, board_named
-from thermohd.flow.build_folder import Built
+from thermohd.flow.build_folder import BuildFolder
 from thermohd.flow.target import Target
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model.model import Model
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.storage.files import FilePath, ModelOrPath, as_model
 
 from .device import Device
@@ -34,7 +34,7 @@ def connect(
 
     The port "virtual" has a simulated board: that build, or else one of `model` for the `Target`.
     """
-    built = None if build is None else Built.at(build, board)
+    built = None if build is None else BuildFolder.at(build, board)
     if board is None and built is None:
         raise ThermoHDError("name the board with --board, or its build's folder with --build")
     hardware = built.plan.board if built else board_named(board or "")
@@ -43,7 +43,7 @@ def connect(
         from thermohd.sim.compiled.virtual_board import VirtualBoard
 
         if built:
-            line = VirtualBoard(built.plan, Image.of(built.model, built.plan.design))
+            line = VirtualBoard(built.plan, MemoryImage.of(built.model, built.plan.design))
         elif model is not None:
             model = AlarmRule().applied(as_model(model))
             line = VirtualBoard(*Target(board=hardware, **target).placed(model))

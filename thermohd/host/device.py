@@ -20,7 +20,7 @@ from thermohd.rtl.link.replay import replay_ram
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.sensors.windows import VALUE_CYCLES
 from thermohd.rtl.spec import descriptor, transfers
-from thermohd.rtl.spec.memory_image import Image, register_widths, tables
+from thermohd.rtl.spec.memory_image import MemoryImage, register_widths, tables
 from thermohd.rtl.spec.protocol import BLOCK_BITS, COUNT_BITS, TURN, Command
 from thermohd.rtl.spec.registers import RESULT, STATUS, WORD_BITS, Register
 
@@ -47,14 +47,14 @@ class Device:
     def __init__(self, port: Any, board: Board) -> None:
         self.port, self.session, self._wait = port, Session(port), 0
         text = self._read(Register.DESCRIPTION, descriptor.WORDS).tobytes().rstrip(b"\0")
-        design, clock_mhz = descriptor.described(text)
+        design, clock_mhz = descriptor.parse_descriptor(text)
         self.plan = plan = replace(Plan.of(design, board), clock_mhz=clock_mhz)
         if design.extras.sensor:  # A window may be under way.
             playing = VALUE_CYCLES * design.geometry.encoder.features
             self._wait = plan.line_bytes(playing + plan.latency_cycles)
         self.labels: list[Label] = []
         self._lessons_read: int | None = None
-        self._held: tuple[Model, Image] | None = None
+        self._held: tuple[Model, MemoryImage] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -85,7 +85,7 @@ class Device:
             return False
         if set(held.alarms) != set(model.alarms):
             log.warning("The board keeps its own rule, and raises its alarm for %s", _alarms(held))
-        self._held, self.labels = (held, Image.of(held, self.plan.design)), list(held.labels)
+        self._held, self.labels = (held, MemoryImage.of(held, self.plan.design)), list(held.labels)
         return True
 
     @property
@@ -103,7 +103,7 @@ class Device:
         held = self._as_held(model)
         if self.plan.design.extras.sensor and not model.has_alarm_rule:
             model = held or _with_named_rule(model)
-        image, status = Image.of(model, self.plan.design), self.status()
+        image, status = MemoryImage.of(model, self.plan.design), self.status()
         if status["changed"] and not discard:
             raise ThermoHDError(
                 "the board has learnt what no file holds yet: download it, or upload with --discard"
@@ -127,7 +127,7 @@ class Device:
         """
         (model, image), there = self._model(), self._image()
         if self.status()["changed"]:
-            image = Image.of(there.restored(model, self.labels), image.design)
+            image = MemoryImage.of(there.restored(model, self.labels), image.design)
         return _corrupted(there, image, len(model.labels))
 
     def read(self) -> Model:
@@ -145,7 +145,7 @@ class Device:
         if self._has_alarm:
             normal = [label for label in self.model.labels if label not in self.model.alarms]
             model = AlarmRule(normal=normal).applied(model)
-        self._write(image := Image.of(model, self.plan.design), self._image())
+        self._write(image := MemoryImage.of(model, self.plan.design), self._image())
         self._held = model, image
 
     def predict(self, x: Any) -> Array:
@@ -224,7 +224,7 @@ class Device:
         asked = Request(Command.REPLAY, count, self._model()[1].model, payload, work=work)
         return self._ask(asked), self._ask(replace(asked, command=Command.TIME))
 
-    def _model(self) -> tuple[Model, Image]:
+    def _model(self) -> tuple[Model, MemoryImage]:
         if self._held is None:
             raise ThermoHDError("load a model first, or attach to the one that the board holds")
         return self._held
@@ -233,12 +233,12 @@ class Device:
         """`model` under the board's alarm rule, or None if the board was given another model."""
         design, name = self.plan.design, self.status()["model"]
         if not design.extras.sensor:
-            return model if Image.of(model, design).model == name else None
+            return model if MemoryImage.of(model, design).model == name else None
         raising = self._alarm_bits()
         alarms = tuple(compress(model.labels, raising))
         ruled = replace(model, alarms=alarms, has_alarm_rule=model.has_alarm_rule or any(raising))
         # If the board's alarm register is corrupted, only the model as it was given has its hash.
-        return next((m for m in (ruled, model) if Image.of(m, design).model == name), None)
+        return next((m for m in (ruled, model) if MemoryImage.of(m, design).model == name), None)
 
     @property
     def _has_alarm(self) -> bool:
@@ -259,7 +259,7 @@ class Device:
         work = plan.line_bytes(cycles) + self._wait
         return Request(command, number, self._model()[1].model, payload, work=work)
 
-    def _write(self, image: Image, there: Image | None) -> None:
+    def _write(self, image: MemoryImage, there: MemoryImage | None) -> None:
         """What differs from `there`, again and again until a whole reading agrees."""
         self._held, (*registers, naming) = None, image.registers.items()
         for _ in range(_LOADS):
@@ -276,13 +276,13 @@ class Device:
                     return
         raise ThermoHDError("the board's memory does not keep what is written to it")
 
-    def _image(self) -> Image:
+    def _image(self) -> MemoryImage:
         design, words = self.plan.design, {}
         for name, table in tables(design).items():
             found = self._read(table.base, table.rows << table.column_bits)
             words[name] = found.reshape(table.rows, -1)[:, : len(table.columns)]
         registers = self._read(0, Register.DESCRIPTION).tolist()
-        return Image(design, {at: registers[at] for at in register_widths(design)}, words)
+        return MemoryImage(design, {at: registers[at] for at in register_widths(design)}, words)
 
     def _read(self, address: int, count: int) -> Array:
         """`address` starts a block, or all the words lie in one."""
@@ -316,7 +316,7 @@ def _alarms(model: Model) -> str:
     return listing(model.alarms) if model.alarms else "none of the classes"
 
 
-def _corrupted(there: Image, image: Image, classes: int) -> int:
+def _corrupted(there: MemoryImage, image: MemoryImage, classes: int) -> int:
     """How many words of `there` are not those of `image`, whose model came with `classes` classes.
 
     A build of release 0.3.0 has no alarm in any slot after those. That is told, and not counted.

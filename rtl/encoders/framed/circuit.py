@@ -13,8 +13,8 @@ from thermohd.rtl.encoders.base import EncoderBlock, EncoderCircuit
 from thermohd.rtl.encoders.hadamard import HadamardCircuit
 from thermohd.rtl.lib.pipeline import Pipeline, counter
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import Image
-from thermohd.rtl.vendor.ram_cost import Ram
+from thermohd.rtl.spec.memory_image import MemoryImage
+from thermohd.rtl.vendor.ram_cost import RamCost
 
 from . import logarithm
 from .energies import Energies
@@ -81,7 +81,7 @@ class FramedCircuit(EncoderCircuit):
     def activation_latency(self) -> int:
         return self._inner.activation_latency
 
-    def rams(self) -> list[Ram]:
+    def rams(self) -> list[RamCost]:
         return [*self._inner.rams(), self._strips.ram, self._energies.ram]
 
     def logic(self, family: Family) -> dict[str, float]:
@@ -95,7 +95,9 @@ class FramedCircuit(EncoderCircuit):
 
     def elaborate(self, ports: EncoderBlock) -> Module:
         m, framed, lanes = Module(), self.encoder, self.design.folding.input_lanes
-        m.submodules.inner = inner = EncoderBlock(self._inner, Image.blank(self._inner.design))
+        m.submodules.inner = inner = EncoderBlock(
+            self._inner, MemoryImage.blank(self._inner.design)
+        )
         wiring.connect(m, inner.o, wiring.flipped(ports.o))
         m.d.comb += [inner.key.eq(ports.key), inner.restart.eq(ports.restart)]
 

@@ -5,8 +5,8 @@ from amaranth.lib.memory import Memory
 
 from thermohd.golden.encoders.framed import Framed, flips
 from thermohd.rtl.encoders.hadamard import butterfly, flipped
-from thermohd.rtl.lib.pipeline import Pipeline, counter, lookup, named, ram_attributes
-from thermohd.rtl.vendor.ram_cost import Ram
+from thermohd.rtl.lib.pipeline import Pipeline, counter, lookup, ram_attributes, register, wire
+from thermohd.rtl.vendor.ram_cost import RamCost
 
 
 class Energies:
@@ -15,7 +15,7 @@ class Energies:
     def __init__(self, framed: Framed, lanes: int, style: str) -> None:
         self._framed, self._lanes = framed, lanes
         self._beats = framed.frame // lanes
-        self.ram = Ram(1, framed.energies // lanes, lanes * framed.energy_bits, style)
+        self.ram = RamCost(1, framed.energies // lanes, lanes * framed.energy_bits, style)
         transform = 2 * (framed.blocks > 1) + framed.frame.bit_length() - 1 + self._beats - 1
         #: From a sample's last beat to `done`.
         self.latency = transform + 3
@@ -75,9 +75,7 @@ class Energies:
         if framed.blocks > 1:
             beats = flips(framed.frame, framed.blocks).reshape(-1, self._lanes).tolist()
             table = [sum(flip << lane for lane, flip in enumerate(beat)) for beat in beats]
-            values = flipped(
-                pipe, values, named(pipe.m, lookup(table, place, self._lanes), "flips")
-            )
+            values = flipped(pipe, values, wire(pipe.m, lookup(table, place, self._lanes), "flips"))
         values, valid = butterfly(pipe, values, self._lanes), pipe.valid
         for level in range(self._beats.bit_length() - 1):
             valid, values = _delayed_butterfly(pipe.m, valid, values, 1 << level)
@@ -98,8 +96,8 @@ def _delayed_butterfly(
     for x in values:
         shape = signed(len(x) + 1)
         line = Signal(span * shape.width, name=f"line{span}", reset_less=True)
-        earlier = named(m, line[-shape.width :].as_signed(), "earlier")
+        earlier = wire(m, line[-shape.width :].as_signed(), "earlier")
         m.d.sync += line.eq(Cat(Mux(second, earlier - x, x)[: shape.width], line))
         total = Mux(second, earlier + x, earlier)[: shape.width].as_signed()
-        outputs.append(named(m, total, f"span{span}", "sync"))
+        outputs.append(register(m, total, f"span{span}"))
     return history[-1], outputs

@@ -10,7 +10,7 @@ from thermohd.golden.encoders.framed import (
 )
 from thermohd.golden.inputs.scaling import FULL_SCALE, INPUT_BITS
 from thermohd.rtl.lib import multiplier
-from thermohd.rtl.lib.pipeline import Pipeline, named
+from thermohd.rtl.lib.pipeline import Pipeline, wire
 
 _LEVELS = LOG_BITS - LOG_FRACTION_BITS
 LOG_STAGES = _LEVELS
@@ -22,7 +22,7 @@ def logarithm(pipe: Pipeline, energy: Value) -> Value:
     bits, exponent = Cat(Const(0, LOG_FRACTION_BITS), energy | Const(0, 1 << _LEVELS)), Cat()
     for level in reversed(range(_LEVELS)):
         half, kept = 1 << level, (1 << level) + LOG_FRACTION_BITS
-        upper = named(pipe.m, bits[kept:].any(), "upper")
+        upper = wire(pipe.m, bits[kept:].any(), "upper")
         chosen = Mux(upper, bits[half:], bits[:kept])
         bits, exponent = pipe.stage([chosen, Cat(upper, exponent)], f"log{level}_")
     return Cat(bits[:LOG_FRACTION_BITS], exponent)

@@ -8,7 +8,7 @@ from thermohd.golden.encoders.framed import ROW, Framed
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.lib.pipeline import Pipeline, counter, ram_attributes
 from thermohd.rtl.lib.reframer import reframed
-from thermohd.rtl.vendor.ram_cost import Ram
+from thermohd.rtl.vendor.ram_cost import RamCost
 
 
 class Strips:
@@ -28,7 +28,7 @@ class Strips:
         self.cycles = framed.strips * (self.row_beats * framed.height * framed.blocks + 1)
         #: From a sample's first beat to the cycle before its first read.
         self.filling = framed.height * self.row_beats + 1
-        self.ram = Ram(1, 2 * framed.height * self.row_beats, INPUT_BITS * lanes)
+        self.ram = RamCost(1, 2 * framed.height * self.row_beats, INPUT_BITS * lanes)
 
     def play(
         self, m: Module, i: stream.Interface, *, pause: Value, reopen: Value

@@ -42,6 +42,6 @@ def test_only_heavy_tails_are_compressed(rng):
     spiky = np.r_[rng.normal(size=4999), 1e9]
     sparse = rng.uniform(1, 255, 5000) * (rng.random(5000) < 0.02)
     x = np.column_stack([rng.normal(size=5000), rng.laplace(size=5000), sparse, spiky])
-    scaler = Scaler.taming(x)
+    scaler = Scaler.fit_tail_compression(x)
     assert (scaler.knee > 0).tolist() == [False, False, False, True]
     assert scaler.standardizing(x, "feature").scale(x)[:-1, 3].std() > 0.9

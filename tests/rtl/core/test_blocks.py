@@ -12,7 +12,7 @@ from thermohd.rtl.core.core import Core
 from thermohd.rtl.encoders.cosine import Cosine
 from thermohd.rtl.spec import memory_image
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.registers import Register
 
 
@@ -97,7 +97,7 @@ def small(rng, request):
     inputs = random_inputs(rng, 3, 6)[2:]
     lanes = min(4, model.geometry.encoder.points)
     design = Design(model.geometry, Folding(input_lanes=1, steps=1, lanes=lanes))
-    return Core(Image.of(model, design)), inputs[0], model.distances(inputs)[0]
+    return Core(MemoryImage.of(model, design)), inputs[0], model.distances(inputs)[0]
 
 
 def test_a_class_can_be_switched_off(small):

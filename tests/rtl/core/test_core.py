@@ -15,7 +15,7 @@ from tests.cases import (
     with_spares,
 )
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.cocotb.verification import verify
 
 pytestmark = needs_icarus
@@ -24,7 +24,7 @@ pytestmark = needs_icarus
 def check(design, rng, spare=0):
     model, design = random_model(rng, design.geometry), with_spares(design, spare)
     inputs = inputs_for(rng, 12, design.geometry.encoder)
-    flags = verify(Image.of(model, design), model, inputs, "icarus", int(rng.integers(1000)))
+    flags = verify(MemoryImage.of(model, design), model, inputs, "icarus", int(rng.integers(1000)))
     assert flags.tolist() == [False] * (32 if design.extras.learn else 20)
 
 

@@ -11,7 +11,7 @@ from thermohd.rtl.core.quantizer import ThermometerQuantizer
 from thermohd.rtl.core.splitter import Splitter
 from thermohd.rtl.encoders.sample_buffer import SampleBuffer
 from thermohd.rtl.lib import emit, pipeline, popcount
-from thermohd.rtl.lib.pipeline import framed, transfer
+from thermohd.rtl.lib.pipeline import sample_stream, transfer
 from thermohd.rtl.lib.reframer import reframed
 from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.spec.design import Design, Folding
@@ -92,7 +92,7 @@ def drains(m, count, flowing, cycles):
 
 
 def skid(m, free):
-    m.submodules.dut = dut = SkidBuffer(framed(unsigned(1), 1))
+    m.submodules.dut = dut = SkidBuffer(sample_stream(unsigned(1), 1))
     source(m, free, dut.i)
     m.d.comb += dut.o.ready.eq(free(1))
     sent, seen = dut.i.payload.as_value(), dut.o.payload.as_value()
@@ -128,7 +128,7 @@ def splitter(m, free):
 
 def reframer(m, free):
     """Of frames of the right length."""
-    i, ready = framed(signed(1), 1).create(), free(1)
+    i, ready = sample_stream(signed(1), 1).create(), free(1)
     source(m, free, i)
     _, final = pipeline.counter(m, 3, transfer(i), name="beat")
     m.d.comb += Assume(~i.valid | (i.payload.last == final))

@@ -14,7 +14,7 @@ from tests.cases import (
 )
 from thermohd.rtl.core.core import Core, cycles_per_sample, latency_cycles
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 
 SHORT_LAST_BEAT = Design(geometry("gaussian", 2, 34), Folding(input_lanes=1, steps=2, lanes=2))
 
@@ -22,7 +22,7 @@ SHORT_LAST_BEAT = Design(geometry("gaussian", 2, 34), Folding(input_lanes=1, ste
 def result_cycles(design, samples):
     """When each result comes, counted from the first beat, with the input always valid."""
     core, times = (
-        Core(Image.of(random_model(np.random.default_rng(0), design.geometry), design)),
+        Core(MemoryImage.of(random_model(np.random.default_rng(0), design.geometry), design)),
         [],
     )
 

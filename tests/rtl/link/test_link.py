@@ -21,7 +21,7 @@ from tests.cases import (
 from thermohd import Device, ThermoHDError
 from thermohd.rtl.spec import memory_image
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.protocol import Command, Status, frame, request, unframe
 from thermohd.rtl.spec.registers import Register
 from thermohd.rtl.spec.transfers import FLASH_OFFSET, flash_contents
@@ -29,7 +29,7 @@ from thermohd.sim.compiled.virtual_board import VirtualBoard
 
 DESIGN = Design(geometry(features=10), Folding(input_lanes=4, steps=1, lanes=2))
 MODEL = random_model(np.random.default_rng(1), DESIGN.geometry)
-HASH = Image.of(MODEL, DESIGN).model
+HASH = MemoryImage.of(MODEL, DESIGN).model
 
 
 @pytest.fixture
@@ -143,7 +143,7 @@ def test_a_restart_is_noticed(device, rng):
 
 
 def test_a_corrupted_memory_is_found_and_repaired(device, rng):
-    word = int(Image.of(MODEL, DESIGN).words["classes"][7, 0])
+    word = int(MemoryImage.of(MODEL, DESIGN).words["classes"][7, 0])
     for address, value in (
         (memory_image.CLASSES + 7, word ^ 4),
         (Register.KEY, 0),
@@ -216,7 +216,7 @@ def test_a_model_in_spram_comes_from_the_flash_unless_that_is_damaged(rng):
         assert device.classify(inputs).margins.tolist() == golden(model, inputs)[1]
         assert device.status()["damaged"] == 0
 
-    good = flash_contents(b"", whole := Image.of(model, design))
+    good = flash_contents(b"", whole := MemoryImage.of(model, design))
     at = (FLASH_OFFSET + len(good)) // 2
     for flash in (b"", good[:-3], good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :]):
         with Device(VirtualBoard(slow_plan(design), whole, flash), BOARD) as device:

@@ -9,7 +9,7 @@ from tests.cases import geometry, random_model, with_extras
 from thermohd import Device
 from thermohd.rtl.sensors import spi
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.vendor import reset
 from thermohd.sim.compiled.virtual_board import VirtualBoard
 
@@ -55,5 +55,5 @@ def test_the_virtual_flash_ignores_a_design_that_does_not_wait(
     design = Design(geometry(dim=20, classes=18), Folding(input_lanes=1, steps=1, lanes=2))
     design, model = with_extras(design, "classes"), random_model(rng, design.geometry)
     monkeypatch.setattr(module, name, value)
-    with Device(VirtualBoard(slow_plan(design), Image.of(model, design)), BOARD) as device:
+    with Device(VirtualBoard(slow_plan(design), MemoryImage.of(model, design)), BOARD) as device:
         assert device.status()["model"] == 0

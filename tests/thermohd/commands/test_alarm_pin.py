@@ -11,7 +11,7 @@ from tests.cases import with_extras, with_spares
 from thermohd import Device, ThermoHDError
 from thermohd.golden.model.sensor import Sensor
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.registers import Register
 from thermohd.sim.compiled.virtual_board import VirtualBoard
 
@@ -39,7 +39,7 @@ def board(model, monkeypatch):
     def board(spare_alarms=True):
         design = with_spares(Design(model.geometry, Folding(input_lanes=1, steps=1, lanes=2)), 1)
         design = with_extras(design, learn=True, sensor=Sensor.of(model, "spi"))
-        image = Image.of(replace(model, alarms=("b",)), design)
+        image = MemoryImage.of(replace(model, alarms=("b",)), design)
         if not spare_alarms:
             image = replace(image, registers=image.registers | {Register.ALARMS: 0b010})
         return plug(monkeypatch, Device(VirtualBoard(slow_plan(design), image), BOARD))

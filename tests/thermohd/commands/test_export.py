@@ -25,7 +25,7 @@ from thermohd import ThermoHDError
 from thermohd.flow.target import Target
 from thermohd.golden.model import online
 from thermohd.host.results import Results
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 
 pytestmark = needs_icarus
 needs_verilator = pytest.mark.skipif(
@@ -86,13 +86,13 @@ def test_under_cocotbext_axi(rng, tmp_path, monkeypatch):
     inputs, lessons = random_inputs(rng, 30, 10), rng.integers(-1, 4, 30)
     learner = online.Learner(second, 4)
     classes, margins = learner.learn(inputs, lessons)
-    learnt = Image.of(online.with_state(second, learner.state, range(4)), design)
+    learnt = MemoryImage.of(online.with_state(second, learner.state, range(4)), design)
     np.savez(
         tmp_path / "vectors.npz",
         samples=np.pad(inputs, ((0, 0), (0, -10 % design.folding.input_lanes))),
         first=Results.golden(first, inputs).words,
         second=Results.golden(second, inputs).words,
-        writes=Image.of(second, design).writes(),
+        writes=MemoryImage.of(second, design).writes(),
         lessons=lessons,
         taught=classes | margins << 10,
         learnt=learnt.writes()[:-1],

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 import thermohd
 from thermohd import ThermoHDError
-from thermohd.commands import build, demo
+from thermohd.commands import build
+from thermohd.commands import demo as demo_command
 
 SMALL = {"dim": 64, "sigma": 1.0, "scaling": "shared", "basis": "hadamard"}
 

@@ -14,7 +14,7 @@ import thermohd
 from thermohd import ThermoHDError
 from thermohd.flow.build_folder import BUILT_IN_MODEL
 from thermohd.flow.target import Target
-from thermohd.rtl.spec.descriptor import describe
+from thermohd.rtl.spec.descriptor import descriptor_of
 
 HOSTILE = ["<img src=x onerror=alert(1)>", '"&amp; {{ 7*7 }} $x^$', "é</table>"]
 
@@ -101,7 +101,7 @@ def test_a_model_no_better_than_guessing_says_so(rng, tmp_path):
 def test_another_models_build_is_refused(made, tmp_path):
     model, data = made[0] / "m.thd", made[0] / "d.csv"
     plan, image = Target(board="icebreaker").placed(thermohd.load(model))
-    record = {"board": asdict(plan.board), "design": describe(plan.design, plan.clock_mhz)}
+    record = {"board": asdict(plan.board), "design": descriptor_of(plan.design, plan.clock_mhz)}
     (tmp_path / "thermohd.json").write_text(json.dumps(record | {"model": image.model ^ 1}))
     shutil.copy(model, tmp_path / BUILT_IN_MODEL)
     with pytest.raises(ThermoHDError, match="no build of this model"):

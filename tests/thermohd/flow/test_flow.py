@@ -15,10 +15,10 @@ import thermohd
 from tests.cases import geometry, random_model
 from thermohd import ThermoHDError
 from thermohd.cli import main
-from thermohd.flow.build_folder import Built
+from thermohd.flow.build_folder import BuildFolder
 from thermohd.flow.place_route import congested, require_registered_multipliers
 from thermohd.flow.target import Target
-from thermohd.rtl.spec.descriptor import describe
+from thermohd.rtl.spec.descriptor import descriptor_of
 
 PACKED = b"\x7e\xaa\x99\x7e new"
 
@@ -235,9 +235,9 @@ def test_a_stand_alone_build_needs_an_alarm_rule_and_states_its_own_rate(system,
     assert build(model=replace(model, labels=("a", "OK", "c"))).alarms == ("a", "c")
     assert build(alarm=["b"]).alarms == ("b",)
     built = build(model=replace(model, alarms=("b",)), normal=["b"])
-    assert built.alarms == Built.at(tmp_path / "out").model.alarms == ("a", "c")
-    assert Built.at(tmp_path / "out").holds(model)
-    assert not Built.at(tmp_path / "out").holds(replace(model, unsure_below=9))
+    assert built.alarms == BuildFolder.at(tmp_path / "out").model.alarms == ("a", "c")
+    assert BuildFolder.at(tmp_path / "out").holds(model)
+    assert not BuildFolder.at(tmp_path / "out").holds(replace(model, unsure_below=9))
     # A row is a frame of 12 bytes, at 200,000 bytes a second.
     estimated = thermohd.estimate(model, board="icebreaker", standalone="uart")
     assert built.samples_per_second == estimated.samples_per_second == pytest.approx(200_000 / 12)
@@ -252,6 +252,6 @@ def test_a_build_of_release_0_3_is_flashed_as_todays_board(name, as_recorded, rn
     plan = Target(board=name).planned(random_model(rng, geometry(dim=4)))
     board = asdict(plan.board) | as_recorded
     del board["pull_up_pins"], board["bootloader_bytes"]
-    record = {"board": board, "design": describe(plan.design, plan.clock_mhz)}
+    record = {"board": board, "design": descriptor_of(plan.design, plan.clock_mhz)}
     (tmp_path / "thermohd.json").write_text(json.dumps(record))
-    assert Built.at(tmp_path).plan == Built.at(tmp_path, name).plan == plan
+    assert BuildFolder.at(tmp_path).plan == BuildFolder.at(tmp_path, name).plan == plan

@@ -18,13 +18,13 @@ from tests.cases import (
     with_extras,
 )
 from thermohd.constraints import BOARDS
-from thermohd.flow.build_folder import Built
+from thermohd.flow.build_folder import BuildFolder
 from thermohd.flow.netlist import netlist
 from thermohd.flow.toolchain import Tool, toolchain_of
 from thermohd.host.results import Results
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.memory_image import Image
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.protocol import Command, request, unframe
 from thermohd.sim.cocotb.verification import verify
 
@@ -106,7 +106,7 @@ def test_the_netlist_classifies(design, cell, rng):
     model = random_model(rng, design.geometry)
     inputs, image = (
         random_inputs(rng, 3, design.geometry.encoder.features)[2:],
-        Image.of(model, design),
+        MemoryImage.of(model, design),
     )
     source = netlist(Plan.of(design, BOARDS["icebreaker"]), image)
     assert re.search(rf"(?m)^  {cell}", source)
@@ -136,7 +136,7 @@ def test_the_bitstream_classifies_digits_through_its_pins(digits, tmp_path):
     instance = re.search(r"(?s)SB_PLL40_PAD #\((.*?)\n\) \w+ \((.*?)\n\);", chip)
     parameters, ports = (set(re.findall(r"\.(\w+)", part)) for part in instance.groups())
     unused = ports - {"PLLOUTGLOBAL", "LOCK"}
-    name, inputs = Built.at(tmp_path).figures["model"], model.inputs(x[:5])
+    name, inputs = BuildFolder.at(tmp_path).figures["model"], model.inputs(x[:5])
     line = b"".join(
         request(Command.CLASSIFY, 0, name, row.tobytes()) + b"\x7e" * 3 for row in inputs
     )
