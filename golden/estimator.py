@@ -15,7 +15,7 @@ from .model.model import Model
 from .search.greedy import train
 from .search.structures import structures
 from .train.options import Options
-from .train.trainer import Trainer
+from .train.trainer import encode_samples
 
 #: Encoders whose samples are not rows of a table.
 _UNTABULAR = ("ngram", "spatiotemporal")
@@ -132,7 +132,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         if options.projects:
             options = replace(options, scaling=options.scaling or "feature")
         (options, *_) = structures(options, x.shape[1:])
-        trainer = Trainer(x, np.zeros(len(x), int), len(classes), options)
+        trainer = encode_samples(x, np.zeros(len(x), int), len(classes), options)
         model = trainer.model(options.quantizer(), np.zeros((len(classes), options.dim or 0), "u1"))
         self._keep(online.emptied(replace(model, labels=tuple(classes.tolist()))))
 

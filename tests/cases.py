@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from thermohd.golden.encoders import BASES, ENCODERS
-from thermohd.golden.encoders.base import Tables
-from thermohd.golden.encoders.framed import Framed
+from thermohd.golden.encoders import ENCODERS
+from thermohd.golden.encoders.composite import Composite
+from thermohd.golden.frontends.framed import Framed
 from thermohd.golden.inputs.scaling import Scaler
 from thermohd.golden.model.model import Geometry, Model
-from thermohd.rtl.encoders import CIRCUITS
+from thermohd.golden.tables import Tables
+from thermohd.rtl.encoders import widths_of
 from thermohd.rtl.spec.design import Design, Extras, Folding
 
 ROOT = Path(__file__).parent.parent
@@ -56,8 +57,8 @@ def random_model(rng, geometry):
         for name, spec in encoder.tables.items()
     }
     inputs = inputs_for(rng, 10, encoder)[2:]
-    if encoder.kind == "framed":  # Or nearly every feature would saturate.
-        tables = {"centres": encoder.logarithms(inputs)[0], "gains": tables["gains"] // 4}
+    if isinstance(encoder, Composite):  # Or nearly every feature would saturate.
+        tables |= {"centres": encoder.front_end.measure(inputs)[0], "gains": tables["gains"] // 4}
     values = encoder.encode(inputs, Tables(seed, tables) if tables else seed)
     return Model(
         geometry=geometry,
@@ -79,10 +80,13 @@ def inputs_for(rng, n, encoder):
 
 
 def geometry(kind="hadamard", features=21, dim=70, classes=3, bits=3, **encoder):
-    if kind in BASES:
+    if kind in ("hadamard", "gaussian", "local"):
         encoder = {"shift": 2, "points": 4} | encoder
     if kind == "framed":
-        return Geometry(Framed.of(dim=dim, **encoder), classes, bits)
+        front_end = Framed.of(**{name: encoder.pop(name) for name in ("shape", "frame", "blocks")})
+        kind = encoder.pop("inner", "hadamard")
+        inner = ENCODERS[kind](features=front_end.outputs, dim=dim, **encoder)
+        return Geometry(Composite(front_end=front_end, inner=inner), classes, bits)
     return Geometry(ENCODERS[kind](features=features, dim=dim, **encoder), classes, bits)
 
 
@@ -150,7 +154,7 @@ def random_design_of(kind, rng):
         sizes["features"] = sizes["dim"]
     shape = geometry(kind, classes=int(rng.integers(2, 8)), bits=pick(1, 2, 3, 3, 7), **sizes)
     points = shape.encoder.points
-    widths = CIRCUITS[kind].widths(shape.encoder, pick(1, 4, 8))
+    widths = widths_of(shape.encoder, pick(1, 4, 8))
     input_lanes, steps = pick(*(w for w in widths if w[1] * points <= max(2 * points, 8)))
     lanes = pick(*(n for n in range(1, 17) if steps * points % n == 0))
     return Design(shape, Folding(input_lanes=input_lanes, steps=steps, lanes=lanes))

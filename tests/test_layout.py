@@ -23,9 +23,9 @@ MAY_IMPORT = {
 #: The modules and packages in a folder. Each may import only those listed before it.
 ORDER = {
     "constraints": "families board boards",
-    "golden": "errors arrays atomic progress options inputs memory reference encoders model "
-    "train search studies estimator",
-    "rtl": "lib vendor spec encoders core link sensors planner top",
+    "golden": "errors arrays atomic progress options prng butterfly tables inputs memory reference "
+    "frontends encoders model train search studies estimator",
+    "rtl": "lib vendor spec frontends encoders core link sensors planner top",
     "sim": "cache stimulus compiled cocotb",
     "thermohd": "data storage readers alarms keywords scoring flow host commands cli __main__",
     "thermohd/readers": "names cells request data_file source entry labels formats tabular layouts",

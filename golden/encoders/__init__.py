@@ -1,25 +1,53 @@
-"""Every kind of encoder, by its name."""
+"""The encoders, which turn a sample's int8 features into a hypervector.
+
+To add one, write a subclass of `Encoder` and list it here.
+"""
+
+from dataclasses import Field, fields
+from typing import Any
+
+from thermohd.golden.frontends import FRONT_ENDS
 
 from .base import Encoder
-from .external import Hypervectors, StoredProjection
-from .framed import Framed
+from .composite import Composite
 from .gaussian import GaussianProjection
 from .hadamard import HadamardProjection
 from .local import LocalProjection
 from .ngram import Ngram
-from .projection import RandomProjection
+from .passthrough import Hypervectors
 from .record import Record
 from .spatiotemporal import Spatiotemporal
+from .stored import StoredProjection
 
-BASES: dict[str, type[RandomProjection]] = {
-    basis.kind: basis for basis in (HadamardProjection, GaussianProjection, LocalProjection)
+#: Every encoder by its `kind`, in the order in which the search tries them.
+ENCODERS: dict[str, type[Encoder]] = {
+    encoder.kind: encoder
+    for encoder in list[type[Encoder]](
+        [
+            HadamardProjection,
+            GaussianProjection,
+            LocalProjection,
+            Record,
+            Ngram,
+            Spatiotemporal,
+            Hypervectors,
+            StoredProjection,
+        ]
+    )
 }
-_OTHERS: list[type[Encoder]] = [
-    Record,
-    Ngram,
-    Spatiotemporal,
-    Hypervectors,
-    StoredProjection,
-    Framed,
-]
-ENCODERS: dict[str, type[Encoder]] = {**BASES, **{encoder.kind: encoder for encoder in _OTHERS}}
+
+
+def setting_fields(kind: str) -> list[Field[Any]]:
+    """Return the fields behind the `settings` of an encoder of this `kind`, in their order."""
+    if kind in ENCODERS:
+        return list(fields(ENCODERS[kind]))
+    front_end, inner = Composite.split_kind(kind)
+    return [*fields(ENCODERS[inner]), *fields(FRONT_ENDS[front_end])[1:]]
+
+
+def encoder_from(kind: str, settings: dict[str, Any]) -> Encoder:
+    """Make an encoder again from its `kind` and its `settings`."""
+    if kind in ENCODERS:
+        return ENCODERS[kind](**settings)
+    front_end, inner = Composite.split_kind(kind)
+    return Composite.from_settings(FRONT_ENDS[front_end], ENCODERS[inner], settings)

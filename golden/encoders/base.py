@@ -1,8 +1,7 @@
-"""What every encoder is: a map from int8 features to signed integers."""
+"""What every encoder provides."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -11,61 +10,122 @@ import numpy as np
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import require_choice, require_range
 from thermohd.golden.inputs.samples import flattened
-from thermohd.golden.inputs.scaling import FULL_SCALE
+from thermohd.golden.inputs.scaling import FULL_SCALE, Scaler
 from thermohd.golden.memory.thermometer import quantize
+from thermohd.golden.options import MAX_DIM, MAX_FEATURES, OptionValues
+from thermohd.golden.tables import Basis, ChipTable, TableSpec
 
-MAX_FEATURES = 65_536
-#: The limit for an encoder that never holds a whole sample.
-MAX_STREAMED = 1 << 20
-MAX_DIM = 65_536
-#: The most features x dimensions for an encoder whose basis the golden model writes out.
+#: The most features x dimensions for an encoder whose basis the golden model writes out in full.
 MAX_WEIGHTS = 1 << 28
-
-
-@dataclass(frozen=True)
-class TableSpec:
-    """The shape, type and range of an array of integers that a model stores for its encoder."""
-
-    shape: tuple[int, ...]
-    dtype: str
-    low: int
-    high: int
-
-    def fitted(self, values: Array) -> Array:
-        return np.asarray(np.rint(values).clip(self.low, self.high), self.dtype)
-
-
-@dataclass(frozen=True, eq=False)
-class Tables:
-    """The basis of an encoder that stores arrays."""
-
-    seed: int
-    arrays: Mapping[str, Array]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Encoder(ABC):
-    """From `features` int8 values to `dim` integers, in `steps` of `points` dimensions each.
+    """A map from `features` int8 values to a hypervector of `dim` signed integers.
 
-    An encoder holds only what shapes its circuit. The `basis` that its methods take is loadable:
-    a seed, or `Tables` if it has `tables`.
+    The fields hold only what shapes the circuit. Everything that can be loaded into a built
+    circuit is in the `basis` that the methods take: a seed, or `Tables` if there are `tables`.
+
+    A subclass has to give `kind`, `names`, `allowed_points`, `bound` and `encode`. The rest has
+    defaults that suit a plain table of numbers.
+
+    Attributes
+    ----------
+    kind
+        The name by which model files and boards know this class. It must never change.
+    names
+        The values of `--encoder` that select it. If classes share a name, `--basis` gives the
+        `kind`. An encoder with no name is never trained here, and comes only from `convert`.
+    own_options
+        The training options that it uses and some other encoder does not, with their defaults. The
+        search chooses those whose default is None. With `framing`, a front end may feed it.
+    allowed_points
+        The values that `points` may have.
+    reads_text
+        Whether its samples are lines of text, and not numbers.
+    exact
+        Whether the papers' floating-point model has exactly the chip's hypervectors.
+    points
+        P, the number of dimensions that the circuit makes in one step.
     """
 
     kind: ClassVar[str]
+    names: ClassVar[tuple[str, ...]] = ()
+    own_options: ClassVar[dict[str, Any]] = {}
     allowed_points: ClassVar[tuple[int, ...]]
-    #: Whether the papers' floating-point model has exactly the chip's hypervectors.
+    reads_text: ClassVar[bool] = False
     exact: ClassVar[bool] = True
-    most_features: ClassVar[int] = MAX_FEATURES
-    trained_elsewhere: ClassVar[bool] = False
 
     features: int
     dim: int
     points: int
 
     def __post_init__(self) -> None:
-        require_range("the number of features", self.features, 1, self.most_features)
+        require_range("the number of features", self.features, 1, MAX_FEATURES)
         require_range("dim", self.dim, 1, MAX_DIM)
         require_choice(f"points of the {self.kind} encoder", self.points, self.allowed_points)
+
+    # What the search and the trainer ask.
+
+    @classmethod
+    def defaults(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        """Return the defaults of its `own_options`, for raw samples of this `shape`."""
+        return cls.own_options
+
+    @classmethod
+    def unused_options(cls, options: OptionValues) -> set[str]:
+        """Return those of its `own_options` that have no effect beside these `options`."""
+        return set()
+
+    @classmethod
+    def is_candidate(cls, options: OptionValues, shape: tuple[int, ...], explore: bool) -> bool:
+        """Whether the search tries this class when `--basis` is left open.
+
+        Without `explore`, the search keeps to the encoders of the papers.
+        """
+        return True
+
+    @classmethod
+    def point_choices(cls, options: OptionValues) -> tuple[int, ...]:
+        """Return the values of P that the search tries, in order of preference."""
+        return cls.allowed_points
+
+    @classmethod
+    def configured(cls, options: OptionValues, shape: tuple[int, ...]) -> Self:
+        """Make the encoder that settled `options` describe, for raw samples of this `shape`."""
+        assert options.dim and options.points
+        own = cls.own_fields(options, shape)
+        return cls(**{"features": math.prod(shape)} | own, dim=options.dim, points=options.points)
+
+    @classmethod
+    def own_fields(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        """Return the values of the fields that a subclass adds, or refuse this `shape`."""
+        return {}
+
+    def input_gain(self, options: OptionValues) -> float:
+        """Return the number of input steps that one standard deviation of a feature should span."""
+        return FULL_SCALE / 4
+
+    def fit_scaler(self, features: Array, options: OptionValues, channels: int | None) -> Scaler:
+        """Fit the host's scaling to the training samples, as `arrange` returns them.
+
+        A stand-alone board has one scale for each of its `channels`, and cannot compress tails.
+        """
+        width = channels or self.features
+        values = features.reshape(-1, width)
+        compress = options.scaling != "shared" and not channels
+        scaler = Scaler.fit_tail_compression(values) if compress else Scaler.identity(width)
+        scaler = scaler.fit_standard(values, options.scaling or "feature")
+        return scaler.amplified(self.input_gain(options)).take(np.arange(self.features) % width)
+
+    def fit_basis(self, inputs: Array, options: OptionValues) -> tuple[Basis, Encoder, Array]:
+        """Return the basis for these int8 training samples, and the cheapest way to encode them.
+
+        That way is an encoder which needs only the seed, and the inputs to give to it.
+        """
+        return options.seed, self, inputs
+
+    # Its sizes.
 
     def settings(self) -> dict[str, Any]:
         """Return the values that, with `kind`, are enough to make this encoder again."""
@@ -76,49 +136,81 @@ class Encoder(ABC):
         return replace(self, dim=dim)
 
     @property
+    def trained_elsewhere(self) -> bool:
+        """Whether it came from `convert`, so that its size cannot be chosen."""
+        return not self.names
+
+    @property
     def steps(self) -> int:
+        """The number of steps that make a whole hypervector."""
         return math.ceil(self.dim / self.points)
 
     @property
     def input_range(self) -> tuple[int, int]:
-        """The lowest and highest input; others saturate."""
+        """The lowest and the highest input. Values beyond them saturate."""
         return -FULL_SCALE, FULL_SCALE - 1
+
+    @property
+    def sample_shape(self) -> tuple[int, ...] | None:
+        """The shape of a raw sample, if the encoder fixes it."""
+        return None
 
     @property
     @abstractmethod
     def bound(self) -> int:
-        """No sum is larger in magnitude, whatever the input."""
+        """The largest magnitude that a sum can reach, whatever the input."""
 
     @property
     def value_bits(self) -> int:
-        """The width of an encoded dimension, sign included."""
+        """The width of an encoded dimension, including its sign."""
         return self.bound.bit_length() + 1
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """The narrowest type that holds any sum."""
+        """The narrowest integer type that holds any sum."""
         return np.min_scalar_type(-self.bound - 1)
+
+    def sensor_run(self, window: int, channels: int) -> int | None:
+        """Return how many readings of one channel it takes in a row, from a sensor's window.
+
+        The result is None if a stand-alone board cannot feed it such a window.
+        """
+        return None if self.reads_text else 1
+
+    # Its tables.
 
     @property
     def tables(self) -> dict[str, TableSpec]:
+        """The arrays that the model file stores for it."""
         return {}
 
+    @property
+    def chip_tables(self) -> dict[str, ChipTable]:
+        """The memories that its circuit reads."""
+        return {}
+
+    def chip_contents(self, basis: Any, /) -> dict[str, Array]:
+        """Return the values to load into each of the `chip_tables`: (rows,) or (rows, dim)."""
+        return {}
+
+    # Its arithmetic.
+
     def arrange(self, x: Array) -> Array:
-        """The features, (n, features), that the host takes from checked raw samples."""
+        """Put the values of raw samples in the order that the chip takes, (n, `features`)."""
         return flattened(x, self.features)
 
     @abstractmethod
     def encode(self, x: Array, basis: Any, /) -> Array:
-        """Hypervectors, (n, dim), of int8 samples, (n, features)."""
+        """Return the hypervectors, (n, `dim`), of int8 samples, (n, `features`)."""
 
     def quantized(self, x: Array, basis: Any, thresholds: Array, /) -> Array:
-        """The thermometer levels of those hypervectors."""
+        """Return the thermometer levels of those hypervectors."""
         return quantize(self.encode(x, basis), thresholds)
 
     def reference(self, scaled: Array, basis: Any, /) -> Array:
-        """The floating-point model's hypervectors, from scaled features that are not rounded."""
+        """Return the floating-point model's hypervectors, for features that are not yet rounded."""
         return self.encode(np.rint(scaled).clip(*self.input_range).astype(np.int8), basis)
 
     def worst_case_signs(self, basis: Any, /) -> Array:
-        """Features to set high, with the rest low, for an extreme first dimension."""
+        """Return which features to set high, and the rest low, to drive dimension 0 furthest."""
         return np.resize([True, False], self.features)

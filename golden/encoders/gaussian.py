@@ -10,14 +10,17 @@ import numpy as np
 from thermohd.golden.arrays import Array, blocks, exact_float
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.scaling import FULL_SCALE
+from thermohd.golden.options import OptionValues
+from thermohd.golden.prng import key_of, words
 
 from .base import MAX_WEIGHTS
-from .prng import key_of, words
 from .projection import RandomProjection
 
 WEIGHT_BITS = 5
 #: The 32 equally likely quantiles of a normal distribution of deviation 7; -15 to 15.
 WEIGHTS = np.array([round(NormalDist(0, 7).inv_cdf((k + 0.5) / 32)) for k in range(32)], np.int8)
+#: With this few features, the Hadamard basis has few directions and the dense one is cheap.
+_FEW_FEATURES = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,10 @@ class GaussianProjection(RandomProjection):
     allowed_points = (4,)
 
     points: int = 4
+
+    @classmethod
+    def is_candidate(cls, options: OptionValues, shape: tuple[int, ...], explore: bool) -> bool:
+        return not options.points and math.prod(shape) <= _FEW_FEATURES
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -8,9 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from thermohd.golden.arrays import Array, transposed
+from thermohd.golden.butterfly import butterfly, hadamard_matrix
 from thermohd.golden.inputs.scaling import FULL_SCALE
+from thermohd.golden.options import OptionValues
+from thermohd.golden.prng import field, key_of, words
 
-from .prng import field, key_of, words
 from .projection import PHASES, RandomProjection
 
 #: The bit of a bank's field that gives its sign; the address offset comes from the low bits.
@@ -30,6 +32,10 @@ class HadamardProjection(RandomProjection):
 
     kind = "hadamard"
     allowed_points: ClassVar[tuple[int, ...]] = (2, 4, 8, 16, 32)
+
+    @classmethod
+    def point_choices(cls, options: OptionValues) -> tuple[int, ...]:
+        return 8, 16, 32, 4
 
     @property
     def depth(self) -> int:
@@ -67,7 +73,7 @@ class HadamardProjection(RandomProjection):
         np.negative(banks[0], out=banks[1])
         values = banks.reshape(2 * stored, len(x)).take(features + stored * (signs < 0), axis=0)
         summed = values.sum(axis=1, dtype=dtype) if self.reads > 1 else values[:, 0]
-        return _butterfly(summed).reshape(self.steps * self.points, len(x))[: self.dim].T
+        return butterfly(summed).reshape(self.steps * self.points, len(x))[: self.dim].T
 
     def matrix(self, seed: int, /, dim: int | None = None) -> Array:
         dim = dim or self.dim
@@ -100,20 +106,3 @@ class HadamardProjection(RandomProjection):
 @lru_cache(maxsize=4)
 def _schedule(projection: HadamardProjection, seed: int) -> tuple[Array, Array]:
     return projection.schedule(seed)
-
-
-def hadamard_matrix(points: int) -> Array:
-    return np.asarray(_butterfly(np.eye(points, dtype=np.int8)[None])[0])
-
-
-def _butterfly(values: Array) -> Array:
-    """The Sylvester-ordered Hadamard transform along the middle axis of (steps, P, n)."""
-    steps, points, n = values.shape
-    spare = np.empty_like(values)
-    for stage in range(points.bit_length() - 1):
-        shape = (steps, points >> (stage + 1), 2, n << stage)
-        pairs, result = values.reshape(shape), spare.reshape(shape)
-        np.add(pairs[:, :, 0], pairs[:, :, 1], out=result[:, :, 0])
-        np.subtract(pairs[:, :, 0], pairs[:, :, 1], out=result[:, :, 1])
-        values, spare = spare, values
-    return values

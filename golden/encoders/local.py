@@ -2,14 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import require_range
+from thermohd.golden.inputs.shapes import image_shape, require_image
+from thermohd.golden.options import OptionValues
+from thermohd.golden.prng import GOLDEN_SECTION, key_of, words
 
 from .hadamard import HadamardProjection
-from .prng import GOLDEN_SECTION, key_of, words
 
 _MOST_ROWS = 8
 
@@ -26,6 +29,25 @@ class LocalProjection(HadamardProjection):
     allowed_points = (4, 8, 16, 32)
 
     width: int
+
+    @classmethod
+    def unused_options(cls, options: OptionValues) -> set[str]:
+        """It needs whole images: those can be moved by `jitter`, and no front end gives them."""
+        return super().unused_options(options) - {"jitter"} | {"framing"}
+
+    @classmethod
+    def is_candidate(cls, options: OptionValues, shape: tuple[int, ...], explore: bool) -> bool:
+        is_image = image_shape(shape, options.width) is not None
+        return explore and is_image and options.points in (None, *cls.allowed_points)
+
+    @classmethod
+    def point_choices(cls, options: OptionValues) -> tuple[int, ...]:
+        return (8,)
+
+    @classmethod
+    def own_fields(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        _, width, colours = require_image(shape, options.width)
+        return super().own_fields(options, shape) | {"width": width * colours}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,17 +3,18 @@
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, ClassVar
 
 import numpy as np
 
 from thermohd.golden.arrays import Array, blockwise
 from thermohd.golden.errors import ThermoHDError, require_range
 from thermohd.golden.inputs.samples import is_text
+from thermohd.golden.inputs.scaling import Scaler
+from thermohd.golden.options import MAX_NGRAM, OptionValues
+from thermohd.golden.prng import key_of, rotate, words
 
 from .base import Encoder
-from .prng import key_of, rotate, words
-
-MAX_NGRAM = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +26,11 @@ class Ngram(Encoder):
     """
 
     kind = "ngram"
+    names = ("ngram",)
+    #: The defaults are the TQHD paper's.
+    own_options: ClassVar[dict[str, Any]] = {"ngram": 3, "length": 128}
     allowed_points = (32,)
+    reads_text = True
 
     points: int = 32
     ngram: int = 3
@@ -33,6 +38,19 @@ class Ngram(Encoder):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_range("the n-gram size", self.ngram, 1, min(MAX_NGRAM, self.features))
+
+    @classmethod
+    def defaults(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        length = options.length or cls.own_options["length"]
+        return cls.own_options | {"ngram": min(cls.own_options["ngram"], length)}
+
+    @classmethod
+    def own_fields(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        return {"features": options.length, "ngram": options.ngram}
+
+    def fit_scaler(self, features: Array, options: OptionValues, channels: int | None) -> Scaler:
+        """Leave the bytes as they are."""
+        return Scaler.identity(self.features)
 
     @property
     def bound(self) -> int:

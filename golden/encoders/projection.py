@@ -2,19 +2,20 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from thermohd.golden.arrays import Array, transposed
 from thermohd.golden.errors import require_choice, require_range
+from thermohd.golden.inputs.scaling import FULL_SCALE
 from thermohd.golden.memory.thermometer import quantize
+from thermohd.golden.options import MAX_SHIFT, OptionValues
 
 from .base import Encoder
 
 ACTIVATIONS = ("rff", "rp")
-MAX_SHIFT = 24
 
 PHASE_BITS = 6
 PHASES = 1 << PHASE_BITS
@@ -99,6 +100,39 @@ class Projection(Encoder):
 @dataclass(frozen=True, kw_only=True)
 class RandomProjection(Projection):
     """A projection whose basis comes from a seed. `project` leaves floats as floats."""
+
+    names = ACTIVATIONS
+    own_options: ClassVar[dict[str, Any]] = dict.fromkeys(
+        ["basis", "sigma", "shift", "scaling", "framing", "width", "jitter"]
+    )
+
+    @classmethod
+    def unused_options(cls, options: OptionValues) -> set[str]:
+        return {"jitter", "sigma"} if options.encoder == "rp" else {"jitter"}
+
+    @classmethod
+    def own_fields(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        return {"activation": options.encoder}
+
+    @classmethod
+    def configured(cls, options: OptionValues, shape: tuple[int, ...]) -> Self:
+        encoder = super().configured(options, shape)
+        if options.shift is not None:
+            return replace(encoder, shift=options.shift)
+        if encoder.activation == "rp":
+            return encoder
+        # Sigma goes into the host's gain, so that one circuit serves every usual bandwidth. The
+        # shift is lowered only if that gain would saturate inputs within three deviations.
+        encoder = replace(encoder, shift=math.ceil(math.log2(encoder.norm * math.sqrt(2)) - 1e-9))
+        while encoder.shift and 3 * encoder.input_gain(options) > FULL_SCALE:
+            encoder = replace(encoder, shift=encoder.shift - 1)
+        return encoder
+
+    def input_gain(self, options: OptionValues) -> float:
+        """Return the gain at which a typical projection has a deviation of sigma radians."""
+        if self.activation == "rp":
+            return super().input_gain(options)
+        return (options.sigma or 1) * (PHASES << self.shift) / math.tau / self.norm
 
     @property
     @abstractmethod

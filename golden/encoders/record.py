@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from thermohd.golden.arrays import Array, blocks
 from thermohd.golden.errors import ThermoHDError, require_choice, require_range
-from thermohd.golden.inputs.scaling import FULL_SCALE
+from thermohd.golden.inputs.scaling import Scaler
+from thermohd.golden.options import LEVEL_VECTORS, MAX_LEVELS, OptionValues
+from thermohd.golden.prng import field, key_of, words
+from thermohd.golden.tables import ChipTable
 
 from .base import MAX_WEIGHTS, Encoder
-from .prng import field, key_of, words
 
-LEVEL_VECTORS = ("thermometer", "correlated")
 #: A counter of the generator that no ID uses.
 _NO_STEP = 0xFFFF
 
@@ -27,6 +28,14 @@ class Record(Encoder):
     """
 
     kind = "record"
+    names: ClassVar[tuple[str, ...]] = ("record",)
+    #: The defaults are the TQHD paper's.
+    own_options: ClassVar[dict[str, Any]] = {
+        "levels": 10,
+        "level_vectors": "thermometer",
+        "value_range": None,
+        "scaling": None,
+    }
     allowed_points: ClassVar[tuple[int, ...]] = (4, 8, 16, 32)
 
     levels: int
@@ -34,7 +43,7 @@ class Record(Encoder):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_range("levels", self.levels, 2, FULL_SCALE)
+        require_range("levels", self.levels, 2, MAX_LEVELS)
         require_choice("the level vectors", self.level_vectors, LEVEL_VECTORS)
         if self.dim < self.levels - 1:
             raise ThermoHDError(f"{self.levels} levels need a --dim of at least {self.levels - 1}")
@@ -43,6 +52,25 @@ class Record(Encoder):
                 f"the {self.kind} encoder allows {MAX_WEIGHTS:,} ID bits, not {self.channels} "
                 f"features x {self.dim} dimensions: lower --dim"
             )
+
+    @classmethod
+    def point_choices(cls, options: OptionValues) -> tuple[int, ...]:
+        return 16, 8, 32, 4
+
+    @classmethod
+    def own_fields(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        return {"levels": options.levels, "level_vectors": options.level_vectors}
+
+    def fit_scaler(self, features: Array, options: OptionValues, channels: int | None) -> Scaler:
+        """Spread the range of each channel, or of all together, over the levels."""
+        separately = options.scaling != "shared" and not options.value_range
+        width = channels or (self.channels if separately else 1)
+        values = features.reshape(-1, width)
+        compress = separately and not channels
+        scaler = Scaler.fit_tail_compression(values) if compress else Scaler.identity(width)
+        low, high = options.value_range or (np.fmin.reduce(values), np.fmax.reduce(values))
+        scaler = scaler.fit_range(np.resize(low, width), np.resize(high, width), self.levels)
+        return scaler.take(np.arange(self.features) % width)
 
     @property
     def channels(self) -> int:
@@ -65,6 +93,16 @@ class Record(Encoder):
     @property
     def bound(self) -> int:
         return self.channels
+
+    @property
+    def chip_tables(self) -> dict[str, ChipTable]:
+        return {"switches": ChipTable(region=1, rows=1, bits=self.level_bits, per_dimension=True)}
+
+    def chip_contents(self, seed: int, /) -> dict[str, Array]:
+        # The circuit saturates an input at all ones, so a switch of all ones is never exceeded.
+        switches = self.switches(seed)
+        switches[switches == self.levels - 1] = 0xFF
+        return {"switches": switches[None]}
 
     def switches(self, seed: int) -> Array:
         """For each dimension of whole steps, the highest level whose vector is -1 there.

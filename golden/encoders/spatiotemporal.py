@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from thermohd.golden.arrays import Array, blockwise
 from thermohd.golden.errors import ThermoHDError, require_range
 from thermohd.golden.inputs.samples import flattened
+from thermohd.golden.options import MAX_NGRAM, OptionValues
 
-from .ngram import MAX_NGRAM
 from .record import Record
 
 _MOST_BITS = 32
@@ -23,6 +24,14 @@ class Spatiotemporal(Record):
     """
 
     kind = "spatiotemporal"
+    names = ("spatiotemporal",)
+    #: The defaults are the TQHD paper's.
+    own_options: ClassVar[dict[str, Any]] = Record.own_options | {
+        "levels": 21,
+        "level_vectors": "correlated",
+        "ngram": 4,
+        "length": 6,
+    }
     allowed_points = (8, 16, 32)
 
     level_vectors: str = "correlated"
@@ -42,6 +51,34 @@ class Spatiotemporal(Record):
                 f"{self.ngram}-grams of {self.channels} channels need {self.value_bits} bits, and "
                 f"the limit is {_MOST_BITS}: lower --ngram"
             )
+
+    @classmethod
+    def defaults(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        """Return the defaults, shortened or lengthened to go with the window and the n-gram."""
+        length = max(cls.own_options["length"], options.ngram or 0)
+        length = min(length, shape[0]) if shape else length
+        ngram = min(cls.own_options["ngram"], options.length or length)
+        return cls.own_options | {"length": length, "ngram": ngram}
+
+    @classmethod
+    def point_choices(cls, options: OptionValues) -> tuple[int, ...]:
+        # The permutation repeats after P places, and two n-grams must not overlap at both ends.
+        return (8 if (options.ngram or 0) <= 4 else 16,)
+
+    @classmethod
+    def own_fields(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        if len(shape) < 2:
+            raise ThermoHDError(
+                "the spatiotemporal encoder needs windows: an array (samples, instants, channels), "
+                "or a table with --window"
+            )
+        assert options.length
+        return super().own_fields(options, shape) | {
+            "features": options.length * math.prod(shape[1:]),
+            "ngram": options.ngram,
+            "length": options.length,
+            "window": shape[0],
+        }
 
     @property
     def channels(self) -> int:

@@ -57,7 +57,7 @@ class Scaler:
         heavy = (squares > counts * (_HEAVY * typical) ** 2) & (typical > 1e-150)
         return replace(plain, centre=centre, knee=typical * heavy) if heavy.any() else plain
 
-    def standardizing(self, x: Array, scaling: str) -> Scaler:
+    def fit_standard(self, x: Array, scaling: str) -> Scaler:
         """Centre `x` and give unit variance to each feature, or to the features on average."""
         sums, squares, counts = np.zeros((3, x.shape[1]))
         for block in _cached(x):
@@ -75,7 +75,7 @@ class Scaler:
             variance[:] = variance.mean()
         return replace(self, offset=offset, gain=varies / np.sqrt(np.where(varies, variance, 1)))
 
-    def spanning(self, low: Array, high: Array, levels: int) -> Scaler:
+    def fit_range(self, low: Array, high: Array, levels: int) -> Scaler:
         """Spread each feature's range, `low` to `high`, over the levels from 0."""
         low, high = np.nan_to_num(self._compressed(np.array([low, high], np.float64)))
         # A narrower range would need a gain beyond the largest float.
@@ -101,7 +101,7 @@ class Scaler:
         offsets, mantissas, exponents = self.fixed_point()
         return Scaler(offsets.astype(float), np.ldexp(mantissas, -GAIN_SHIFT - exponents))
 
-    def picked(self, features: Array) -> Scaler:
+    def take(self, features: Array) -> Scaler:
         """A scaler whose feature j is this one's `features[j]`."""
         return Scaler(**{k: v[features] for k, v in vars(self).items() if v is not None})
 

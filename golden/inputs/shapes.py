@@ -28,6 +28,13 @@ def image_shape(shape: tuple[int, ...], width: int | None = None) -> tuple[int, 
     return axes[0], axes[1], math.prod(axes[2:])
 
 
+def require_image(shape: tuple[int, ...], width: int | None) -> tuple[int, int, int]:
+    """Return the `image_shape`, or refuse samples that cannot be images."""
+    if (image := image_shape(shape, width)) is None:
+        raise ThermoHDError(f"samples of shape {shape} are no images: give their --width")
+    return image
+
+
 def signal_shape(shape: tuple[int, ...]) -> tuple[tuple[int, int], bool]:
     """Two axes, and whether they are (channels, instants) and not (instants, channels)."""
     first, rest = shape[0], math.prod(shape[1:])

@@ -9,10 +9,9 @@ import numpy as np
 
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError, require_positive, require_range
+from thermohd.golden.options import MAX_BITS, OptionValues
 
 from .hamming import hamming, pack
-
-MAX_BITS = 31
 
 
 def quantize(values: Array, thresholds: Array) -> Array:
@@ -60,6 +59,12 @@ class TQHD:
                 f"{self.poles} poles cannot map symmetrically onto words of {self.bits} bits: "
                 "an odd number of poles needs an even number of bits"
             )
+
+    @classmethod
+    def of(cls, options: OptionValues) -> TQHD:
+        """Make the quantiser that the training `options` describe."""
+        poles = options.bits + 1 if options.poles is None else options.poles
+        return cls(bits=options.bits, poles=poles, first_pole=options.first_pole)
 
     def thresholds(self, deviation: float) -> Array:
         """B ascending thresholds; one repeats where neighbouring poles are several bits apart."""

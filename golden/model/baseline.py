@@ -45,7 +45,7 @@ class Baseline:
         rows = np.random.default_rng(0).permutation(len(y))
         rows = np.union1d(rows[: max(_MOST_VALUES // width, _LEAST_ROWS)], np.unique(y, True)[1])
         features = finite(features_of(x[rows]))
-        scaler = Scaler.identity(width).standardizing(features, "feature")
+        scaler = Scaler.identity(width).fit_standard(features, "feature")
         scaled = blockwise(lambda block: scaler.scale(block).astype(np.float32), features, width)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)

@@ -8,20 +8,19 @@ from typing import Any
 import numpy as np
 
 from thermohd.golden.arrays import Array, blocks, blockwise
-from thermohd.golden.encoders.base import Encoder, Tables
-from thermohd.golden.encoders.framed import Framed
+from thermohd.golden.encoders.base import Encoder
 from thermohd.golden.errors import ThermoHDError, require_choice, require_range
 from thermohd.golden.inputs.samples import checked_samples
 from thermohd.golden.inputs.scaling import Scaler
 from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.memory.hamming import hamming, pack
-from thermohd.golden.memory.thermometer import MAX_BITS
+from thermohd.golden.options import MAX_BITS, MAX_SEED
+from thermohd.golden.tables import Basis, Tables
 
 from .baseline import Baseline
 
 MAX_CLASSES = 1024
 COUNTER_BITS = 8
-MAX_SEED = (1 << 32) - 1
 
 Label = str | int | float | bool
 
@@ -138,10 +137,10 @@ class Model:
     @property
     def _raw_features(self) -> int:
         encoder = self.geometry.encoder
-        return math.prod(encoder.shape) if isinstance(encoder, Framed) else encoder.features
+        return math.prod(encoder.sample_shape or (encoder.features,))
 
     @cached_property
-    def basis(self) -> int | Tables:
+    def basis(self) -> Basis:
         return Tables(self.seed, self.tables) if self.tables else self.seed
 
     def features(self, x: Any) -> Array:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from thermohd.golden.atomic import replacing
-from thermohd.golden.encoders import ENCODERS
+from thermohd.golden.encoders import encoder_from
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.scaling import Scaler
 from thermohd.golden.inputs.schema import Schema
@@ -32,7 +32,7 @@ def save(model: Model, path: str | PathLike[str]) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "encoder": {"kind": geometry.encoder.kind, **asdict(geometry.encoder)},
+        "encoder": {"kind": geometry.encoder.kind, **geometry.encoder.settings()},
         "bits": geometry.bits,
         "seed": model.seed,
         "labels": model.labels,
@@ -97,8 +97,8 @@ def _read(archive: np.lib.npyio.NpzFile) -> Model:
             f"has format version {header['version']}, and this release reads up to {VERSION}: "
             "upgrade ThermoHD"
         )
-    fields = dict(header["encoder"])
-    encoder = ENCODERS[fields.pop("kind")](**fields)
+    settings = dict(header["encoder"])
+    encoder = encoder_from(settings.pop("kind"), settings)
     baseline = {n.removeprefix(_BASELINE): archive[n] for n in archive if n.startswith(_BASELINE)}
     guessed = header["version"] == 2 and header.get("alarms")
     return Model(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thermohd.golden.arrays import Array, blocks
-from thermohd.golden.encoders.prng import GOLDEN_SECTION
+from thermohd.golden.prng import GOLDEN_SECTION
 
 from .model import COUNTER_BITS, Geometry, Label, Model
 

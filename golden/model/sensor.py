@@ -7,7 +7,6 @@ import numpy as np
 
 from thermohd.golden.arrays import Array, blocks
 from thermohd.golden.encoders.base import Encoder
-from thermohd.golden.encoders.framed import ROW, Framed
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.scaling import SENSOR_BITS, Scaler
 
@@ -26,10 +25,8 @@ class Sensor:
     @classmethod
     def of(cls, model: Model, bus: str) -> Sensor:
         encoder = model.geometry.encoder
-        framed = encoder.shape if isinstance(encoder, Framed) else None
-        return cls.for_samples(
-            framed or model.shape or (encoder.features,), model.schema.stride, bus
-        )
+        shape = encoder.sample_shape or model.shape or (encoder.features,)
+        return cls.for_samples(shape, model.schema.stride, bus)
 
     @classmethod
     def for_samples(cls, shape: tuple[int, ...], stride: int | None, bus: str) -> Sensor:
@@ -38,20 +35,18 @@ class Sensor:
 
     def order(self, encoder: Encoder) -> Array:
         """For each of the encoder's features, its place among the readings of a window."""
-        signal = not isinstance(encoder, Framed) or (
-            encoder.shape == (self.window, self.channels) and not encoder.transposed
-        )
-        if encoder.kind == "ngram" or not signal:
+        self.run(encoder)  # This refuses an encoder that a sensor cannot feed.
+        return np.asarray(encoder.arrange(np.arange(self.window * self.channels)[None])[0])
+
+    def run(self, encoder: Encoder) -> int:
+        """How many instants of one channel follow each other in `order`."""
+        if (run := encoder.sensor_run(self.window, self.channels)) is None:
             raise ThermoHDError(
                 "a stand-alone board takes rows of readings, so it cannot serve text, patches, or "
                 "arrays with a channel in each row: leave out --standalone, or give the samples "
                 "the shape (instants, channels)"
             )
-        return np.asarray(encoder.arrange(np.arange(self.window * self.channels)[None])[0])
-
-    def run(self, encoder: Encoder) -> int:
-        """How many instants of one channel follow each other in `order`."""
-        return ROW if isinstance(encoder, Framed) else 1
+        return run
 
     def windows(self, rows: Array) -> Array:
         """The raw samples, (n, `window`, `channels`), in an unbroken stream of `rows`."""
@@ -74,8 +69,8 @@ def channel_scales(model: Model) -> tuple[Array, Array, Array]:
     """Each channel's offset, mantissa and exponent, which give exactly `model.inputs`."""
     sensor, scaler = Sensor.of(model, ""), model.scaler
     channel = sensor.order(model.geometry.encoder) % sensor.channels
-    scales = Scaler(scaler.offset, scaler.gain).picked(np.unique(channel, return_index=True)[1])
-    chips = scales.snapped().picked(channel)
+    scales = Scaler(scaler.offset, scaler.gain).take(np.unique(channel, return_index=True)[1])
+    chips = scales.snapped().take(channel)
     same = np.array_equal([chips.offset, chips.gain], [scaler.offset, scaler.gain])
     if not same or scaler.knee is not None:
         raise ThermoHDError(

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model.model import Geometry
 from thermohd.golden.train.configure import encoder_of
+from thermohd.golden.train.methods import Budget
 from thermohd.golden.train.options import Options
-from thermohd.golden.train.trainer import Trainer, aware_steps
+from thermohd.golden.train.trainer import encode_samples, fit_encoded
 
 from .energy import WATTS, Meter
 from .validation import TRIAL, Validation
@@ -17,7 +18,7 @@ from .validation import TRIAL, Validation
 Chip = Callable[[Geometry], tuple[float, float]]
 
 #: A trial of aware training gets about this many steps x dimensions, and at least so many steps.
-_EFFORT = 1 << 22
+_STEPS_TIMES_DIM = 1 << 22
 _LEAST_STEPS = 100
 
 
@@ -68,30 +69,28 @@ def placed(options: Options, validation: Validation, chip: Chip | None) -> Trial
 
 
 def measured(trial: Trial, validation: Validation, watts: float = WATTS) -> Trial:
-    """Train a `placed` trial on each fold. Without a chip, its latency is that of software."""
-    options, x, y = trial.options, validation.x, validation.y
-    quantizer, inference, predicted = options.quantizer(), Meter(watts), []
+    """Train a `placed` trial on each fold, and fill in its accuracy and its cost of training.
+
+    If it was placed on no chip, its latency is that of the software.
+    """
+    options, method, x, y = trial.options, trial.options.method, validation.x, validation.y
+    assert options.dim
+    affordable = max(_STEPS_TIMES_DIM // options.dim, _LEAST_STEPS)
+    inference, predicted = Meter(watts), []
     seconds = joules = 0.0
     for kept, held in validation.folds:
-        encoding, learning, growth = Meter(watts), Meter(watts), validation.samples / len(kept)
-        with encoding:
-            trainer = Trainer(x[kept], y[kept], validation.classes, options, keep=True)
-            _ = trainer.values if options.training == "aware" else trainer.hypervectors
-        if options.training == "aware":
-            short = max(_EFFORT // trainer.encoder.dim, _LEAST_STEPS)
-            steps = min(aware_steps(len(kept), options), TRIAL.steps(len(kept)), short)
-            with encoding:
-                queries = trainer.levels(quantizer)
-            with learning:
-                levels = trainer.aware_levels(quantizer, queries, steps, options.margin)
-            longer = aware_steps(validation.samples, options) / steps
-        else:
-            with learning:
-                vectors, _ = trainer.class_vectors(options.training, options.epochs)
-            levels, longer = quantizer.levels(vectors, vectors), growth
-        seconds += growth * encoding.seconds + longer * learning.seconds
-        joules += growth * encoding.joules + longer * learning.joules
-        model, scored = trainer.model(quantizer, levels), x[held]
+        budget = Budget(steps=min(TRIAL.steps(len(kept)), affordable))
+        with Meter(watts) as encoding:
+            encoded = encode_samples(x[kept], y[kept], validation.classes, options, keep=True)
+            method.hypervectors(encoded)
+        with Meter(watts) as learning:
+            model = fit_encoded(encoded, options, budget).model
+        # Training in full encodes more samples, and learns for longer.
+        more = validation.samples / len(kept)
+        longer = method.work(validation.samples, options) / method.work(len(kept), options, budget)
+        seconds += more * encoding.seconds + longer * learning.seconds
+        joules += more * encoding.joules + longer * learning.joules
+        scored = x[held]
         with inference:
             predicted.append(model.nearest(model.inputs(scored)))
     folds, samples = len(predicted), sum(map(len, predicted))

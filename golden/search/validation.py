@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from thermohd.golden.arrays import Array
-from thermohd.golden.encoders.framed import Framed
+from thermohd.golden.encoders.composite import Composite
 from thermohd.golden.model.model import decide
 from thermohd.golden.train.aware import BATCH
 from thermohd.golden.train.configure import encoder_of, scaler_of
@@ -124,8 +124,15 @@ class Validation:
         """A front end is run once, and its outputs then serve as a table."""
         decisions, flat = [], options
         for number, (kept, held) in enumerate(self._first(rows)):
-            if options.kind == "framed":
-                front = replace(options, dim=1, points=2, sigma=None, scaling=None, margin=None)
+            if options.front_end_class:
+                front = replace(
+                    options,
+                    dim=1,
+                    points=options.point_choices()[0] if options.basis != "hadamard" else 2,
+                    sigma=None,
+                    scaling=None,
+                    margin=None,
+                )
                 flat = replace(options, framing="none", frame=None, blocks=None)
                 flat = replace(flat, scaling="feature") if flat.scaling == "sensor" else flat
                 learnt, scored = self._logarithms(front, rows)[number]
@@ -140,11 +147,14 @@ class Validation:
 
     def _front(self, options: Options, rows: int) -> list[tuple[Array, Array]]:
         encoder, parts = encoder_of(options, self.x.shape[1:]), []
-        assert isinstance(encoder, Framed)
+        assert isinstance(encoder, Composite)
         for fold in self._first(rows):
             learnt, scored = (encoder.arrange(self.x[part]) for part in fold)
             quantize = scaler_of(encoder, learnt, options, self.x.shape[1:]).quantize
             parts.append(
-                (encoder.logarithms(quantize(learnt)), encoder.logarithms(quantize(scored)))
+                (
+                    encoder.front_end.measure(quantize(learnt)),
+                    encoder.front_end.measure(quantize(scored)),
+                )
             )
         return parts

@@ -11,15 +11,18 @@ from thermohd.golden.arrays import Array, blockwise
 from thermohd.golden.errors import ThermoHDError, require_choice
 from thermohd.golden.memory.hamming import hamming, pack
 from thermohd.golden.memory.thermometer import quantize
-from thermohd.golden.reference import Rows, operations, similarity
+from thermohd.golden.options import OPTIONS
+from thermohd.golden.reference import operations, similarity
 from thermohd.golden.search.energy import WATTS, Meter
+from thermohd.golden.train.encoded import encoded_rows
+from thermohd.golden.train.methods import PaperMethod, Perceptron
 from thermohd.golden.train.options import Options
-from thermohd.golden.train.trainer import Trainer, aware_steps, kept
+from thermohd.golden.train.trainer import encode_samples, fit_encoded
 
 from . import quantizers
 from .faults import Faults
 
-_THERMOMETER = ("bits", "poles", "first_pole")
+_THERMOMETER = tuple(name for name, option in OPTIONS.items() if option.stage == "quantizer")
 #: For each way to search the classes, the options that it has.
 QUANTIZERS: dict[str, tuple[str, ...]] = {
     "chip": _THERMOMETER,
@@ -44,16 +47,18 @@ class Setting:
 
     def __post_init__(self) -> None:
         require_choice("the quantizer", self.quantizer, QUANTIZERS)
-        if self.options.training == "aware" and self.quantizer != "chip":
-            raise ThermoHDError("aware training has no class vectors for another quantizer")
+        if not isinstance(self.options.method, PaperMethod) and self.quantizer != "chip":
+            raise ThermoHDError(
+                f"{self.options.training} training has no class vectors for another quantizer"
+            )
 
     @property
     def encoding(self) -> tuple[Options, int]:
         """Settings that agree in this have the same hypervectors."""
-        defaults = {
-            name: getattr(Options, name) for name in (*_THERMOMETER, "training", "epochs", "margin")
-        }
-        return replace(self.options, **defaults), self.samples
+        later = (name for name, option in OPTIONS.items() if option.stage != "encoding")
+        return replace(
+            self.options, **{name: getattr(Options, name) for name in later}
+        ), self.samples
 
     def columns(self) -> dict[str, Any]:
         """What there is to say of the setting, with None for an option that has no effect."""
@@ -63,10 +68,11 @@ class Setting:
 
 
 class Experiment:
-    """Scores settings that share an `encoding`, doing each piece of work once.
+    """Scores the settings that share one `encoding`, doing each piece of work only once.
 
-    `learnt` and `test` are raw samples and class indices. A setting's times and energy include the
-    pieces that it shares with others, as if it had run alone; drawing the basis is left out.
+    `learnt` and `test` each hold raw samples and their class indices. A setting's time and energy
+    include the pieces that it shares with others, as if it had run alone. They leave out the
+    drawing of the basis.
     """
 
     def __init__(
@@ -79,76 +85,74 @@ class Experiment:
         (x, y), (options, samples) = learnt, encoding
         rows = _subset(y, samples, options.seed)
         self._parts = (x[rows], y[rows]), test
-        self._trainer = trainer = Trainer(*self._parts[0], int(y.max()) + 1, options, keep=True)
-        self._features, self._y = trainer.encoder.arrange(test[0]), test[1]
+        self._encoded = encode_samples(*self._parts[0], int(y.max()) + 1, options, keep=True)
+        self._test_features, self._test_y = self._encoded.encoder.arrange(test[0]), test[1]
         self._watts = watts
         self._done: dict[object, tuple[Any, Meter]] = {}
 
     def measure(self, setting: Setting) -> dict[str, Any]:
-        options, trainer = setting.options, self._trainer
+        """Train and score one `setting`, and return its figures as a row of the sweep's table."""
+        options, method, encoded = setting.options, setting.options.method, self._encoded
         training: list[Meter] = []
         float_accuracy = corrections = vectors = None
-        if options.training != "aware":
-            self._once(training, self._name("learnt", False), lambda: trainer.hypervectors)
-            learn = partial(trainer.class_vectors, options.training, options.epochs)
-            vectors, corrections = self._once(training, (options.training, options.epochs), learn)
+        key = self._encoding_key("learnt", integer=not isinstance(method, PaperMethod))
+        self._once(training, key, partial(method.hypervectors, encoded))
+        if isinstance(method, PaperMethod):
+            recipe = options.training, options.epochs
+            learn = partial(method.class_vectors, encoded, options)
+            vectors, corrections = self._once(training, recipe, learn)
             float_accuracy, inference = self._score(
-                lambda queries: similarity(queries, vectors).argmax(axis=1),
-                key=("float", options.training, options.epochs),
+                lambda queries: similarity(queries, vectors).argmax(axis=1), key=("float", recipe)
             )
-        else:
-            self._once(training, self._name("learnt", True), lambda: trainer.values)
 
         accuracy, bits = float_accuracy, _FLOAT_BITS
         if setting.quantizer != "float":
             search, bits = self._once(training, None, partial(self._memory, setting, vectors))
             accuracy, inference = self._score(search, integer=setting.quantizer == "chip")
-        size = trainer.encoder.features, trainer.encoder.dim, trainer.classes
-        counted = options.projects and corrections is not None
-        return {
+        row = {
             "accuracy": accuracy,
             "float_accuracy": float_accuracy,
-            "memory_bits": bits * trainer.classes * trainer.encoder.dim,
-            "inference_us": 1e6 * sum(meter.seconds for meter in inference) / len(self._y),
+            "memory_bits": bits * encoded.classes * encoded.encoder.dim,
+            "inference_us": 1e6 * sum(meter.seconds for meter in inference) / len(self._test_y),
             "training_seconds": sum(meter.seconds for meter in training),
             "training_joules": sum(meter.joules for meter in training),
             "energy_source": training[0].source,
             "corrections": corrections,
-            **(operations(*size, setting.samples, corrections or 0) if counted else {}),
         }
+        if options.projects and corrections is not None:
+            size = encoded.encoder.features, encoded.encoder.dim, encoded.classes
+            row |= operations(*size, setting.samples, corrections)
+        return row
 
     def faults(self, setting: Setting) -> Faults:
-        """For the chip's model. The signs are of its own class vectors, or else a perceptron's."""
-        options, aware = setting.options, setting.options.training == "aware"
-        recipe = ("perceptron", None) if aware else (options.training, options.epochs)
-        vectors, _ = self._once([], recipe, partial(self._trainer.class_vectors, *recipe))
-        levels = self._levels(setting, None if aware else vectors)
-        return Faults(self._trainer.model(options.quantizer(), levels), vectors, *self._parts)
-
-    def _levels(self, setting: Setting, vectors: Array | None) -> Array:
-        trainer, tqhd = self._trainer, setting.options.quantizer()
-        if vectors is not None:
-            return tqhd.levels(vectors, vectors)
-        steps = aware_steps(setting.samples, setting.options)
-        return trainer.aware_levels(tqhd, trainer.levels(tqhd), steps, setting.options.margin)
+        """Prepare the study of bit faults for the chip's model of this `setting`."""
+        fit = fit_encoded(self._encoded, setting.options)
+        reference = with_class_vectors(setting.options)
+        assert isinstance(reference.method, PaperMethod)
+        vectors, _ = reference.method.class_vectors(self._encoded, reference)
+        return Faults(fit.model, vectors, *self._parts)
 
     def _memory(self, setting: Setting, vectors: Any) -> tuple[Callable[[Array], Array], int]:
-        """The search that `setting` makes of its classes, and their stored bits a dimension."""
-        options, trainer, name = setting.options, self._trainer, setting.quantizer
-        tqhd, bits = options.quantizer(), options.bits
+        """Return the search of the quantised classes, and their stored bits for each dimension."""
+        options, encoded, name = setting.options, self._encoded, setting.quantizer
+        bits = options.bits
         if name == "tqhd":
+            tqhd = options.quantizer()
             return lambda queries: tqhd.distances(queries, vectors).argmin(axis=1), bits
         if name == "chip":
-            thresholds = trainer.thresholds(tqhd)
-            classes = pack(self._levels(setting, vectors), bits)
+            model = fit_encoded(encoded, options).model
+            classes = pack(model.class_levels, bits)
 
             def search(values: Array) -> Array:
-                words = pack(quantize(values, thresholds), bits)
+                words = pack(quantize(values, model.thresholds), bits)
                 return np.asarray(hamming(words, classes).argmin(axis=1))
 
-            return search, bits.bit_length()
+            return search, model.geometry.level_bits
         retrained = partial(
-            quantizers.retrained, vectors=vectors, hypervectors=trainer.hypervectors, y=trainer.y
+            quantizers.retrained,
+            vectors=vectors,
+            hypervectors=encoded.float_hypervectors,
+            y=encoded.y,
         )
         if name == "sign":
             memory, bits = quantizers.sign(vectors), 1
@@ -165,32 +169,43 @@ class Experiment:
     def _score(
         self, search: Callable[[Array], Array], *, integer: bool = False, key: object = None
     ) -> tuple[float, list[Meter]]:
-        """The accuracy of `search` on the chip's hypervectors, or on the float model's."""
-        trainer, spent = self._trainer, list[Meter]()
+        """Return the test accuracy of `search`, and the meters of the work that it took.
 
-        def encode(features: Array) -> Array:
-            if not integer:
-                return trainer.reference(features)
-            return trainer.encode(trainer.scaler.quantize(features, trainer.encoder.input_range))
-
-        queries: Rows = self._once(
-            spent, self._name("test", integer), lambda: kept(encode, self._features)
+        It searches the chip's hypervectors if `integer` is set, and else the floating-point ones.
+        """
+        encoded, spent = self._encoded, list[Meter]()
+        encode = encoded.encode if integer else encoded.encode_floats
+        queries = self._once(
+            spent,
+            self._encoding_key("test", integer=integer),
+            partial(encoded_rows, encode, self._test_features),
         )
-        rows, width = np.arange(len(self._y)), trainer.encoder.dim
+        rows, width = np.arange(len(self._test_y)), encoded.encoder.dim
         found = self._once(spent, key, lambda: blockwise(lambda r: search(queries[r]), rows, width))
-        return float(np.mean(found == self._y)), spent
+        return float(np.mean(found == self._test_y)), spent
 
-    def _name(self, part: str, integer: bool) -> tuple[str, bool]:
-        return part, integer or self._trainer.encoder.exact
+    def _encoding_key(self, part: str, *, integer: bool) -> tuple[str, bool]:
+        """Name an encoding. For an exact encoder, the integer and the float one are the same."""
+        return part, integer or self._encoded.encoder.exact
 
     def _once[T](self, spent: list[Meter], key: object, work: Callable[[], T]) -> T:
-        """The result of `work`, which is shared under `key` unless that is None."""
+        """Return the result of `work`, and add its meter to `spent`.
+
+        The work is done only once for each `key`, and every time if the key is None.
+        """
         if key is None or key not in self._done:
             with Meter(self._watts) as meter:
                 self._done[key] = work(), meter
         result: T = self._done[key][0]
         spent.append(self._done[key][1])
         return result
+
+
+def with_class_vectors(options: Options) -> Options:
+    """Return `options`, with the perceptron in place of a method that has no class vectors."""
+    if isinstance(options.method, PaperMethod):
+        return options
+    return replace(options, training=Perceptron.name, epochs=None, margin=None, jitter=None)
 
 
 def _subset(y: Array, samples: int, seed: int) -> Array | slice:

@@ -11,7 +11,7 @@ import numpy as np
 from thermohd.golden.errors import ThermoHDError, require_choice, require_range
 from thermohd.golden.search.structures import structures
 from thermohd.golden.train.configure import encoder_of
-from thermohd.golden.train.options import OWN_OPTIONS, Options, default_encoder, foreign_options
+from thermohd.golden.train.options import Options, default_encoder, foreign_options, own_options
 
 from .experiment import QUANTIZERS, Setting
 
@@ -62,7 +62,7 @@ def settings(
         # The middle of the grid stands for all of it.
         middle = {name: values[len(values) // 2] for name, values in own.items()}
         shaping = {
-            k: v for k, v in middle.items() if k in (*OWN_OPTIONS[encoder], "dim", "training")
+            k: v for k, v in middle.items() if k in (*own_options(encoder), "dim", "training")
         }
         chosen = settle(Options(encoder=encoder, **shaping))
         chosen = {name: chosen[name] for name in SETTLED if name not in own}

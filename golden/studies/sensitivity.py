@@ -10,7 +10,7 @@ from thermohd.golden.search.trials import Chip, Trial, placed
 from thermohd.golden.search.validation import Validation
 from thermohd.golden.train.options import Options
 
-from .experiment import Experiment, Setting
+from .experiment import Experiment, Setting, with_class_vectors
 
 _MOST_DIM = 8192
 _MOST_SAMPLES = 10_000
@@ -28,7 +28,7 @@ def sensitivity(options: Options, validation: Validation, chip: Chip) -> dict[st
         "bits": [1, 2, 3, 7],
         "first_pole": [0.5, 1.0, 1.5, 2.0],
     }
-    if options.encoder == "rff" and options.sigma:
+    if options.takes("sigma") and options.sigma:
         values["sigma"] = [options.sigma * 2.0**n for n in range(-2, 3)]
     found: dict[str, list[Trial]] = {name: [] for name in values}
     for name, choices in values.items():
@@ -49,8 +49,7 @@ def quantization(
 
     It is trained as `options` says, or in place of aware training, as a perceptron.
     """
-    if options.training == "aware":
-        options = replace(options, training="perceptron", epochs=None, margin=None, jitter=None)
+    options = with_class_vectors(options)
     samples = min(len(learnt[1]), _MOST_SAMPLES)
     settings = [Setting(options, name, samples) for name in ("float", "tqhd", "chip", "sign")]
     experiment = Experiment(learnt, test, settings[0].encoding)

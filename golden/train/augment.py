@@ -7,7 +7,6 @@ import numpy as np
 
 from thermohd.golden.arrays import Array
 
-MAX_JITTER = 4
 #: The share of draws that leave an image where it is.
 _STILL = 0.25
 

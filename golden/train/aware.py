@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from thermohd.golden.arrays import Array
-from thermohd.golden.encoders.prng import GOLDEN_SECTION
 from thermohd.golden.memory.hamming import hamming, pack
+from thermohd.golden.prng import GOLDEN_SECTION
 from thermohd.golden.progress import track
 from thermohd.golden.reference import Rows, bundle
 

@@ -1,132 +1,165 @@
-"""The user's choices for training."""
+"""The training options, checked against the encoder, front end and method that they select."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
-from thermohd.golden.encoders import BASES, ENCODERS
-from thermohd.golden.encoders.framed import FRAMINGS
-from thermohd.golden.encoders.projection import ACTIVATIONS
+from thermohd.golden.encoders import ENCODERS
+from thermohd.golden.encoders.base import Encoder
 from thermohd.golden.errors import ThermoHDError, require_choice
+from thermohd.golden.frontends import FRONT_ENDS, framings
+from thermohd.golden.frontends.base import FrontEnd
 from thermohd.golden.memory.thermometer import TQHD
-from thermohd.golden.options import OptionValues
+from thermohd.golden.options import OptionValues, flag
 
-TRAININGS = ("aware", "perceptron", "centroid")
+from .methods import METHODS, Method
 
-_PROJECTING = dict.fromkeys(
-    ["basis", "sigma", "shift", "scaling", "framing", "frame", "blocks", "width", "jitter"]
-)
-#: For each encoder, the options that not all encoders have. Their defaults are the TQHD paper's;
-#: None leaves the choice to the trainer.
-OWN_OPTIONS: dict[str, dict[str, Any]] = {
-    "rff": _PROJECTING,
-    "rp": _PROJECTING,
-    "record": {"levels": 10, "level_vectors": "thermometer", "value_range": None, "scaling": None},
-    "ngram": {"ngram": 3, "length": 128},
-    "spatiotemporal": {
-        "levels": 21, "level_vectors": "correlated", "value_range": None, "scaling": None,
-        "ngram": 4, "length": 6,
-    },
-}  # fmt: skip
+_DEFAULT_ENCODER, _TEXT_ENCODER = "rff", "ngram"
 
 
-def foreign_options(encoder: str) -> list[str]:
-    """The options that mean nothing to `encoder`."""
-    require_choice("encoder", encoder, OWN_OPTIONS)
-    special = {name for own in OWN_OPTIONS.values() for name in own}
-    return sorted(special - OWN_OPTIONS[encoder].keys())
+def encoder_names() -> list[str]:
+    """Return the values that `--encoder` may have."""
+    return list(dict.fromkeys(name for encoder in ENCODERS.values() for name in encoder.names))
+
+
+def encoder_classes(name: str) -> dict[str, type[Encoder]]:
+    """Return the classes that `--encoder name` may select, by their `kind`, the usual one first."""
+    if found := {kind: encoder for kind, encoder in ENCODERS.items() if name in encoder.names}:
+        return found
+    raise ThermoHDError(f"encoder must be one of {', '.join(encoder_names())}, not {name!r}")
 
 
 def default_encoder(shape: tuple[int, ...]) -> str:
-    """For raw samples of `shape`, which is empty for text."""
-    return "rff" if shape else "ngram"
+    """Return the name of the encoder for raw samples of this `shape`, which is empty for text."""
+    return _DEFAULT_ENCODER if shape else _TEXT_ENCODER
+
+
+def own_options(encoder: str) -> set[str]:
+    """Return the options that go with `--encoder encoder`, and not with every encoder."""
+    own = {name for each in encoder_classes(encoder).values() for name in each.own_options}
+    return own | _front_end_options() if "framing" in own else own
+
+
+def foreign_options(encoder: str) -> list[str]:
+    """Return the options that belong only to other encoders."""
+    special = {name for each in ENCODERS.values() for name in each.own_options}
+    return sorted((special | _front_end_options()) - own_options(encoder))
+
+
+def _front_end_options() -> set[str]:
+    return {name for front_end in FRONT_ENDS.values() for name in front_end.own_options}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(OptionValues):
-    """What to train. An option left at None is chosen by the search."""
+    """What to train. The search chooses each option that is left at None.
+
+    Parameters
+    ----------
+    **options
+        The training options of `train`, by the same names. Values that are out of range, or that
+        do not go together, raise `ThermoHDError`.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> options = thermohd.Options(encoder="record", dim=512)
+    >>> options.takes("levels"), options.takes("sigma")
+    (True, False)
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("training", self.training, TRAININGS)
+        require_choice("training", self.training, METHODS)
         self.quantizer()
-        if self.basis is not None:
-            require_choice("basis", self.basis, BASES)
-        if self.framing is not None:
-            require_choice("framing", self.framing, ("none", *FRAMINGS))
         for name in foreign_options(self.encoder) if self.encoder is not None else ():
             if getattr(self, name) is not None:
-                flag = name.replace("_", "-")
-                raise ThermoHDError(f"--{flag} means nothing to the {self.encoder} encoder")
-        if self.margin is not None and self.training != "aware":
+                raise ThermoHDError(f"{flag(name)} means nothing to the {self.encoder} encoder")
+        if self.basis is not None:
+            require_choice("basis", self.basis, encoder_classes(self.encoder or _DEFAULT_ENCODER))
+        if self.margin is not None and not self.takes("margin"):
             raise ThermoHDError("--margin needs --training aware")
-        if self.jitter and (self.basis, self.training) != ("local", "aware"):
+        if self.jitter and not self.takes("jitter"):
             raise ThermoHDError("--jitter needs --basis local and --training aware")
-        sized = self.frame or self.blocks
-        if (sized or self.kind == "framed") and self.basis not in (None, "hadamard"):
-            raise ThermoHDError(f"a front end feeds the hadamard basis, not the {self.basis} one")
-        if sized and self.framing == "none":
-            raise ThermoHDError("--frame and --blocks mean nothing with --framing none")
+        self._check_front_end()
         if self.points is not None:
-            require_choice("points", self.points, ENCODERS[self.kind].allowed_points)
+            require_choice("points", self.points, self.encoder_class.allowed_points)
 
-    def takes(self, name: str) -> bool:
-        """Whether the option `name` has any effect with this encoder, basis and training method."""
-        if name in foreign_options(self.encoder or "rff") or (name, self.encoder) == (
-            "sigma",
-            "rp",
-        ):
-            return False
-        if name in ("margin", "jitter"):
-            return self.training == "aware" and (name == "margin" or self.basis == "local")
-        return True
+    def _check_front_end(self) -> None:
+        if self.framing is not None:
+            require_choice("framing", self.framing, ("none", *framings()))
+        given = [flag(name) for name in sorted(_front_end_options()) if getattr(self, name)]
+        if (given or self.front_end_class) and not self.takes("framing"):
+            raise ThermoHDError(f"a front end cannot feed the {self.basis} basis")
+        if given and self.framing == "none":
+            raise ThermoHDError(f"{given[0]} means nothing with --framing none")
+
+    @property
+    def encoder_class(self) -> type[Encoder]:
+        """The class that `encoder` and `basis` select, or the usual one while they are open."""
+        classes = encoder_classes(self.encoder or _DEFAULT_ENCODER)
+        return classes[self.basis or next(iter(classes))]
+
+    @property
+    def front_end_class(self) -> type[FrontEnd] | None:
+        """The class that `framing` selects, if it selects one."""
+        return framings().get(self.framing or "none")
+
+    @property
+    def method(self) -> Method:
+        """The training method that `training` selects."""
+        return METHODS[self.training]
 
     @property
     def projects(self) -> bool:
-        return self.encoder in (None, *ACTIVATIONS)
+        """Whether the encoder is a projection."""
+        return self.takes("basis")
 
-    @property
-    def kind(self) -> str:
-        """The name of the encoder's class in `ENCODERS`."""
-        if self.framing in FRAMINGS:
-            return "framed"
-        return (self.basis or "hadamard") if self.projects else str(self.encoder)
+    def takes(self, name: str) -> bool:
+        """Say whether an option has any effect with this encoder, basis and training method.
+
+        Parameters
+        ----------
+        name
+            The name of the option, as a Python keyword.
+
+        Returns
+        -------
+        bool
+        """
+        of_methods = {name for method in METHODS.values() for name in method.own_options}
+        return not (
+            name in of_methods - set(self.method.own_options)
+            or name in foreign_options(self.encoder or _DEFAULT_ENCODER)
+            or name in self.encoder_class.unused_options(self)
+        )
 
     def structure(self) -> str:
-        """The settled front end, basis and encoder, in a few words."""
-        front = self.frame and f"{self.framing} of {self.frame} x {self.blocks},"
-        return " ".join(str(part) for part in (front, self.basis, self.encoder) if part)
+        """Name the front end, the basis and the encoder in a few words."""
+        front_end = self.front_end_class and self.framing
+        if self.frame:
+            front_end = f"{self.framing} of {self.frame} x {self.blocks},"
+        return " ".join(str(part) for part in (front_end, self.basis, self.encoder) if part)
 
     def describe(self) -> str:
-        scaling = f", {self.scaling} scaling" if self.scaling else ""
-        sigma = f", sigma {self.sigma:.3g}" if self.sigma else ""
-        schooling = {"margin": self.margin, "jitter": self.jitter}
-        rest = "".join(f", {name} {value:g}" for name, value in schooling.items() if value)
-        return f"{self.structure()}, dim {self.dim}{scaling}{sigma}{rest}"
+        """Name the structure and the options that the search chooses, in one line."""
+        parts = [self.structure(), f"dim {self.dim}"]
+        if self.scaling:
+            parts.append(f"{self.scaling} scaling")
+        for name in ("sigma", "margin", "jitter"):
+            if value := getattr(self, name):
+                parts.append(f"{name} {value:.3g}")
+        return ", ".join(parts)
 
     def quantizer(self) -> TQHD:
-        poles = self.bits + 1 if self.poles is None else self.poles
-        return TQHD(bits=self.bits, poles=poles, first_pole=self.first_pole)
+        """Make the quantiser that `bits`, `poles` and `first_pole` describe."""
+        return TQHD.of(self)
 
     def with_defaults(self, shape: tuple[int, ...]) -> Options:
-        """With the encoder and its fixed defaults filled in, for raw samples of `shape`."""
-        encoder = self.encoder or default_encoder(shape)
-        defaults = dict(OWN_OPTIONS[encoder])
-        if encoder == "spatiotemporal" and shape:
-            defaults["length"] = min(max(defaults["length"], self.ngram or 0), shape[0])
-        if "ngram" in defaults:
-            defaults["ngram"] = min(defaults["ngram"], self.length or defaults["length"])
-        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
-        return replace(self, encoder=encoder, **unset)
+        """Fill in the encoder and its defaults, for raw samples of this `shape`."""
+        named = replace(self, encoder=self.encoder or default_encoder(shape))
+        defaults: dict[str, Any] = named.encoder_class.defaults(named, shape)
+        return replace(named, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
 
     def point_choices(self) -> tuple[int, ...]:
-        """The values of P worth trying, in order of preference."""
-        if self.points:
-            return (self.points,)
-        if self.kind == "spatiotemporal":
-            # In a shorter cycle, two n-grams would overlap at both ends.
-            return (8 if (self.ngram or 0) <= 4 else 16,)
-        preferred: dict[str, tuple[int, ...]] = dict.fromkeys(
-            ["hadamard", "framed"], (8, 16, 32, 4)
-        )
-        preferred |= {"local": (8,), "record": (16, 8, 32, 4)}
-        return preferred.get(self.kind, ENCODERS[self.kind].allowed_points)
+        """Return the values of P that are worth trying, in order of preference."""
+        return (self.points,) if self.points else self.encoder_class.point_choices(self)

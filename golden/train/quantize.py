@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thermohd.golden.arrays import Array, blockwise
-from thermohd.golden.encoders.base import Encoder, Tables
-from thermohd.golden.encoders.external import Hypervectors, StoredProjection
-from thermohd.golden.encoders.projection import MAX_SHIFT, PHASES
+from thermohd.golden.encoders.base import Encoder
+from thermohd.golden.encoders.passthrough import Hypervectors
+from thermohd.golden.encoders.projection import PHASES
+from thermohd.golden.encoders.stored import StoredProjection
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.samples import checked_samples, flattened
 from thermohd.golden.inputs.scaling import FULL_SCALE, Scaler
 from thermohd.golden.memory.thermometer import TQHD, typical_deviation
 from thermohd.golden.model.model import Geometry, Label, Model
+from thermohd.golden.options import MAX_SHIFT
 from thermohd.golden.reference import FloatEncoder, similarity
+from thermohd.golden.tables import Tables
 
-from .trainer import CALIBRATION_ROWS
+from .encoded import CALIBRATION_ROWS
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,9 +28,9 @@ class EncoderCircuit(ABC):
         self.design, self.encoder = design, design.geometry.encoder
 
     @classmethod
-    @abstractmethod
     def widths(cls, encoder: Any, most_input_lanes: int) -> Iterator[tuple[int, int]]:
-        """The (`input_lanes`, `steps`) worth trying."""
+        """Yield the pairs of `input_lanes` and `steps` that the planner should try."""
+        yield 1, 1
 
     @property
     def intake_cycles(self) -> int:
@@ -96,7 +96,7 @@ class EncoderBlock(wiring.Component):
     """
 
     def __init__(self, circuit: EncoderCircuit, image: MemoryImage) -> None:
-        self._circuit, self._image, design = circuit, image, image.design
+        self.image, self._circuit, design = image, circuit, circuit.design
         self.tables = encoder_tables(design)
         super().__init__(
             {
@@ -111,7 +111,7 @@ class EncoderBlock(wiring.Component):
 
     def read(self, pipe: Pipeline, name: str, row: Value) -> Value:
         """A row of the table `name`, one stage of `pipe` on."""
-        words, port = self._image.words[name], getattr(self, name)
+        words, port = self.image.words[name], getattr(self, name)
         return self.tables[name].read(pipe.m, name, words, port, row, pipe.advance)
 
     def elaborate(self, platform: object) -> Any:

@@ -1,14 +1,14 @@
 """The Hadamard encoder: banked reads, sign flips and a butterfly."""
 
-from collections.abc import Callable
 from typing import Any
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
 from thermohd.constraints.families import Family
 from thermohd.golden.encoders.hadamard import SIGN_BIT, HadamardProjection
-from thermohd.golden.encoders.prng import field
 from thermohd.golden.inputs.scaling import INPUT_BITS
+from thermohd.golden.prng import field
+from thermohd.rtl.lib.butterfly import butterfly, flipped
 from thermohd.rtl.lib.pipeline import Pipeline, wire
 
 from . import prng
@@ -112,27 +112,3 @@ class HadamardCircuit(ProjectionCircuit):
     ) -> list[Value]:
         values = flipped(pipe, values, coefficients[0], self.wrap)
         return butterfly(pipe, values, self.encoder.points, self.wrap)
-
-
-def flipped(
-    pipe: Pipeline, values: list[Value], signs: Value, wrap: Callable[[Value], Value] = Value.cast
-) -> list[Value]:
-    """Each value, negated where its sign is set, two stages on."""
-    # -x is ~x + 1. In two stages that costs half of what choosing between x and -x does.
-    pipe.tags["signs"] = signs
-    values = pipe.stage((Mux(s, ~x, x) for x, s in zip(values, signs, strict=True)), "inverted")
-    pairs = zip(values, pipe.tags.pop("signs"), strict=True)
-    return pipe.stage((wrap(x + s) for x, s in pairs), "flipped")
-
-
-def butterfly(
-    pipe: Pipeline, values: list[Value], points: int, wrap: Callable[[Value], Value] = Value.cast
-) -> list[Value]:
-    """The Hadamard transform of every `points` values, a stage for each level."""
-    for level in range(points.bit_length() - 1):
-        span = 1 << level
-        mixed = (
-            values[n ^ span] - x if n & span else x + values[n ^ span] for n, x in enumerate(values)
-        )
-        values = pipe.stage(map(wrap, mixed), f"butterfly{level}_")
-    return values

@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Mux, Signal, Value
 
 from thermohd.golden.encoders.hadamard import SIGN_BIT
 from thermohd.golden.encoders.local import LocalProjection
-from thermohd.golden.encoders.prng import field
+from thermohd.golden.prng import field
 from thermohd.rtl.lib.pipeline import Pipeline, lookup, wire
 
 from . import prng

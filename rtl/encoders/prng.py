@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from amaranth import Cat, Const, Value
 
-from thermohd.golden.encoders.prng import ROUND_CONSTANTS, feistel
+from thermohd.golden.prng import ROUND_CONSTANTS, feistel
 from thermohd.rtl.lib.pipeline import Pipeline, wire
 
 _ROUNDS_A_STAGE = 3

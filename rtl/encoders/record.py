@@ -5,8 +5,8 @@ from typing import Any
 from amaranth import Cat, Const, Mux, Value
 
 from thermohd.constraints.families import Family
-from thermohd.golden.encoders.prng import field
 from thermohd.golden.encoders.record import Record
+from thermohd.golden.prng import field
 from thermohd.rtl.lib.pipeline import Pipeline, wire
 
 from . import bipolar, prng

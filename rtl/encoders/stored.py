@@ -3,8 +3,8 @@
 from amaranth import Const, Mux, Value
 
 from thermohd.constraints.families import Family
-from thermohd.golden.encoders.external import StoredProjection
 from thermohd.golden.encoders.projection import PHASE_BITS
+from thermohd.golden.encoders.stored import StoredProjection
 from thermohd.rtl.lib.pipeline import Pipeline
 
 from .base import EncoderBlock

@@ -15,7 +15,7 @@ from thermohd.golden.model.model import COUNTER_BITS, Geometry
 from thermohd.golden.search.sizes import RuledOut
 from thermohd.rtl.core.core import cycles_per_sample, latency_cycles
 from thermohd.rtl.core.learner import lesson_cycles
-from thermohd.rtl.encoders import circuit_class, circuit_of
+from thermohd.rtl.encoders import circuit_of, widths_of
 from thermohd.rtl.spec.design import Design, Extras, Folding
 from thermohd.rtl.spec.memory_image import tables
 from thermohd.rtl.spec.protocol import Command, request
@@ -229,9 +229,7 @@ def plan(geometry: Geometry, board: Board, extras: Extras | None = None) -> Plan
 
 
 def _fastest(geometry: Geometry, board: Board, extras: Extras, spram: str | None) -> Plan:
-    widths = circuit_class(geometry.encoder).widths(
-        geometry.encoder, board.input_bits // INPUT_BITS
-    )
+    widths = widths_of(geometry.encoder, board.input_bits // INPUT_BITS)
     top_clock = FAMILIES[board.family].clocks[0][1] * 1e6
     plans: list[Plan] = []
     best, exhausted = 0.0, set()

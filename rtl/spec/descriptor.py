@@ -1,10 +1,11 @@
-"""A design as a short line of JSON, which a board gives to a host that asks what it holds."""
+"""The descriptor: a design as one short line of JSON, which a board gives to a host that asks."""
 
 import json
-from dataclasses import astuple, fields
+from collections.abc import Sequence
+from dataclasses import Field, astuple, fields
 from typing import Any
 
-from thermohd.golden.encoders import ENCODERS
+from thermohd.golden.encoders import encoder_from, setting_fields
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model.model import Geometry
 from thermohd.golden.model.sensor import Sensor
@@ -12,10 +13,11 @@ from thermohd.golden.model.sensor import Sensor
 from .design import Design, Extras, Folding
 from .protocol import VERSION
 
-#: The room for it.
+#: The number of 32-bit words that the address map reserves for the descriptor.
 WORDS = 32
-#: Each byte takes logic, so these are written as -1, -2 and so on. New ones go at the end.
-_NAMES = (
+#: Each byte of the descriptor takes logic, so these words are written as -1, -2 and so on. Boards
+#: in the field depend on their order. Any other word is written out in full.
+_ABBREVIATED = (
     None, "hadamard", "rff", "block", "replay", "local", "gaussian", "rp", "logic", "distributed",
     "framed", "stored", "record", "ngram", "spatiotemporal", "hypervectors", "thermometer",
     "correlated", "classes", "counters", "uart", "spi",
@@ -23,10 +25,11 @@ _NAMES = (
 
 
 def descriptor_of(design: Design, clock_mhz: int) -> str:
+    """Write the descriptor of a design that runs at `clock_mhz`."""
     geometry, extras = design.geometry, design.extras
     parts = [
         VERSION,
-        [geometry.encoder.kind, *astuple(geometry.encoder)],
+        [geometry.encoder.kind, *geometry.encoder.settings().values()],
         geometry.classes,
         geometry.bits,
         astuple(design.folding),
@@ -34,37 +37,39 @@ def descriptor_of(design: Design, clock_mhz: int) -> str:
         extras.learn,
         *(astuple(extras.sensor) if extras.sensor else ()),
     ]
-    return json.dumps(_short(parts), separators=(",", ":"))
+    return json.dumps(_abbreviate(parts), separators=(",", ":"))
 
 
 def parse_descriptor(text: str | bytes) -> tuple[Design, int]:
-    """The design and its clock."""
+    """Return the design and the clock, in MHz, that a descriptor gives."""
     try:
-        version, *parts = _long(json.loads(text))
+        version, *parts = _expand(json.loads(text))
         if version == VERSION:
-            (kind, *encoder), classes, bits, folding, clock_mhz, learn, *sensor = parts
-            geometry = Geometry(_made(ENCODERS[kind], encoder), classes, bits)
+            (kind, *settings), classes, bits, widths, clock_mhz, learn, *sensor = parts
+            encoder = encoder_from(kind, _by_name(setting_fields(kind), settings))
+            folding = Folding(**_by_name(fields(Folding), widths))
             extras = Extras(learn=bool(learn), sensor=Sensor(*sensor) if sensor else None)
-            return Design(geometry, _made(Folding, folding), extras), clock_mhz
+            return Design(Geometry(encoder, classes, bits), folding, extras), clock_mhz
     except LookupError, TypeError, ValueError:
         pass
     raise ThermoHDError("that design is from another release of ThermoHD: build it again")
 
 
-def _made(cls: Any, values: list[Any]) -> Any:
-    pairs = zip(fields(cls), values, strict=True)
-    return cls(**{f.name: bool(value) if f.type is bool else value for f, value in pairs})
+def _by_name(known: Sequence[Field[Any]], values: list[Any]) -> dict[str, Any]:
+    """Pair the values with their fields. The descriptor writes a boolean as 0 or 1."""
+    pairs = zip(known, values, strict=True)
+    return {field.name: bool(value) if field.type is bool else value for field, value in pairs}
 
 
-def _short(value: Any) -> Any:
+def _abbreviate(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return list(map(_short, value))
+        return list(map(_abbreviate, value))
     if isinstance(value, int):
         return int(value)
-    return -1 - _NAMES.index(value) if value in _NAMES else value
+    return -1 - _ABBREVIATED.index(value) if value in _ABBREVIATED else value
 
 
-def _long(value: Any) -> Any:
+def _expand(value: Any) -> Any:
     if isinstance(value, list):
-        return list(map(_long, value))
-    return value if isinstance(value, str) or value >= 0 else _NAMES[-1 - value]
+        return list(map(_expand, value))
+    return value if isinstance(value, str) or value >= 0 else _ABBREVIATED[-1 - value]

@@ -8,16 +8,12 @@ from itertools import count
 import numpy as np
 
 from thermohd.golden.arrays import Array
-from thermohd.golden.encoders.external import StoredProjection
-from thermohd.golden.encoders.framed import GAIN_BITS, LOG_BITS, Framed
-from thermohd.golden.encoders.prng import key_of
-from thermohd.golden.encoders.projection import PHASE_BITS
-from thermohd.golden.encoders.record import Record
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.scaling import EXPONENT_BITS, MANTISSA_BITS, SENSOR_BITS
 from thermohd.golden.model.model import COUNTER_BITS, Label, Model
 from thermohd.golden.model.online import Rule, state_of, with_state
 from thermohd.golden.model.sensor import channel_scales
+from thermohd.golden.prng import key_of
 from thermohd.rtl.vendor.ram import SPRAM_BITS
 
 from .design import Design
@@ -25,10 +21,7 @@ from .registers import WORD_BITS, Register
 from .table import Table
 
 CHANNELS = 0x04_0000
-SCALES = 0x08_0000
-SWITCHES = 0x10_0000
-PHASES = 0x20_0000
-WEIGHTS = 0x40_0000
+ENCODER_TABLES = 0x08_0000
 CLASSES = 0x80_0000
 COUNTERS = 0xC0_0000
 #: The widths of a channel's offset, mantissa and exponent, from the low end of its word.
@@ -36,16 +29,13 @@ CHANNEL_FIELDS = (SENSOR_BITS, MANTISSA_BITS, EXPONENT_BITS)
 
 
 def encoder_tables(design: Design) -> dict[str, Table]:
+    """Return the loadable memories of the encoder and its front end."""
     found = {}
-    encoder, beats, lanes = design.geometry.encoder, design.encoder_beats, design.encoder_lanes
-    if isinstance(encoder, Framed):
-        found["scales"] = Table(SCALES, encoder.energies, LOG_BITS + GAIN_BITS)
-    if isinstance(encoder, Record):
-        found["switches"] = Table(SWITCHES, beats, lanes * encoder.level_bits)
-    if isinstance(encoder, StoredProjection):
-        found["weights"] = Table(WEIGHTS, beats * encoder.features, lanes * encoder.weight_bits)
-        if encoder.activation == "rff":
-            found["phases"] = Table(PHASES, beats, lanes * PHASE_BITS)
+    for name, table in design.geometry.encoder.chip_tables.items():
+        beats, lanes = (
+            (design.encoder_beats, design.encoder_lanes) if table.per_dimension else (1, 1)
+        )
+        found[name] = Table(ENCODER_TABLES << table.region, beats * table.rows, lanes * table.bits)
     return found
 
 
@@ -212,18 +202,12 @@ def _table_bits(model: Model, design: Design) -> dict[str, Array]:
     bits["classes"] = np.pad(rows, ((0, 0), (0, -design.row_bits % SPRAM_BITS * design.paced)))
     if design.extras.sensor:
         bits["channels"] = _fields(channel_scales(model), CHANNEL_FIELDS)
-    encoder, lanes = geometry.encoder, design.encoder_lanes
-    if isinstance(encoder, Record):
-        # The circuit saturates an input at all ones, which is then never exceeded.
-        switches = encoder.switches(model.seed)
-        switches[switches == encoder.levels - 1] = 0xFF
-        bits["switches"] = _bits(switches[None], lanes, encoder.level_bits)
-    if isinstance(encoder, Framed):
-        scales = model.tables["centres"], model.tables["gains"]
-        bits["scales"] = _fields(scales, (LOG_BITS, GAIN_BITS))
-    if isinstance(encoder, StoredProjection):
-        bits["weights"] = _bits(model.tables["weights"], lanes, encoder.weight_bits)
-        bits["phases"] = _bits(model.tables["phases"][None], lanes, PHASE_BITS)
+    contents = geometry.encoder.chip_contents(model.basis)
+    for name, table in geometry.encoder.chip_tables.items():
+        if table.per_dimension:
+            bits[name] = _bits(contents[name], design.encoder_lanes, table.bits)
+        else:
+            bits[name] = _fields((contents[name],), (table.bits,))
     return bits
 
 

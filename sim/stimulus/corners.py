@@ -6,8 +6,9 @@ import numpy as np
 
 from thermohd.golden.arrays import Array
 from thermohd.golden.inputs.scaling import FULL_SCALE
-from thermohd.golden.model.model import MAX_SEED, Model
+from thermohd.golden.model.model import Model
 from thermohd.golden.model.online import Rule
+from thermohd.golden.options import MAX_SEED
 
 
 def full_scale(model: Model) -> Array:

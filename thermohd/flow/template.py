@@ -42,7 +42,7 @@ class Template:
         if (settled := model.training.get("options")) is None:
             raise ThermoHDError("--like needs a model that train or tune made")
         fixed = {name: settled[name] for name in _STRUCTURAL if settled.get(name) is not None}
-        fixed |= {"shift": shift} if (shift := getattr(encoder, "shift", None)) is not None else {}
+        fixed |= {"shift": shift} if (shift := encoder.settings().get("shift")) is not None else {}
         fixed |= {"scaling": "sensor"} if settled.get("scaling") == "sensor" else {}
         for name, value in fixed.items():
             if given.get(name) not in (None, value):

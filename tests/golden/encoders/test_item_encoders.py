@@ -7,9 +7,9 @@ import thermohd
 from tests.cases import inputs_for, random_design_of, real_data
 from thermohd import ThermoHDError
 from thermohd.golden.encoders.ngram import Ngram
-from thermohd.golden.encoders.prng import field, key_of, words
 from thermohd.golden.encoders.record import Record
 from thermohd.golden.encoders.spatiotemporal import Spatiotemporal
+from thermohd.golden.prng import field, key_of, words
 
 
 def signs(word, count):

@@ -13,7 +13,7 @@ def test_rounds_half_to_even_and_saturates():
 def test_scalings(rng):
     x = rng.normal([5, -300, 0.1], [1, 20, 0], (1000, 3))
     each, shared = (
-        Scaler.identity(3).standardizing(x, kind).scale(x) for kind in ("feature", "shared")
+        Scaler.identity(3).fit_standard(x, kind).scale(x) for kind in ("feature", "shared")
     )
     np.testing.assert_allclose(each.std(axis=0), [1, 1, 0])
     np.testing.assert_allclose(shared.var(axis=0).mean(), 1)
@@ -22,19 +22,19 @@ def test_scalings(rng):
 
 def test_a_feature_that_was_constant_has_no_effect():
     x = np.column_stack([np.full(7, 0.1), np.arange(7)])
-    assert Scaler.identity(2).standardizing(x, "feature").quantize(
+    assert Scaler.identity(2).fit_standard(x, "feature").quantize(
         np.array([[99.0, 3]])
     ).tolist() == [[0, 0]]
 
 
 def test_a_missing_value_is_the_mean_or_the_middle_level():
     x = np.array([[1, np.nan], [np.nan, np.nan], [3, np.nan]])
-    assert Scaler.identity(2).standardizing(x, "feature").scale(x).tolist() == [
+    assert Scaler.identity(2).fit_standard(x, "feature").scale(x).tolist() == [
         [-1, 0],
         [0, 0],
         [1, 0],
     ]
-    levels = Scaler.identity(1).spanning(np.ones(1), np.full(1, 3), 11)
+    levels = Scaler.identity(1).fit_range(np.ones(1), np.full(1, 3), 11)
     assert levels.quantize(x[:, :1], (0, 10)).ravel().tolist() == [0, 5, 10]
 
 
@@ -44,4 +44,4 @@ def test_only_heavy_tails_are_compressed(rng):
     x = np.column_stack([rng.normal(size=5000), rng.laplace(size=5000), sparse, spiky])
     scaler = Scaler.fit_tail_compression(x)
     assert (scaler.knee > 0).tolist() == [False, False, False, True]
-    assert scaler.standardizing(x, "feature").scale(x)[:-1, 3].std() > 0.9
+    assert scaler.fit_standard(x, "feature").scale(x)[:-1, 3].std() > 0.9

@@ -9,7 +9,7 @@ from thermohd.golden.reference import FloatEncoder, bundle
 from thermohd.golden.search import greedy
 from thermohd.golden.search.sizes import Sizes
 from thermohd.golden.search.validation import SKIM, Validation
-from thermohd.golden.train import trainer
+from thermohd.golden.train import encoded
 from thermohd.golden.train.augment import Jittered
 
 FIXED = {"dim": 1024, "sigma": 1.0, "scaling": "shared"}
@@ -45,7 +45,7 @@ def test_the_float_reference_is_the_papers_model_on_the_chips_basis(digits, basi
 
 def test_recomputing_encodings_gives_the_same_model(digits, monkeypatch):
     kept = thermohd.train(digits, epochs=2, **FIXED).model
-    monkeypatch.setattr(trainer, "_KEEP_BYTES", 0)
+    monkeypatch.setattr(encoded, "_KEEP_BYTES", 0)
     recomputed = thermohd.train(digits, epochs=2, **FIXED).model
     np.testing.assert_array_equal(kept.class_levels, recomputed.class_levels)
 

@@ -12,8 +12,8 @@ from PIL import Image, ImageOps
 
 from thermohd.data.dataset import Dataset, Samples, listing
 from thermohd.golden.arrays import Array
-from thermohd.golden.encoders.base import MAX_STREAMED
 from thermohd.golden.errors import ThermoHDError
+from thermohd.golden.frontends.base import MAX_STREAMED
 from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.progress import track
 from thermohd.readers.data_file import IMAGE_FORMATS, DataFile

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 
-from thermohd.golden.encoders.prng import ROUND_CONSTANTS, feistel, field, key_of, words
+from thermohd.golden.prng import ROUND_CONSTANTS, feistel, field, key_of, words
 
 
 def test_round_reproduces_the_published_simon32_64_vector():

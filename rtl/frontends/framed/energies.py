@@ -3,8 +3,8 @@
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib.memory import Memory
 
-from thermohd.golden.encoders.framed import Framed, flips
-from thermohd.rtl.encoders.hadamard import butterfly, flipped
+from thermohd.golden.frontends.framed import Framed, flips
+from thermohd.rtl.lib.butterfly import butterfly, flipped
 from thermohd.rtl.lib.pipeline import Pipeline, counter, lookup, ram_attributes, register, wire
 from thermohd.rtl.vendor.ram_cost import RamCost
 
@@ -15,7 +15,7 @@ class Energies:
     def __init__(self, framed: Framed, lanes: int, style: str) -> None:
         self._framed, self._lanes = framed, lanes
         self._beats = framed.frame // lanes
-        self.ram = RamCost(1, framed.energies // lanes, lanes * framed.energy_bits, style)
+        self.ram = RamCost(1, framed.outputs // lanes, lanes * framed.energy_bits, style)
         transform = 2 * (framed.blocks > 1) + framed.frame.bit_length() - 1 + self._beats - 1
         #: From a sample's last beat to `done`.
         self.latency = transform + 3

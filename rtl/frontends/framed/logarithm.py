@@ -2,7 +2,7 @@
 
 from amaranth import Cat, Const, Mux, Value
 
-from thermohd.golden.encoders.framed import (
+from thermohd.golden.frontends.framed import (
     GAIN_BITS,
     GAIN_FRACTION_BITS,
     LOG_BITS,

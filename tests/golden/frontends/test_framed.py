@@ -9,8 +9,8 @@ import thermohd
 from examples.bearings import vibration
 from tests.cases import real_data
 from thermohd import ThermoHDError
-from thermohd.golden.encoders.framed import Framed, flips, log2
 from thermohd.golden.encoders.local import LocalProjection
+from thermohd.golden.frontends.framed import Framed, flips, log2
 
 
 def test_the_logarithm_by_hand():
@@ -23,9 +23,7 @@ def test_the_logarithm_by_hand():
     [((75, 2), False, 32, 3), ((3, 140), True, 64, 1), ((19, 27, 3), False, 64, 2)],
 )
 def test_energies_follow_their_definition(rng, shape, transposed, frame, blocks):
-    framed = Framed.of(
-        shape=shape, transposed=transposed, frame=frame, blocks=blocks, dim=8, points=4
-    )
+    framed = Framed.of(shape=shape, transposed=transposed, frame=frame, blocks=blocks)
     x = rng.integers(-128, 128, shape)
     expected = []
     for channel in np.moveaxis(x, 0 if transposed else -1, 0):
@@ -37,7 +35,7 @@ def test_energies_follow_their_definition(rng, shape, transposed, frame, blocks)
         for signs in np.where(flips(frame, blocks), -1, 1):
             expected += np.abs(signs * frames @ hadamard(frame)).sum(axis=0).tolist()
     logs = [32 * (e.bit_length() - 2) + (e << 5 >> e.bit_length() - 1) for e in expected]
-    assert framed.logarithms(framed.arrange(x[None]).astype(np.int8))[0].tolist() == logs
+    assert framed.measure(framed.arrange(x[None]).astype(np.int8))[0].tolist() == logs
 
 
 @pytest.mark.parametrize("points", [4, 8, 16])
@@ -87,7 +85,7 @@ def test_mnist_gets_the_local_basis():
         (50, {"basis": "local"}, "--width"),
         (50, {"basis": "local", "width": 8}, "whole rows"),
         (20, {"framing": "frames"}, "no whole frame"),
-        (64, {"framing": "frames", "basis": "gaussian"}, "feeds the hadamard basis"),
+        (64, {"framing": "frames", "basis": "local"}, "cannot feed the local basis"),
         (90_000, {"framing": "none"}, "from 1 to 65536"),
     ],
 )

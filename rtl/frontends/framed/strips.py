@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream
 from amaranth.lib.memory import Memory
 
-from thermohd.golden.encoders.framed import ROW, Framed
+from thermohd.golden.frontends.framed import ROW, Framed
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.lib.pipeline import Pipeline, counter, ram_attributes
 from thermohd.rtl.lib.reframer import reframed

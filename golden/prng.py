@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from thermohd.golden.arrays import Array
+from .arrays import Array
 
 # The first 16 fraction bits of the square roots of the first nine primes.
 ROUND_CONSTANTS = (0x6A09, 0xBB67, 0x3C6E, 0xA54F, 0x510E, 0x9B05, 0x1F83, 0x5BE0, 0xCBBB)

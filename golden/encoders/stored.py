@@ -8,39 +8,13 @@ import numpy as np
 from thermohd.golden.arrays import Array, exact_float
 from thermohd.golden.errors import ThermoHDError, require_range
 from thermohd.golden.inputs.scaling import FULL_SCALE
+from thermohd.golden.tables import ChipTable, Tables, TableSpec
 
-from .base import MAX_WEIGHTS, Encoder, Tables, TableSpec
-from .projection import PHASES, Projection
+from .base import MAX_WEIGHTS
+from .projection import PHASE_BITS, PHASES, Projection
 
 #: A quarter of the generated bases' limit, which keeps the model file within its own.
 MAX_STORED = MAX_WEIGHTS // 4
-
-
-@dataclass(frozen=True, kw_only=True)
-class Hypervectors(Encoder):
-    """No encoding at all: a sample is already a hypervector."""
-
-    kind = "hypervectors"
-    allowed_points = (1,)
-    trained_elsewhere = True
-    exact = False
-
-    points: int = 1
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_range("the number of features", self.features, self.dim, self.dim)
-
-    @property
-    def bound(self) -> int:
-        return FULL_SCALE
-
-    @property
-    def value_bits(self) -> int:
-        return FULL_SCALE.bit_length()
-
-    def encode(self, x: Array, _: object, /) -> Array:
-        return x
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +23,6 @@ class StoredProjection(Projection):
 
     kind = "stored"
     allowed_points = (1,)
-    trained_elsewhere = True
 
     points: int = 1
     weight_bits: int = 8
@@ -83,6 +56,17 @@ class StoredProjection(Projection):
             "weights": TableSpec((self.features, self.dim), "i1", -most, most),
             "phases": TableSpec((self.dim,), "u1", 0, PHASES - 1),
         }
+
+    @property
+    def chip_tables(self) -> dict[str, ChipTable]:
+        weights = ChipTable(region=3, rows=self.features, bits=self.weight_bits, per_dimension=True)
+        if self.activation == "rp":
+            return {"weights": weights}
+        phases = ChipTable(region=2, rows=1, bits=PHASE_BITS, per_dimension=True)
+        return {"weights": weights, "phases": phases}
+
+    def chip_contents(self, tables: Tables, /) -> dict[str, Array]:
+        return {"weights": tables.arrays["weights"], "phases": tables.arrays["phases"][None]}
 
     def project(self, x: Array, tables: Tables, /) -> Array:
         sums: Array = (x @ _floats(tables, self.bound)).astype(np.int64)

@@ -1,0 +1,31 @@
+"""Sign flips and the Hadamard butterfly, as pipeline stages."""
+
+from collections.abc import Callable
+
+from amaranth import Mux, Value
+
+from .pipeline import Pipeline
+
+
+def flipped(
+    pipe: Pipeline, values: list[Value], signs: Value, wrap: Callable[[Value], Value] = Value.cast
+) -> list[Value]:
+    """Each value, negated where its sign is set, two stages on."""
+    # -x is ~x + 1. In two stages that costs half of what choosing between x and -x does.
+    pipe.tags["signs"] = signs
+    values = pipe.stage((Mux(s, ~x, x) for x, s in zip(values, signs, strict=True)), "inverted")
+    pairs = zip(values, pipe.tags.pop("signs"), strict=True)
+    return pipe.stage((wrap(x + s) for x, s in pairs), "flipped")
+
+
+def butterfly(
+    pipe: Pipeline, values: list[Value], points: int, wrap: Callable[[Value], Value] = Value.cast
+) -> list[Value]:
+    """The Hadamard transform of every `points` values, a stage for each level."""
+    for level in range(points.bit_length() - 1):
+        span = 1 << level
+        mixed = (
+            values[n ^ span] - x if n & span else x + values[n ^ span] for n, x in enumerate(values)
+        )
+        values = pipe.stage(map(wrap, mixed), f"butterfly{level}_")
+    return values
