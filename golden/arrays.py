@@ -1,4 +1,4 @@
-"""Array types, and the blocking that keeps intermediate arrays small."""
+"""The array type, and working in blocks of rows so that intermediate arrays stay small."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,19 +14,19 @@ _STRIP = 32
 
 
 def exact_float(bound: int) -> type[np.floating[Any]]:
-    """A floating type that holds every whole number up to `bound`, so that BLAS can sum them."""
+    """Return a float type that holds every integer up to `bound`, so that BLAS sums exactly."""
     return np.float32 if bound <= 1 << 24 else np.float64
 
 
 def factorized(values: Array) -> tuple[Array, Array]:
-    """The distinct values in order, and each value's place among them in a narrow type."""
+    """Return the sorted distinct values, and each value's index among them in a narrow type."""
     distinct = np.unique(values)
     places = np.searchsorted(distinct, values)
     return distinct, places.astype(np.int16 if len(distinct) < 1 << 15 else np.int64)
 
 
 def transposed(x: Array) -> Array:
-    """`x.T`, contiguous. Copying it in strips keeps the strided side in the cache."""
+    """Return a contiguous `x.T`. It is copied in strips, which keeps both sides in the cache."""
     if x.T.flags.c_contiguous:
         return x.T
     result = np.empty(x.shape[::-1], x.dtype)
@@ -36,16 +36,20 @@ def transposed(x: Array) -> Array:
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:
-    """Slices over `rows` rows of `width` elements.
+    """Yield slices that cover `rows` rows of `width` elements each.
 
-    A block stays in cache where it can, and is otherwise long enough for vector instructions.
+    A block is small enough to stay in the cache if the rows are narrow, and otherwise has enough
+    rows for vector instructions.
     """
     size = max(_BLOCK_ELEMENTS // width, min(64, _LARGEST_BLOCK // width), 1)
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def blockwise(function: Callable[[Array], Array], x: Array, width: int) -> Array:
-    """`function(x)` for a function of independent rows, a block at a time."""
+    """Return `function(x)`, computed a block of rows at a time.
+
+    The rows must be independent. `width` is the number of elements that `function` needs for each.
+    """
     empty = function(x[:0])
     result = np.empty((len(x), *empty.shape[1:]), empty.dtype)
     for block in blocks(len(x), width):

@@ -6,11 +6,15 @@ from .arrays import Array
 
 
 def hadamard_matrix(points: int) -> Array:
+    """Return the Hadamard matrix of this size, in Sylvester's order."""
     return np.asarray(butterfly(np.eye(points, dtype=np.int8)[None])[0])
 
 
 def butterfly(values: Array) -> Array:
-    """The Sylvester-ordered Hadamard transform along the middle axis of (steps, P, n)."""
+    """Return the Hadamard transform along the middle axis of (steps, P, n) `values`.
+
+    The array `values` is overwritten.
+    """
     steps, points, n = values.shape
     spare = np.empty_like(values)
     for stage in range(points.bit_length() - 1):

@@ -1,10 +1,20 @@
-"""The error that stands for a problem the user can put right."""
+"""The error for a problem that the user can put right, and the checks that raise it."""
 
 from collections.abc import Collection
 
 
 class ThermoHDError(ValueError):
-    """Bad input, an impossible setting or a missing tool. The message says what to change."""
+    """Bad input, an impossible setting or a missing tool. The message says what to change.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> try:
+    ...     thermohd.Options(dim=0)
+    ... except thermohd.ThermoHDError as error:
+    ...     print(error)
+    dim must be a whole number from 1 to 65536, not 0
+    """
 
 
 def require_range(name: str, value: int, low: int, high: int) -> None:

@@ -13,14 +13,17 @@ _RETRAIN_BLOCK = 64
 
 
 class Rows(Protocol):
-    """An array of hypervectors, or something that makes the rows asked for."""
+    """An array of hypervectors, or an object that computes the rows that are asked for."""
 
     def __getitem__(self, rows: Array, /) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
 class FloatEncoder:
-    """Random projection (Eq. 2) by `basis`, (J, D); with `offsets`, Fourier features (Eq. 3)."""
+    """A random projection by `basis`, (J, D), as in Eq. 2.
+
+    With `offsets`, it gives the random Fourier features of Eq. 3.
+    """
 
     basis: Array
     offsets: Array | None = None
@@ -29,14 +32,14 @@ class FloatEncoder:
     def gaussian(
         cls, features: int, dim: int, *, sigma: float, activation: str = "rff", seed: int = 0
     ) -> FloatEncoder:
-        """The paper's draw: a normal basis of deviation `sigma`, offsets uniform over a turn."""
+        """Draw the paper's encoder: a normal basis of deviation `sigma`, and uniform offsets."""
         rng = np.random.default_rng(seed)
         basis = sigma * rng.standard_normal((features, dim), np.float32)
         offsets = rng.uniform(0, 2 * np.pi, dim).astype(np.float32)
         return cls(basis, offsets if activation == "rff" else None)
 
     def encode(self, x: Array) -> Array:
-        """Hypervectors, (n, D), of samples, (n, J)."""
+        """Return the hypervectors, (n, D), of the samples `x`, (n, J)."""
         projections = x.astype(self.basis.dtype) @ self.basis
         return np.asarray(
             projections if self.offsets is None else np.cos(projections + self.offsets)
@@ -44,7 +47,10 @@ class FloatEncoder:
 
 
 def bundle(hypervectors: Rows, y: Array, classes: int, rows: Array | None = None) -> Array:
-    """Class vectors, (L, D): the sum of each class's hypervectors (Eq. 4), among `rows`."""
+    """Return the class vectors, (L, D): the sum of each class's hypervectors (Eq. 4).
+
+    If `rows` is given, only those samples are summed.
+    """
     rows = np.arange(len(y)) if rows is None else rows
     sums = np.zeros((classes, hypervectors[rows[:1]].shape[1]))
     for block in blocks(len(rows), sums.shape[1]):
@@ -54,16 +60,17 @@ def bundle(hypervectors: Rows, y: Array, classes: int, rows: Array | None = None
 
 
 def similarity(hypervectors: Array, class_vectors: Array) -> Array:
-    """Cosine similarities, (n, L) (Eq. 5). The prediction is the largest (Eq. 6)."""
+    """Return the cosine similarities, (n, L), of Eq. 5. The largest is the prediction (Eq. 6)."""
     return np.asarray(normalize(hypervectors) @ normalize(class_vectors).T)
 
 
 def retrain(
     class_vectors: Array, hypervectors: Rows, y: Array, *, epochs: int, order: Array | None = None
 ) -> tuple[Array, int]:
-    """Perceptron retraining (Eq. 7 and 8), one sample at a time in `order`.
+    """Apply perceptron retraining (Eq. 7 and 8), to one sample at a time in this `order`.
 
-    Returns new class vectors and the number of corrections. Stops after an epoch with no mistake.
+    Return the new class vectors and the number of corrections. It stops early after an epoch with
+    no mistake.
     """
     vectors = np.array(class_vectors, np.float64)
     order = np.arange(len(y)) if order is None else order
@@ -96,7 +103,7 @@ def _correct(vectors: Array, queries: Array, y: Array) -> int:
 def operations(
     features: int, dim: int, classes: int, samples: int, corrections: int
 ) -> dict[str, int]:
-    """The paper's counts for a dense basis: Eq. 11 for one query, Eq. 14 and Eq. 15."""
+    """Count the paper's operations for a dense basis: Eq. 11 for one query, Eq. 14 and 15."""
     return {
         "inference_operations": dim * (features + classes),
         "training_operations": samples * dim * (features + 1),

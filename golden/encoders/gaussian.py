@@ -17,7 +17,7 @@ from .base import MAX_WEIGHTS
 from .projection import RandomProjection
 
 WEIGHT_BITS = 5
-#: The 32 equally likely quantiles of a normal distribution of deviation 7; -15 to 15.
+#: The 32 equally likely quantiles of a normal distribution of deviation 7, from -15 to 15.
 WEIGHTS = np.array([round(NormalDist(0, 7).inv_cdf((k + 0.5) / 32)) for k in range(32)], np.int8)
 #: With this few features, the Hadamard basis has few directions and the dense one is cheap.
 _FEW_FEATURES = 16
@@ -25,7 +25,10 @@ _FEW_FEATURES = 16
 
 @dataclass(frozen=True, kw_only=True)
 class GaussianProjection(RandomProjection):
-    """Byte p of the word for (step, feature) picks the weight of dimension 4 step + p."""
+    """A dense projection whose weights are drawn from `WEIGHTS`.
+
+    Byte p of the generator's word for (step, feature) picks the weight of dimension 4 x step + p.
+    """
 
     kind = "gaussian"
     allowed_points = (4,)
@@ -65,6 +68,7 @@ class GaussianProjection(RandomProjection):
 
 @lru_cache(maxsize=1)
 def _weights(projection: GaussianProjection, seed: int) -> Array:
+    """Return the weights, (features, dim), as floats in which BLAS sums them exactly."""
     dtype = exact_float(projection.bound)
     weights = np.empty((projection.features, projection.steps * projection.points), dtype)
     features = np.arange(projection.features)[:, None]

@@ -1,4 +1,4 @@
-"""The Hadamard basis: P dimensions for P log P additions."""
+"""The Hadamard basis, which makes P dimensions with only P log P additions."""
 
 import math
 from dataclasses import dataclass
@@ -21,13 +21,15 @@ SIGN_BIT = 31
 
 @dataclass(frozen=True, kw_only=True)
 class HadamardProjection(RandomProjection):
-    """Feature j lives at address j // P of bank j % P; addresses past the last feature hold 0.
+    """A sparse projection by a P-point butterfly, over features picked from P banks.
 
-    A read takes one feature from each bank, flips signs and applies a P-point butterfly. Reads
-    are numbered through the whole sample and fall into sweeps of `depth` reads. In a sweep each
-    bank counts up through all its addresses from a pseudo-random start, so every feature is read
-    equally often. Signs change with each sweep, unless several reads add into a dimension: a step
-    can then meet a feature in two sweeps, and the two must not cancel.
+    Feature j is at address j // P of bank j % P, and addresses past the last feature hold 0. A
+    *read* takes one feature from each bank, flips some signs, and applies the butterfly.
+
+    Reads are numbered through the whole sample, and fall into *sweeps* of `depth` reads. In a
+    sweep, each bank counts through all its addresses from a pseudo-random start, so every feature
+    is read equally often. The signs change with each sweep, unless several reads add up to one
+    dimension: a step can then meet a feature in two sweeps, and the two must not cancel.
     """
 
     kind = "hadamard"
@@ -39,12 +41,12 @@ class HadamardProjection(RandomProjection):
 
     @property
     def depth(self) -> int:
-        """Addresses in a bank."""
+        """The number of addresses in a bank."""
         return math.ceil(self.features / self.points)
 
     @property
     def offset_bits(self) -> int:
-        """Width of a sweep's start address: the most that always stays below `depth`."""
+        """The width of a sweep's start address: the most bits that always stay below `depth`."""
         return self.depth.bit_length() - 1
 
     @property
@@ -85,7 +87,7 @@ class HadamardProjection(RandomProjection):
         return matrix.reshape(len(matrix), -1)[: self.features, :dim]
 
     def schedule(self, seed: int) -> tuple[Array, Array]:
-        """The feature and the sign for each (step, read, bank)."""
+        """Return the feature that is read and its sign, for each (step, read, bank)."""
         count = np.arange(self.steps * self.reads).reshape(self.steps, -1)
         sweep, place = np.divmod(count, self.depth)
         word = words(key := key_of(seed), 0, sweep)
@@ -95,14 +97,16 @@ class HadamardProjection(RandomProjection):
         return address * self.points + np.arange(self.points), signs
 
     def fields(self, word: Array) -> Array:
-        """Each bank's, along a new last axis."""
+        """Derive each bank's own word from a word of the generator, along a new last axis."""
         return np.stack([field(word, bank) for bank in range(self.points)], -1).astype(np.int64)
 
     @staticmethod
     def signs(fields: Array) -> Array:
+        """Return the sign, +1 or -1, that each bank's word gives."""
         return (1 - 2 * (fields >> SIGN_BIT)).astype(np.int8)
 
 
 @lru_cache(maxsize=4)
 def _schedule(projection: HadamardProjection, seed: int) -> tuple[Array, Array]:
+    """Cache `projection.schedule(seed)`, which every block of samples needs."""
     return projection.schedule(seed)

@@ -1,4 +1,4 @@
-"""The Hadamard basis for aligned images: each step reads one neighbourhood."""
+"""The Hadamard basis for aligned images, in which each step reads one neighbourhood."""
 
 import math
 from dataclasses import dataclass
@@ -19,10 +19,11 @@ _MOST_ROWS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class LocalProjection(HadamardProjection):
-    """The features are rows of `width` values, and a neighbourhood is P of those by `height` rows.
+    """A Hadamard projection of neighbourhoods that are P values wide and `height` rows high.
 
-    Step s has its corner at feature s x `hop` % `corners`. Each bank gives its one feature in a
-    pseudo-random row of the neighbourhood, which may run over the end of a row into the next.
+    The features are the image's rows of `width` values. Step s has its top left corner at feature s
+    x `hop` % `corners`. Each bank gives its one feature in a pseudo-random row of the
+    neighbourhood. A neighbourhood may run over the end of one row into the next.
     """
 
     kind = "local"
@@ -32,7 +33,7 @@ class LocalProjection(HadamardProjection):
 
     @classmethod
     def unused_options(cls, options: OptionValues) -> set[str]:
-        """It needs whole images: those can be moved by `jitter`, and no front end gives them."""
+        """Allow `jitter` and rule out a front end, since this basis reads whole images."""
         return super().unused_options(options) - {"jitter"} | {"framing"}
 
     @classmethod
@@ -57,15 +58,21 @@ class LocalProjection(HadamardProjection):
 
     @property
     def height(self) -> int:
+        """The number of rows in a neighbourhood, which is a power of two."""
         return min(_MOST_ROWS, self.points, 1 << (self.features // self.width).bit_length() - 1)
 
     @property
     def corners(self) -> int:
+        """The number of features at which a whole neighbourhood can start."""
         return self.features - (self.height - 1) * self.width - self.points + 1
 
     @property
     def hop(self) -> int:
-        """Near the golden section, so that any run of steps spreads evenly, and visiting all."""
+        """The distance between the corners of successive steps.
+
+        It is near the golden section, so that any run of steps spreads evenly over the image. It
+        shares no factor with `corners`, so that the steps visit every corner.
+        """
         hops = range(round(GOLDEN_SECTION * self.corners), 2 * self.corners + 1)
         return next(hop for hop in hops if math.gcd(hop, self.corners) == 1)
 

@@ -19,10 +19,10 @@ from .base import Encoder
 
 @dataclass(frozen=True, kw_only=True)
 class Ngram(Encoder):
-    """A sample is `features` bytes of UTF-8, and a symbol is a byte.
+    """An encoder whose sample is `features` bytes of UTF-8, each of which is one symbol.
 
-    Bit p of the word for (step, symbol) is set where the symbol's vector is -1 in dimension
-    32 step + p. The permutation rotates each step's 32 dimensions by one place.
+    Bit p of the generator's word for (step, symbol) is set where the symbol's vector is -1 in
+    dimension 32 x step + p. The permutation rotates each step's 32 dimensions by one place.
     """
 
     kind = "ngram"
@@ -54,11 +54,11 @@ class Ngram(Encoder):
 
     @property
     def bound(self) -> int:
-        """The n-grams in a sample."""
+        """The number of n-grams in a sample."""
         return self.features - self.ngram + 1
 
     def arrange(self, x: Array) -> Array:
-        """Each line with its spaces collapsed, and cut or repeated to the sample's length."""
+        """Collapse each line's spaces, and cut or repeat it to the length of a sample."""
         if not is_text(x):
             raise ThermoHDError("the ngram encoder reads text, but the data is numbers")
         length, symbols = self.features, bytearray()
@@ -70,7 +70,7 @@ class Ngram(Encoder):
         return np.frombuffer(symbols, np.int8).reshape(len(x), length)
 
     def encode(self, x: Array, seed: int, /) -> Array:
-        tables, grams = _tables(self, seed), self.bound
+        tables, grams = _symbol_vectors(self, seed), self.bound
 
         def total(block: Array) -> Array:
             symbols = block.T.astype(np.uint8).astype(np.intp)
@@ -79,7 +79,7 @@ class Ngram(Encoder):
                 products ^= tables[place].take(symbols[place : place + grams], axis=0)
             # The doubling may wrap on the way, but the result fits.
             ones = np.zeros((len(block), self.dim), self.dtype)
-            for plane in reversed(_count(products)):
+            for plane in reversed(_count_ones(products)):
                 ones += ones
                 ones += np.unpackbits(plane.view(np.uint8), 1, self.dim, "little").view(np.int8)
             return np.asarray(grams - ones - ones)
@@ -88,16 +88,16 @@ class Ngram(Encoder):
 
 
 @lru_cache(maxsize=1)
-def _tables(encoder: Ngram, seed: int) -> Array:
-    """Every symbol's packed vector, permuted for each place in an n-gram: (n, 256, steps)."""
+def _symbol_vectors(encoder: Ngram, seed: int) -> Array:
+    """Return each symbol's packed vector, permuted for each place in an n-gram: (n, 256, steps)."""
     vectors = words(key_of(seed), np.arange(encoder.steps), np.arange(256)[:, None])
     return np.stack([rotate(vectors, n, 32) for n in reversed(range(encoder.ngram))]).astype("<u4")
 
 
-def _count(rows: Array) -> list[Array]:
-    """The ones in each bit position down the first axis, as bit planes, lowest first.
+def _count_ones(rows: Array) -> list[Array]:
+    """Count the ones at each bit position down the first axis, with carry-save adders.
 
-    Carry-save adders do it on packed words. `rows` is overwritten.
+    The counts are returned as packed bit planes, the lowest first. `rows` is overwritten.
     """
     carries = []
     while third := len(rows) // 3:
@@ -111,4 +111,4 @@ def _count(rows: Array) -> list[Array]:
     if len(rows) == 2:
         carries.append(rows[:1] & rows[1:])
         rows = rows[:1] ^ rows[1:]
-    return [rows[0], *(_count(np.concatenate(carries)) if carries else [])]
+    return [rows[0], *(_count_ones(np.concatenate(carries)) if carries else [])]

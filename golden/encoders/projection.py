@@ -1,4 +1,4 @@
-"""What the projection bases share: the phase and the cosine."""
+"""What the projection encoders share: the phase, the cosine, and the bandwidth."""
 
 import math
 from abc import abstractmethod
@@ -23,7 +23,7 @@ PHASES = 1 << PHASE_BITS
 #: dimensions spreads evenly over the turn.
 PHASE_STRIDE = 39
 COSINE_BITS = 6
-#: floor(32 cos) at the middle of each phase step; -32 to 31.
+#: The cosine table: floor(32 cos) at the middle of each phase step, from -32 to 31.
 COSINE = np.array(
     [math.floor(32 * math.cos(math.tau * (phase + 0.5) / PHASES)) for phase in range(PHASES)],
     np.int8,
@@ -32,10 +32,11 @@ COSINE = np.array(
 
 @dataclass(frozen=True, kw_only=True)
 class Projection(Encoder):
-    """An encoder whose every step adds up `reads` weighted reads of the sample.
+    """An encoder in which each dimension is a weighted sum of the features.
 
-    With the `rp` activation a dimension is the projection itself. With `rff` it is the cosine of
-    the projection, less its `shift` low bits, plus that dimension's own phase.
+    With the `rp` activation, a dimension is that projection itself. With `rff` (random Fourier
+    features), the projection loses its `shift` low bits, the dimension's own phase is added, and
+    the result is the cosine of that.
     """
 
     exact = False
@@ -51,7 +52,7 @@ class Projection(Encoder):
     @property
     @abstractmethod
     def reads(self) -> int:
-        """Reads of the sample that add into each dimension."""
+        """The number of reads of the sample that add up to one dimension."""
 
     @property
     def value_bits(self) -> int:
@@ -59,18 +60,18 @@ class Projection(Encoder):
 
     @abstractmethod
     def project(self, x: Array, basis: Any, /) -> Array:
-        """Exact projections, (n, dim), of int8 samples, (n, features)."""
+        """Return the exact projections, (n, dim), of int8 samples, (n, features)."""
 
     @abstractmethod
     def matrix(self, basis: Any, /, dim: int | None = None) -> Array:
-        """The basis written out, (features, dim), or only its first `dim` columns."""
+        """Return the weights as a matrix, (features, dim), or only its first `dim` columns."""
 
     def wrapped(self, x: Array, basis: Any, /) -> Array:
-        """Projections that need be right only in the low bits, which make the phase."""
+        """Return projections that need to be right only in the low bits that make the phase."""
         return self.project(x, basis)
 
     def phases(self) -> Array:
-        """Each dimension's own phase, in 64ths of a turn."""
+        """Return each dimension's own phase, in 64ths of a turn."""
         return (np.arange(self.dim) * PHASE_STRIDE % PHASES).astype(np.uint8)
 
     def encode(self, x: Array, basis: Any, /) -> Array:
@@ -99,7 +100,7 @@ class Projection(Encoder):
 
 @dataclass(frozen=True, kw_only=True)
 class RandomProjection(Projection):
-    """A projection whose basis comes from a seed. `project` leaves floats as floats."""
+    """A projection whose weights are generated from a seed. `project` also takes floats."""
 
     names = ACTIVATIONS
     own_options: ClassVar[dict[str, Any]] = dict.fromkeys(
@@ -137,10 +138,10 @@ class RandomProjection(Projection):
     @property
     @abstractmethod
     def norm(self) -> float:
-        """The root mean square length of a basis vector."""
+        """The root mean square length of one dimension's vector of weights."""
 
     def reference(self, scaled: Array, seed: int, /) -> Array:
-        """Eq. 2 or 3 of Piran et al., on the chip's own basis."""
+        """Apply Eq. 2 or 3 of Piran et al., with the chip's own weights."""
         projections = self.project(scaled.astype(np.float32), seed)
         if self.activation == "rp":
             return projections

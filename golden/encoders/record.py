@@ -1,4 +1,4 @@
-"""The record encoder: each feature's ID bound to the vector of its level, all summed."""
+"""The record encoder: each feature's ID vector times the vector of its level, all summed."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,10 +21,12 @@ _NO_STEP = 0xFFFF
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Encoder):
-    """An input is a level, 0 to `levels` - 1. Its vector is +1 where it exceeds `switches`.
+    """An encoder whose inputs are levels, from 0 to `levels` - 1.
 
-    Bit p of the field for bank j % `banks` of the word for (step, j // `banks`) is set where
-    channel j's ID is -1 in dimension step x P + p.
+    A level's vector is +1 in the dimensions where the level exceeds `switches`, and -1 elsewhere.
+    The ID vectors come from the generator. For channel j, take the word for (step, j // `banks`),
+    and its field for bank j % `banks`: bit p of that is set where the ID is -1 in dimension step x
+    P + p.
     """
 
     kind = "record"
@@ -74,16 +76,17 @@ class Record(Encoder):
 
     @property
     def channels(self) -> int:
-        """Inputs with an ID of their own."""
+        """The number of inputs that have an ID vector of their own."""
         return self.features
 
     @property
     def banks(self) -> int:
-        """Channels whose IDs come from one word of the generator."""
+        """The number of channels whose IDs come from one word of the generator."""
         return min(8, 1 << (self.channels - 1).bit_length())
 
     @property
     def level_bits(self) -> int:
+        """The width of an input level."""
         return (self.levels - 1).bit_length()
 
     @property
@@ -105,11 +108,11 @@ class Record(Encoder):
         return {"switches": switches[None]}
 
     def switches(self, seed: int) -> Array:
-        """For each dimension of whole steps, the highest level whose vector is -1 there.
+        """Return for each dimension the highest level whose vector is -1 there.
 
-        Thermometer vectors switch in order, D // (levels - 1) dimensions a level. Correlated ones
-        switch each dimension at a random level, or half of the time never, so that the two ends
-        are about orthogonal.
+        Thermometer vectors switch in order, D // (levels - 1) dimensions for each level. Correlated
+        vectors switch each dimension at a random level, or half of the time never, so that the
+        first and last are about orthogonal. The dimensions are padded to whole steps.
         """
         top, dims = self.levels - 1, np.arange(self.steps * self.points)
         if self.level_vectors == "thermometer":
@@ -118,7 +121,7 @@ class Record(Encoder):
         return np.asarray(np.minimum(2 * top * draws >> 32, top), np.uint8)
 
     def identities(self, seed: int) -> Array:
-        """The IDs, (channels, dimensions of whole steps), as +1 and -1."""
+        """Return the ID vectors of +1 and -1, (channels, dimensions padded to whole steps)."""
         reads = np.arange(-(-self.channels // self.banks))[:, None]
         signs = np.empty((len(reads), self.banks, self.steps, self.points), np.int8)
         for block in blocks(len(reads), self.steps * self.points):
@@ -130,7 +133,10 @@ class Record(Encoder):
         return signs.reshape(-1, self.steps * self.points)[: self.channels]
 
     def bind(self, levels: Array, seed: int) -> Array:
-        """Sums of ID x level vector, (dimensions of whole steps, n), for (n, channels) levels."""
+        """Sum ID x level vector over the channels of (n, channels) `levels`.
+
+        The result has the shape (dimensions padded to whole steps, n).
+        """
         levels = levels.clip(*self.input_range)
         sums = np.empty((self.steps * self.points, len(levels)), self.dtype)
         for switch, dims, doubled, total in _groups(self, seed):
@@ -146,7 +152,10 @@ class Record(Encoder):
 
 @lru_cache(maxsize=1)
 def _groups(record: Record, seed: int) -> list[tuple[int, Array, Array, Array]]:
-    """Dimensions that switch together see the same input, so each group is one matrix product."""
+    """Group the dimensions that switch at the same level, so that each is one matrix product.
+
+    A group is its switch, its dimensions, twice their IDs, and the sums of their IDs.
+    """
     identities, switches, groups = record.identities(seed).T, record.switches(seed), []
     for switch in np.unique(switches).tolist():
         dims = np.flatnonzero(switches == switch)

@@ -18,9 +18,10 @@ _MOST_BITS = 32
 
 @dataclass(frozen=True, kw_only=True)
 class Spatiotemporal(Record):
-    """A sample is `length` instants, spread evenly over a window of `window`, channel by channel.
+    """An encoder whose sample is `length` instants, spread evenly over `window` rows.
 
-    The permutation rotates each step's P dimensions by one place.
+    The features hold all the channels of one instant, and then those of the next. The permutation
+    rotates each step's P dimensions by one place.
     """
 
     kind = "spatiotemporal"
@@ -86,11 +87,12 @@ class Spatiotemporal(Record):
 
     @property
     def banks(self) -> int:
-        """A read never straddles two instants."""
+        """The number of channels in a read, which never straddles two instants."""
         return math.gcd(self.channels, 4)
 
     @property
     def grams(self) -> int:
+        """The number of n-grams in a sample."""
         return self.length - self.ngram + 1
 
     @property

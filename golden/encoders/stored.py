@@ -1,4 +1,4 @@
-"""The encoders of models that were trained elsewhere."""
+"""A dense projection with stored weights, for a model that was trained elsewhere."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -38,6 +38,7 @@ class StoredProjection(Projection):
 
     @property
     def largest_weight(self) -> int:
+        """The largest magnitude of a weight."""
         return (1 << self.weight_bits - 1) - 1
 
     @property
@@ -50,7 +51,7 @@ class StoredProjection(Projection):
 
     @property
     def tables(self) -> dict[str, TableSpec]:
-        """`phases` is what `rff` adds to each dimension's own."""
+        """The `weights`, and the `phases` that `rff` adds to each dimension's own phase."""
         most = self.largest_weight
         return {
             "weights": TableSpec((self.features, self.dim), "i1", -most, most),
@@ -80,4 +81,5 @@ class StoredProjection(Projection):
 
 @lru_cache(maxsize=1)
 def _floats(tables: Tables, bound: int) -> Array:
+    """Return the weights as floats in which BLAS sums them exactly."""
     return tables.arrays["weights"].astype(exact_float(bound))

@@ -17,7 +17,7 @@ _COMMON_SHARE = 0.25
 
 
 def sample_hashes(x: Array) -> Array:
-    """A 64-bit hash of each raw sample. Numbers count in single precision, whatever their type."""
+    """Return a 64-bit hash of each raw sample. Numbers are hashed in single precision."""
     if is_text(x):
         lines = (line.encode(errors="replace") for line in x.tolist())
         digests = b"".join(hashlib.blake2b(line, digest_size=8).digest() for line in lines)
@@ -36,7 +36,7 @@ def sample_hashes(x: Array) -> Array:
 
 
 def remembered(*hashes: Array) -> Array:
-    """The hashes that a model keeps of the samples that it learnt from, in ascending order."""
+    """Return the hashes that a model keeps of the samples that it learnt from, sorted."""
     joined = np.concatenate(hashes)
     if len(joined) > 4 * MAX_REMEMBERED:
         joined = np.partition(joined, 4 * MAX_REMEMBERED)[: 4 * MAX_REMEMBERED]
@@ -44,9 +44,9 @@ def remembered(*hashes: Array) -> Array:
 
 
 def originals(hashes: Array, y: Array) -> Array | None:
-    """For each sample of class `y`, the first sample that it is a copy of, which may be itself.
+    """Return for each sample the index of the first one with its hash, which may be itself.
 
-    The result is None if no sample is a copy.
+    The result is None if no sample is a copy. `y` has the samples' class indices.
     """
     ordered = np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]

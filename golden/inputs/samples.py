@@ -12,12 +12,15 @@ MAX_MAGNITUDE = 1e150
 
 
 def is_text(x: Array) -> bool:
-    """Whether checked samples are text."""
+    """Say whether checked samples are lines of text."""
     return x.ndim == 1
 
 
 def checked_samples(x: Any) -> Array:
-    """`x` as numbers, (n, ...), with NaN for any that is missing, or as strings, (n,)."""
+    """Return `x` as an array of numbers, (n, ...), or of strings, (n,), or else refuse it.
+
+    A missing number is NaN.
+    """
     # A fixed-width array of strings would give every line the room of the longest.
     lines = isinstance(x, list | tuple) and x and isinstance(x[0], str)
     array = np.asarray(x, object if lines else None)
@@ -44,13 +47,13 @@ def checked_samples(x: Any) -> Array:
 
 
 def finite(x: Array) -> Array:
-    """`x` with each infinite value made missing, for statistics that it would otherwise ruin."""
+    """Return `x` with each infinite value made missing, so that it cannot ruin a statistic."""
     infinite = x.dtype.kind == "f" and np.isinf([np.fmin.reduce(x, None), np.fmax.reduce(x, None)])
     return np.where(np.isinf(x), np.nan, x) if np.any(infinite) else x
 
 
 def flattened(x: Array, features: int) -> Array:
-    """Checked samples as a table of `features` columns."""
+    """Return checked samples as a table of `features` columns, or else refuse them."""
     if is_text(x):
         raise ThermoHDError("the data is text, which only the ngram encoder reads")
     if (found := int(np.prod(x.shape[1:]))) != features:

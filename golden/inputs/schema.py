@@ -49,11 +49,11 @@ class Schema:
                 object.__setattr__(self, name, tuple(names))
 
     def width(self, column: str) -> int:
-        """The number of features that `column` gives."""
+        """Return the number of features that `column` gives."""
         return len(self.categories.get(column, [column]))
 
     def features_of(self, frame: Any) -> Array:
-        """The features in a data frame, whose columns are found by name, in any order or case.
+        """Return the features in a data frame, finding its columns by name in any order or case.
 
         A frame whose columns are only numbered 0, 1, 2 and so on is taken in its own order.
         """
@@ -82,12 +82,12 @@ class Schema:
 
 
 def folded(text: str) -> str:
-    """A form of a name or a word that is the same however it is typed."""
+    """Return a form of a name or a word that is the same whatever its case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
 def spelt(value: object) -> str:
-    """A cell of a typed file or a data frame, as a CSV file would have it."""
+    """Return the cell of a typed file or a data frame as a CSV file would write it."""
     whole = isinstance(value, float) and value.is_integer()
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     return text.removesuffix(".0") if whole else text.strip()

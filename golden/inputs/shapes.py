@@ -1,4 +1,4 @@
-"""The ways in which a raw sample of some shape can be seen: as an image, or as a signal."""
+"""Reading the shape of a raw sample as that of an image or of a signal."""
 
 import math
 
@@ -11,7 +11,10 @@ _FEW_CHANNELS = 8
 
 
 def image_shape(shape: tuple[int, ...], width: int | None = None) -> tuple[int, int, int] | None:
-    """(height, width, colours). A flat row is an image of `width`, or else a square one."""
+    """Return (height, width, colours), or None if samples of this `shape` are not images.
+
+    A flat row is taken as an image of the given `width`, or without one as a square image.
+    """
     size, axes = math.prod(shape), [extent for extent in shape if extent > 1]
     if width and len(axes) < 2:
         if size % width:
@@ -36,6 +39,6 @@ def require_image(shape: tuple[int, ...], width: int | None) -> tuple[int, int, 
 
 
 def signal_shape(shape: tuple[int, ...]) -> tuple[tuple[int, int], bool]:
-    """Two axes, and whether they are (channels, instants) and not (instants, channels)."""
+    """Return the `shape` as two axes, and whether the first of those is the channels."""
     first, rest = shape[0], math.prod(shape[1:])
     return (first, rest), first <= _FEW_CHANNELS < rest

@@ -6,12 +6,12 @@ from thermohd.golden.arrays import Array, blockwise
 
 
 def expand(levels: Array, bits: int) -> Array:
-    """The words of (n, D) levels as booleans, (n, bits, D)."""
+    """Return the thermometer words of (n, D) levels as booleans, (n, bits, D)."""
     return levels[:, None, :] > np.arange(bits, dtype=np.uint8)[:, None]
 
 
 def pack(levels: Array, bits: int) -> Array:
-    """The words of (n, D) levels, packed into one row of 64-bit integers each."""
+    """Return the thermometer words of (n, D) levels, packed into n rows of 64-bit integers."""
     n, dim = levels.shape
     packed = np.zeros((n, -(-dim * bits // 64) * 8), np.uint8)
     packed[:, : -(-dim * bits // 8)] = np.packbits(expand(levels, bits).reshape(n, dim * bits), 1)
@@ -19,7 +19,7 @@ def pack(levels: Array, bits: int) -> Array:
 
 
 def hamming(queries: Array, classes: Array) -> Array:
-    """Distances, (n, L), between packed queries and packed classes."""
+    """Return the distances, (n, L), between packed queries and packed classes."""
 
     def count(block: Array) -> Array:
         ones = np.bitwise_count(block ^ classes[:, None])

@@ -1,6 +1,6 @@
-"""Thermometer codes: the TQHD quantiser and the Hamming distance between its words.
+"""The thermometer quantiser, TQHD.
 
-A word of B bits is named by its level, the number of ones in it.
+A thermometer word of B bits is named by its *level*, which is the number of ones in it.
 """
 
 from dataclasses import dataclass
@@ -15,9 +15,10 @@ from .hamming import hamming, pack
 
 
 def quantize(values: Array, thresholds: Array) -> Array:
-    """Levels: how many thresholds each value exceeds. A value on a threshold stays below it.
+    """Return the levels of `values`: the number of thresholds that each value exceeds.
 
-    The thresholds are (B,), or (B, n, 1) for each row its own.
+    A value that equals a threshold does not exceed it. The thresholds have the shape (B,), or (B,
+    n, 1) if each row has its own.
     """
     levels = np.zeros_like(values, np.uint8)
     for threshold in thresholds.tolist() if thresholds.ndim == 1 else thresholds:
@@ -26,24 +27,43 @@ def quantize(values: Array, thresholds: Array) -> Array:
 
 
 def normalize(vectors: Array) -> Array:
-    """Rows divided by their length; a zero row stays zero."""
+    """Divide each row by its length. A row of zeros stays as it is."""
     vectors = np.asarray(vectors, np.float64)
     length = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.asarray(vectors / np.where(length > 0, length, 1))
 
 
 def typical_deviation(hypervectors: Array) -> float:
-    """The chip's fixed scale. Normalising would put a deviation at each row's root mean square."""
+    """Return the mean of the rows' root mean squares, which is the chip's fixed scale.
+
+    The paper normalises each query by its own length. The chip uses this one scale in place of
+    that.
+    """
     return float(np.sqrt(np.square(hypervectors, dtype=np.float64).mean(axis=1)).mean())
 
 
 @dataclass(frozen=True, kw_only=True)
 class TQHD:
-    """The quantiser of Vieira, Castrillon and Beck.
+    """The thermometer quantiser of Vieira, Castrillon and Beck.
 
-    `poles` (I) poles lie evenly from -`first_pole` to +`first_pole` deviations. A value takes the
-    nearest, or the lower of two equally near. The negative poles get the first words of `bits`
-    (B) bits, the positive ones the last, and a pole at zero the middle word.
+    A value is rounded to the nearest of a few evenly spaced *poles*, or to the lower of two equally
+    near ones. The negative poles get the first thermometer words, the positive poles the last, and
+    a pole at zero the middle word.
+
+    Parameters
+    ----------
+    bits
+        B, the number of bits in a word.
+    poles
+        I, the number of poles, from 2 to B + 1. An odd number needs an even B.
+    first_pole
+        The position of the outermost poles, in standard deviations either side of zero.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> thermohd.TQHD(bits=3, poles=4).thresholds(deviation=3.0).tolist()
+    [-2.0, 0.0, 2.0]
     """
 
     bits: int
@@ -62,12 +82,33 @@ class TQHD:
 
     @classmethod
     def of(cls, options: OptionValues) -> TQHD:
-        """Make the quantiser that the training `options` describe."""
+        """Make the quantiser that the training options describe.
+
+        Parameters
+        ----------
+        options
+            The options, of which `bits`, `poles` and `first_pole` count.
+
+        Returns
+        -------
+        TQHD
+        """
         poles = options.bits + 1 if options.poles is None else options.poles
         return cls(bits=options.bits, poles=poles, first_pole=options.first_pole)
 
     def thresholds(self, deviation: float) -> Array:
-        """B ascending thresholds; one repeats where neighbouring poles are several bits apart."""
+        """Return the thresholds between the poles.
+
+        Parameters
+        ----------
+        deviation
+            The standard deviation of the values that will be quantised.
+
+        Returns
+        -------
+        ndarray
+            B ascending thresholds. One repeats where neighbouring poles are several bits apart.
+        """
         half = self.poles // 2
         middle = [self.bits // 2] * (self.poles % 2)
         levels = [*range(half), *middle, *range(self.bits + 1 - half, self.bits + 1)]
@@ -75,16 +116,53 @@ class TQHD:
         return np.repeat(midpoints * self.first_pole * deviation, np.diff(levels))
 
     def fitted(self, class_vectors: Array) -> Array:
-        """The thresholds for unit vectors, on the scale of the normalised `class_vectors`."""
+        """Return the thresholds for unit vectors, as the paper sets them.
+
+        Parameters
+        ----------
+        class_vectors
+            The class vectors, (L, D). Once normalised, they give the standard deviation.
+
+        Returns
+        -------
+        ndarray
+            B ascending thresholds.
+        """
         return self.thresholds(float(normalize(class_vectors).std(ddof=1)))
 
     def fixed(self, hypervectors: Array, value_bits: int) -> Array:
-        """The chip's integer thresholds, for queries like `hypervectors`."""
+        """Return the chip's integer thresholds.
+
+        Parameters
+        ----------
+        hypervectors
+            Typical queries, (n, D), which give the scale.
+        value_bits
+            The width of a signed dimension, to which the thresholds saturate.
+
+        Returns
+        -------
+        ndarray
+            B ascending integers.
+        """
         deviation, limit = typical_deviation(hypervectors), 1 << (value_bits - 1)
         return np.floor(self.thresholds(deviation)).clip(-limit, limit - 1).astype(np.int32)
 
     def levels(self, vectors: Array, class_vectors: Array) -> Array:
-        """Levels of `vectors`, each normalised, on the scale of the normalised `class_vectors`."""
+        """Normalise and quantise hypervectors, as the paper does.
+
+        Parameters
+        ----------
+        vectors
+            The hypervectors to quantise, (n, D).
+        class_vectors
+            The class vectors, (L, D), which set the thresholds.
+
+        Returns
+        -------
+        ndarray
+            The levels, (n, D), from 0 to B.
+        """
         # Scaling the thresholds instead leaves integers as they are, which is several times faster.
         vectors = np.asarray(vectors)
         squares = np.einsum("nd,nd->n", vectors, vectors, dtype=np.float64)
@@ -95,6 +173,19 @@ class TQHD:
         return quantize(vectors, limits[..., None])
 
     def distances(self, queries: Array, class_vectors: Array) -> Array:
-        """The paper's similarity search: Hamming distances, (n, L), of floating-point vectors."""
+        """Search the classes as the paper does.
+
+        Parameters
+        ----------
+        queries
+            Floating-point hypervectors, (n, D).
+        class_vectors
+            The class vectors, (L, D).
+
+        Returns
+        -------
+        ndarray
+            The Hamming distances, (n, L), between their thermometer words.
+        """
         words = (pack(self.levels(v, class_vectors), self.bits) for v in (queries, class_vectors))
         return hamming(*words)

@@ -1,4 +1,4 @@
-"""A logistic regression on the raw samples: the yardstick that every score is shown beside."""
+"""A logistic regression on the raw samples, whose score is shown beside the model's."""
 
 import warnings
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from thermohd.golden.arrays import Array, blockwise
 from thermohd.golden.inputs.samples import finite, is_text
 from thermohd.golden.inputs.scaling import Scaler
 
-#: It learns from at most this many values, and has at most this many weights.
+#: The baseline learns from at most this many values, and has at most this many weights.
 _MOST_VALUES = 1 << 25
 _MOST_WEIGHTS = 1 << 22
 _LEAST_ROWS = 500
@@ -19,7 +19,7 @@ _TRIGRAM_BITS = 12
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """Class scores are (features - `offset`) @ `weights` + `bias`.
+    """A linear classifier whose class scores are (features - `offset`) @ `weights` + `bias`.
 
     The features are a sample's values, or the frequencies of a line's hashed trigrams. A missing or
     infinite value counts as the mean.
@@ -35,7 +35,10 @@ class Baseline:
 
     @classmethod
     def fit(cls, x: Array, y: Array, classes: int) -> Baseline | None:
-        """scikit-learn's, with its default penalty, on standardised features. None if too large."""
+        """Fit scikit-learn's logistic regression, with its default penalty, to standard scores.
+
+        The result is None if it would have too many weights.
+        """
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
 
@@ -57,7 +60,7 @@ class Baseline:
         return cls(scaler.offset, weights, bias)
 
     def nearest(self, x: Array) -> Array:
-        """The index of each raw sample's class."""
+        """Return the index of each raw sample's predicted class."""
 
         def decide(block: Array) -> Array:
             centred = features_of(block) - self.offset
@@ -68,6 +71,7 @@ class Baseline:
 
 
 def features_of(x: Array) -> Array:
+    """Return the baseline's features for the raw samples `x`."""
     if not is_text(x):
         return x.reshape(len(x), int(np.prod(x.shape[1:])))
     counts = np.zeros((len(x), 1 << _TRIGRAM_BITS), np.float32)

@@ -1,4 +1,4 @@
-"""The integer model: exactly what the chip computes."""
+"""The integer model, which computes exactly what the chip does."""
 
 import math
 from dataclasses import dataclass, field
@@ -27,7 +27,10 @@ Label = str | int | float | bool
 
 @dataclass(frozen=True)
 class Geometry:
-    """All that the circuit's structure depends on. The rest of a model is loadable."""
+    """Everything that the circuit's structure depends on. The rest of a model can be loaded.
+
+    `classes` is the number of classes, L, and `bits` the length of a thermometer word, B.
+    """
 
     encoder: Encoder
     classes: int
@@ -39,29 +42,61 @@ class Geometry:
 
     @property
     def level_bits(self) -> int:
-        """Stored bits for one dimension of one class."""
+        """The number of bits that store one dimension of one class."""
         return self.bits.bit_length()
 
     @property
     def distance_bits(self) -> int:
-        """Wide enough that all ones, which stands for no class, is beyond any distance."""
+        """The width of a distance. All ones stands for no class, and exceeds any real distance."""
         return (self.encoder.dim * self.bits + 1).bit_length()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
-    """A trained classifier. Immutable.
+    """A trained classifier. It is immutable, and comes from `train`, `convert` or `load`.
 
-    `thresholds` holds B ascending integers, `class_levels` is (L, D), and `tables` has the arrays
-    that the encoder stores. `shape` is that of a raw sample with several axes: an image, or a
-    window's rows and columns. `schema` says how to read more data like that which it was trained
-    on, and `learnt` has hashes of the samples that it learnt from. `learnt`, `baseline` and
-    `training` have no effect on a prediction.
+    Attributes
+    ----------
+    geometry
+        The encoder, the number of classes L, and the thermometer bits B.
+    seed
+        The seed of the encoder's generated basis.
+    scaler
+        The host's scaling of each feature.
+    thresholds
+        The quantiser's B ascending integers.
+    class_levels
+        The class memory, (L, D).
+    labels
+        The name of each class, in the chip's order.
+    tables
+        The arrays that the encoder stores.
+    shape
+        The shape of a raw sample that has several axes, such as an image or a window.
+    schema
+        How the training data was read, so that more of it is read alike.
+    unsure_below
+        A result whose margin is below this is unsure.
+    alarms, has_alarm_rule
+        The labels that raise a board's alarm, and whether it is known which do. If it is, the
+        other classes are the normal ones, and every class that is learnt later raises the alarm.
+    counters, typical
+        The state from which online learning goes on: the counters, (L, D), whose top bits are the
+        class levels, and those of the mean query, (D,).
+    learnt, baseline, training
+        Hashes of the training samples, the logistic regression that is scored beside the model,
+        and the record of its training. None of them affects a prediction.
 
-    A result is unsure if its margin is under `unsure_below`, and raises a board's alarm if its
-    label is one of `alarms`. Once a model `has_alarm_rule`, its other classes are the normal ones,
-    and every class that it learns later raises the alarm too. Learning goes on from `counters`,
-    (L, D), whose top bits are the class levels, and `typical`, (D,), those of the mean query.
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X, y), dim=128).model
+    >>> model.predict(X[:2]).tolist()
+    [0, 0]
+    >>> model.distances(model.inputs(X[:2])).shape
+    (2, 3)
     """
 
     geometry: Geometry
@@ -141,12 +176,21 @@ class Model:
 
     @cached_property
     def basis(self) -> Basis:
+        """What the encoder's methods take as their basis: the seed, with any stored tables."""
         return Tables(self.seed, self.tables) if self.tables else self.seed
 
     def features(self, x: Any) -> Array:
-        """What the host takes from raw samples `x` and scales, (n, J).
+        """Arrange raw samples as the chip takes them, before any scaling.
 
-        The columns of a data frame are matched by name.
+        Parameters
+        ----------
+        x
+            Raw samples: an array, lines of text, or a data frame whose columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            The features, (n, J).
         """
         if self.columns and hasattr(x, "columns"):
             x = self.schema.features_of(x)
@@ -158,21 +202,65 @@ class Model:
         return self.geometry.encoder.arrange(x)
 
     def inputs(self, x: Any) -> Array:
-        """The int8 samples, (n, J), that the chip receives for raw samples `x`."""
+        """Scale raw samples to the integers that the chip receives.
+
+        Parameters
+        ----------
+        x
+            Raw samples: an array, lines of text, or a data frame whose columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            The int8 samples, (n, J).
+        """
         return self.scaler.quantize(self.features(x), self.geometry.encoder.input_range)
 
     def encode(self, inputs: Array) -> Array:
-        """Hypervectors, (n, D), of int8 samples."""
+        """Encode samples into hypervectors.
+
+        Parameters
+        ----------
+        inputs
+            The int8 samples, (n, J), that `inputs` returns.
+
+        Returns
+        -------
+        ndarray
+            The integer hypervectors, (n, D).
+        """
         encoder = self.geometry.encoder
         width = max(encoder.dim, encoder.features)
         return blockwise(lambda block: encoder.encode(block, self.basis), inputs, width)
 
     def levels(self, inputs: Array) -> Array:
-        """Thermometer levels, (n, D), of int8 samples."""
+        """Encode and quantise samples.
+
+        Parameters
+        ----------
+        inputs
+            The int8 samples, (n, J), that `inputs` returns.
+
+        Returns
+        -------
+        ndarray
+            The thermometer levels, (n, D), from 0 to B.
+        """
         return self.geometry.encoder.quantized(inputs, self.basis, self.thresholds)
 
     def distances(self, inputs: Array) -> Array:
-        """Hamming distances, (n, L), from int8 samples to every class."""
+        """Measure each sample's distance to every class.
+
+        Parameters
+        ----------
+        inputs
+            The int8 samples, (n, J), that `inputs` returns.
+
+        Returns
+        -------
+        ndarray
+            The Hamming distances, (n, L).
+        """
         encoder, bits = self.geometry.encoder, self.geometry.bits
         classes = pack(self.class_levels, bits)
         result = np.empty((len(inputs), len(classes)), np.int32)
@@ -181,19 +269,45 @@ class Model:
         return result
 
     def nearest(self, inputs: Array) -> Array:
-        """The index of the nearest class to each int8 sample; the lowest on a tie."""
+        """Find each sample's nearest class. Of equally near classes, the first wins.
+
+        Parameters
+        ----------
+        inputs
+            The int8 samples, (n, J), that `inputs` returns.
+
+        Returns
+        -------
+        ndarray
+            Indices into `labels`, (n,).
+        """
         return np.asarray(self.distances(inputs).argmin(axis=1))
 
     def predict(self, x: Any) -> Array:
-        """The user's own labels for raw samples `x`."""
+        """Classify raw samples, exactly as the chip would.
+
+        Parameters
+        ----------
+        x
+            Raw samples: an array, lines of text, or a data frame whose columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            The labels, (n,), as the training data wrote them.
+        """
         return np.asarray(np.array(self.labels)[self.nearest(self.inputs(x))])
 
 
 def _axes(shape: tuple[int, ...]) -> list[int]:
+    """Return the extents of `shape` without those of 1, which change no layout."""
     return [extent for extent in shape if extent > 1]
 
 
 def decide(distances: Array) -> tuple[Array, Array]:
-    """The nearest class (the lowest index on a tie) and its margin over the runner-up."""
+    """Return each sample's nearest class, and its margin over the second nearest.
+
+    Of equally near classes, the one with the lowest index wins.
+    """
     nearest = np.partition(distances, 1, axis=1)
     return distances.argmin(axis=1), nearest[:, 1] - nearest[:, 0]

@@ -27,7 +27,26 @@ _BASELINE = "baseline_"
 
 
 def save(model: Model, path: str | PathLike[str]) -> None:
-    """Write `model` atomically. The same model always gives the same bytes."""
+    """Write a model to a file, atomically. The same model always gives the same bytes.
+
+    Parameters
+    ----------
+    model
+        The model to save.
+    path
+        The file to write. An existing one is replaced, and keeps its permissions.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> model = thermohd.train(load_iris(return_X_y=True), dim=128).model
+    >>> thermohd.save(model, "iris.thd")
+    """
     geometry = model.geometry
     header = {
         "format": FORMAT,
@@ -63,7 +82,25 @@ def save(model: Model, path: str | PathLike[str]) -> None:
 
 
 def load(path: str | PathLike[str]) -> Model:
-    """Read a model. Nothing in the file is executed."""
+    """Read a model from a file of this or any earlier release. Nothing in it is executed.
+
+    Parameters
+    ----------
+    path
+        The file to read.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> _ = thermohd.train(load_iris(return_X_y=True), "iris.thd", dim=128)
+    >>> thermohd.load("iris.thd").labels
+    (0, 1, 2)
+    """
     with Path(path).open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file) as archive:
@@ -80,6 +117,8 @@ def load(path: str | PathLike[str]) -> Model:
 
 
 class _NewerFormatError(ValueError):
+    """The file is a model, but of a later format version than this release reads."""
+
     pass
 
 
@@ -126,7 +165,7 @@ def _read(archive: np.lib.npyio.NpzFile) -> Model:
 
 
 def _schema(header: dict[str, Any]) -> Schema:
-    """Formats 1 and 2 kept a part of the schema in other keys of the header."""
+    """Read the schema. Formats 1 and 2 kept a part of it in other keys of the header."""
     if header["version"] > 2:
         return Schema(**header["schema"])
     return Schema(

@@ -21,38 +21,48 @@ STEP_SHIFTS = (4, 5, 6)
 
 @dataclass(frozen=True)
 class Rule:
-    """The constants of the rule, for `dim` dimensions of `bits` bits."""
+    """The constants of the learning rule, for `dim` dimensions of `bits` thermometer bits.
+
+    Each class has an 8-bit counter for each dimension, whose top bits are its level.
+    """
 
     dim: int
     bits: int
 
     @classmethod
     def of(cls, geometry: Geometry) -> Rule:
+        """Make the rule for a model of this `geometry`."""
         return cls(geometry.encoder.dim, geometry.bits)
 
     @property
     def shift(self) -> int:
-        """A counter's bits below its level."""
+        """The number of a counter's bits that lie below its level."""
         return COUNTER_BITS - self.bits.bit_length()
 
     @property
     def top(self) -> int:
+        """The highest value of a counter."""
         return ((self.bits + 1) << self.shift) - 1
 
     @property
     def middle(self) -> int:
+        """The value of a counter that has learnt nothing."""
         return (self.top + 1) // 2
 
     @property
     def limits(self) -> tuple[int, int, int]:
-        """A lead over the rival below limit k takes step k; one below none changes nothing."""
+        """The three leads over the rival class at which the step size changes.
+
+        A sample whose lead is below limit k, and no earlier one, takes `STEP_SHIFTS[k]`. A sample
+        with a larger lead changes nothing.
+        """
         margin = math.isqrt(13 * self.dim * self.bits // 4) + 1
         return 0, margin // 2, margin
 
     def counters(self, levels: Array | None = None) -> Array:
-        """Those of classes with `levels`, or of one empty class.
+        """Return the counters of classes with these `levels`, or of one empty class.
 
-        They are spread evenly over each level, so that a small step moves a few into the next.
+        They are spread evenly within each level, so that a small step moves a few into the next.
         """
         unit = 1 << self.shift
         spread = (np.arange(self.dim) * GOLDEN_SECTION % 1 * unit).astype(int)
@@ -60,16 +70,16 @@ class Rule:
         return np.asarray(start + spread, np.uint8)
 
     def empty(self, slots: int) -> Array:
-        """The state with nothing learnt: the typical query's counters, then each slot's."""
+        """Return the state with nothing learnt: the mean query's counters, then each slot's."""
         return np.vstack([np.full(self.dim, self.middle, np.uint8), *[self.counters()] * slots])
 
     def typical(self, queries: Array) -> Array:
-        """The counters that stand for the mean of some levels, (n, D)."""
+        """Return the counters that stand for the mean of some queries' levels, (n, D)."""
         return np.asarray((queries.mean(axis=0) + 0.5) * (1 << self.shift), np.uint8)
 
 
 def state_of(model: Model, slots: int) -> Array:
-    """Counters, (1 + `slots`, D): the typical query's, each class's, then empty ones."""
+    """Return the counters, (1 + `slots`, D): the mean query's, each class's, then empty ones."""
     rule = Rule.of(model.geometry)
     state = rule.empty(slots)
     if model.typical is not None:
@@ -80,9 +90,10 @@ def state_of(model: Model, slots: int) -> Array:
 
 
 def with_state(model: Model, state: Array, labels: Sequence[Label]) -> Model:
-    """`model` with the first classes of `state`. Its baseline has not learnt, so it is dropped.
+    """Return `model` with the first classes of `state`, which have these `labels`.
 
-    If the model has an alarm rule, every new class raises the alarm.
+    If the model has an alarm rule, every new class raises the alarm. The baseline is dropped,
+    because it has not learnt the same samples.
     """
     state = state[: 1 + len(labels)].astype(np.uint8)
     new_alarms = labels[len(model.labels) :] if model.has_alarm_rule else ()
@@ -99,14 +110,15 @@ def with_state(model: Model, state: Array, labels: Sequence[Label]) -> Model:
 
 
 def emptied(model: Model) -> Model:
-    """With the same encoder and labels, and nothing learnt."""
+    """Return `model` with the same encoder and labels, and nothing learnt."""
     return with_state(model, Rule.of(model.geometry).empty(len(model.labels)), model.labels)
 
 
 class Learner:
-    """A model's counters as they learn, with room for `slots` classes.
+    """A model's counters while they learn, with room for `slots` classes.
 
-    A slot past the model's classes takes no part in a decision until it has had a lesson.
+    A *lesson* is one labelled sample. A slot beyond the model's classes takes no part in a decision
+    until it has had one. `updates` counts the lessons that changed the counters.
     """
 
     def __init__(self, model: Model, slots: int) -> None:
@@ -128,6 +140,7 @@ class Learner:
         return found[:, 0], found[:, 1]
 
     def _lesson(self, query: Array, right: int) -> tuple[int, int]:
+        """Classify and learn a query of class `right`. Return the nearest class and its margin."""
         distances = np.abs(self._levels - query).sum(axis=1, dtype=np.int32)
         ranked = distances.argsort(kind="stable")
         first, second = ranked[self.enabled[ranked]][:2].tolist()
@@ -141,6 +154,7 @@ class Learner:
         return first, int(distances[second] - distances[first])
 
     def _update(self, query: Array, right: int, rival: int, shift: int) -> None:
+        """Move the class `right` towards the query, and its `rival` away from it."""
         rule, typical = self._rule, self.state[0]
         error = (2 * query.astype(np.int16) + 1 << rule.shift - 1) - typical
         step = _rounded(error + (typical >> LEAK_SHIFT) - (rule.middle >> LEAK_SHIFT), shift)
@@ -153,5 +167,5 @@ class Learner:
 
 
 def _rounded(values: Array, shift: int) -> Array:
-    """Halves go up."""
+    """Divide by 2 ** `shift`, rounding halves up."""
     return np.asarray(values + (1 << shift - 1) >> shift)

@@ -15,7 +15,10 @@ from .model import Model
 
 @dataclass(frozen=True)
 class Sensor:
-    """Rows of `channels` readings come over `bus`. A `window` starts every `stride` rows."""
+    """A source of rows of `channels` readings, which come over `bus`.
+
+    A window of `window` rows starts every `stride` rows.
+    """
 
     bus: str
     channels: int
@@ -24,22 +27,24 @@ class Sensor:
 
     @classmethod
     def of(cls, model: Model, bus: str) -> Sensor:
+        """Make the sensor that would feed `model` over `bus`."""
         encoder = model.geometry.encoder
         shape = encoder.sample_shape or model.shape or (encoder.features,)
         return cls.for_samples(shape, model.schema.stride, bus)
 
     @classmethod
     def for_samples(cls, shape: tuple[int, ...], stride: int | None, bus: str) -> Sensor:
+        """Make the sensor whose windows are raw samples of this `shape`."""
         window = shape[0] if len(shape) > 1 else 1
         return cls(bus, math.prod(shape) // window, window, stride or window)
 
     def order(self, encoder: Encoder) -> Array:
-        """For each of the encoder's features, its place among the readings of a window."""
+        """Return for each of the encoder's features its index among the readings of a window."""
         self.run(encoder)  # This refuses an encoder that a sensor cannot feed.
         return np.asarray(encoder.arrange(np.arange(self.window * self.channels)[None])[0])
 
     def run(self, encoder: Encoder) -> int:
-        """How many instants of one channel follow each other in `order`."""
+        """Return how many instants of one channel follow each other in `order`."""
         if (run := encoder.sensor_run(self.window, self.channels)) is None:
             raise ThermoHDError(
                 "a stand-alone board takes rows of readings, so it cannot serve text, patches, or "
@@ -49,12 +54,13 @@ class Sensor:
         return run
 
     def windows(self, rows: Array) -> Array:
-        """The raw samples, (n, `window`, `channels`), in an unbroken stream of `rows`."""
+        """Cut an unbroken stream of `rows` into raw samples, (n, `window`, `channels`)."""
         starts = np.arange(0, len(rows) - self.window + 1, self.stride)
         return np.asarray(rows[starts[:, None] + np.arange(self.window)])
 
 
 def require_readings(rows: Array) -> None:
+    """Refuse values that a sensor could not send: any but whole 16-bit numbers."""
     reach = 1 << SENSOR_BITS - 1
     for block in blocks(*rows.shape):
         values = rows[block].astype(float)
@@ -66,7 +72,7 @@ def require_readings(rows: Array) -> None:
 
 
 def channel_scales(model: Model) -> tuple[Array, Array, Array]:
-    """Each channel's offset, mantissa and exponent, which give exactly `model.inputs`."""
+    """Return each channel's offset, mantissa and exponent, which give exactly `model.inputs`."""
     sensor, scaler = Sensor.of(model, ""), model.scaler
     channel = sensor.order(model.geometry.encoder) % sensor.channels
     scales = Scaler(scaler.offset, scaler.gain).take(np.unique(channel, return_index=True)[1])

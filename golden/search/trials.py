@@ -1,4 +1,4 @@
-"""One candidate's accuracy, latency and cost of training, from validation data alone."""
+"""One trial of `tune`: a candidate's accuracy, latency and cost of training."""
 
 import operator
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ from thermohd.golden.train.trainer import encode_samples, fit_encoded
 from .energy import WATTS, Meter
 from .validation import TRIAL, Validation
 
-#: A geometry's latency in microseconds on some hardware, and the share of it that it takes.
+#: Returns a geometry's latency on some chip, in microseconds, and the share of the chip it takes.
 Chip = Callable[[Geometry], tuple[float, float]]
 
 #: A trial of aware training gets about this many steps x dimensions, and at least so many steps.
@@ -24,10 +24,11 @@ _LEAST_STEPS = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
-    """A candidate that cannot be built, or not on the chip, has no accuracy.
+    """A candidate and its figures, which come from validation data alone.
 
-    The time and energy are scaled up from the short run to training in full, so they are estimates.
-    `load` is the share of the chip that it takes.
+    A candidate that cannot be built, or that does not fit the chip, has no accuracy. The time and
+    the energy are estimates, scaled up from a short run to training in full. `load` is the share of
+    the chip that it takes.
     """
 
     options: Options
@@ -39,7 +40,7 @@ class Trial:
 
     @property
     def costs(self) -> tuple[float, ...]:
-        """The four objectives, each to be made small."""
+        """The four objectives, each of which is to be made small."""
         figures = (
             self.accuracy and -self.accuracy,
             self.latency_us,
@@ -50,7 +51,7 @@ class Trial:
 
 
 def placed(options: Options, validation: Validation, chip: Chip | None) -> Trial:
-    """With its best P, and what can be known without training."""
+    """Choose the best P for `options`, and fill in the figures that need no training."""
     found, refusal = [], None
     for points in options.point_choices()[: None if chip else 1]:
         sized = replace(options, points=points)
@@ -104,7 +105,10 @@ def measured(trial: Trial, validation: Validation, watts: float = WATTS) -> Tria
 
 
 def pareto(trials: Iterable[Trial]) -> list[Trial]:
-    """Those that no other matches in every objective and beats in one; the most accurate first."""
+    """Return the trials that no other beats in one objective and matches in the rest.
+
+    The most accurate comes first.
+    """
     front: list[Trial] = []
     for trial in sorted(trials, key=lambda trial: trial.costs):
         if not any(all(map(operator.le, kept.costs, trial.costs, strict=True)) for kept in front):

@@ -23,7 +23,7 @@ from . import quantizers
 from .faults import Faults
 
 _THERMOMETER = tuple(name for name, option in OPTIONS.items() if option.stage == "quantizer")
-#: For each way to search the classes, the options that it has.
+#: The quantisers that a sweep can compare, each with the training options that it uses.
 QUANTIZERS: dict[str, tuple[str, ...]] = {
     "chip": _THERMOMETER,
     "tqhd": _THERMOMETER,
@@ -39,7 +39,7 @@ _FLOAT_BITS = 32
 
 @dataclass(frozen=True)
 class Setting:
-    """Settled options, a quantiser, and how many of the training samples to learn from."""
+    """One row of a sweep: its options, its quantiser, and the number of samples to learn from."""
 
     options: Options
     quantizer: str
@@ -54,14 +54,14 @@ class Setting:
 
     @property
     def encoding(self) -> tuple[Options, int]:
-        """Settings that agree in this have the same hypervectors."""
+        """What decides the hypervectors. Settings that agree in this can share them."""
         later = (name for name, option in OPTIONS.items() if option.stage != "encoding")
         return replace(
             self.options, **{name: getattr(Options, name) for name in later}
         ), self.samples
 
     def columns(self) -> dict[str, Any]:
-        """What there is to say of the setting, with None for an option that has no effect."""
+        """Return the setting as columns of a table, with None for an option that has no effect."""
         shown = asdict(self.options) | {"poles": self.options.quantizer().poles}
         unused = {name: None for name in _THERMOMETER if name not in QUANTIZERS[self.quantizer]}
         return shown | unused | {"quantizer": self.quantizer, "samples": self.samples}
@@ -209,7 +209,7 @@ def with_class_vectors(options: Options) -> Options:
 
 
 def _subset(y: Array, samples: int, seed: int) -> Array | slice:
-    """Random rows, with every class in its own proportion and at least once."""
+    """Choose so many rows at random, with every class in its own proportion and at least once."""
     if samples == len(y):
         return slice(None)
     rows = np.random.default_rng(seed).permutation(len(y))

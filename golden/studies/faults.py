@@ -13,14 +13,14 @@ from thermohd.golden.model.online import Learner
 
 from . import quantizers
 
-#: Patterns of faults over which a figure is averaged.
+#: The number of random patterns of faults over which a figure is averaged.
 DRAWS = 5
 #: A flipped counter does no harm until its class is corrected, so this many lessons follow.
 LESSONS = 1000
 
 
 def flipped(words: Array, bits: int, rate: float, rng: np.random.Generator) -> Array:
-    """Bytes, each of whose low `bits` bits is flipped with probability `rate`."""
+    """Flip each of the low `bits` bits of some bytes, with probability `rate`."""
     flips = np.zeros(words.shape, np.uint8)
     for bit in range(bits):
         flips |= (rng.random(words.shape, np.float32) < rate).astype(np.uint8) << bit
@@ -29,9 +29,10 @@ def flipped(words: Array, bits: int, rate: float, rng: np.random.Generator) -> A
 
 @dataclass(frozen=True, eq=False)
 class Faults:
-    """`model` and its rivals, which learnt from the raw samples and class indices in `learnt`.
+    """A study of bit faults in `model` and in the classifiers that it is compared with.
 
-    `vectors` are floating-point classes on the same encoder, whose signs are one rival.
+    `learnt` and `test` each hold raw samples and their class indices. `vectors` are floating-point
+    classes on the same encoder, whose signs are one of those classifiers.
     """
 
     model: Model
@@ -40,6 +41,7 @@ class Faults:
     test: tuple[Array, Array]
 
     def accuracies(self, rate: float) -> dict[str, float]:
+        """Return the test accuracy for each memory, with a share `rate` of its bits flipped."""
         memories: dict[str, Callable[[float, np.random.Generator], Array]] = {
             "class memory": self._classes,
             "learning counters": self._counters,
@@ -58,7 +60,7 @@ class Faults:
         return self.model.inputs(self.test[0])
 
     def _nearest(self, levels: Array) -> Array:
-        """The circuit reads a level above the top as the top."""
+        """Classify with these class levels. The circuit reads a level above the top as the top."""
         levels = np.minimum(levels, self.model.geometry.bits).astype(np.uint8)
         return replace(self.model, class_levels=levels).nearest(self._inputs)
 
@@ -84,7 +86,10 @@ class Faults:
 
     @cached_property
     def _logistic(self) -> tuple[Baseline, Array] | None:
-        """With the size of a step in each weight: one scale serves the standardised features."""
+        """The logistic regression, and the value of one int8 step in each of its weights.
+
+        One step size serves all the weights of the standardised features.
+        """
         if (baseline := Baseline.fit(*self.learnt, len(self.model.labels))) is None:
             return None
         spread = np.nan_to_num(np.nanstd(features_of(self.learnt[0][:10_000]), axis=0))[:, None]

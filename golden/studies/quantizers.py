@@ -18,7 +18,7 @@ RETRAINING_ROUNDS = 10
 
 
 def sign(vectors: Array) -> Array:
-    """+1 where a value is above zero, and -1 elsewhere."""
+    """Return +1 where a value is above zero, and -1 elsewhere."""
     signs = (vectors > 0).astype(np.float32)
     signs *= 2
     signs -= 1
@@ -26,18 +26,18 @@ def sign(vectors: Array) -> Array:
 
 
 def nearest(queries: Array, memory: Array) -> Array:
-    """Each query's class. For a memory of signs, that is the one at the least Hamming distance."""
+    """Return each query's class. In a memory of signs, it has the least Hamming distance."""
     return np.asarray((sign(queries) @ memory.astype(np.float32).T).argmax(axis=1))
 
 
 def ternary(vectors: Array) -> Array:
-    """QuantHD's: signs, with 0 where a normalised value is within 0.42 deviations of zero."""
+    """Quantise as QuantHD does: to signs, with 0 within 0.42 deviations of zero."""
     unit = normalize(vectors)
     return np.asarray(sign(unit) * (np.abs(unit) > TERNARY_THRESHOLD * unit.std(ddof=1)))
 
 
 def uniform(vectors: Array, bits: int) -> Array:
-    """ReHD's: 2 ** `bits` evenly spaced values, searched by cosine.
+    """Quantise as ReHD does: to 2 ** `bits` evenly spaced values, which are searched by cosine.
 
     The spacing is the one, of 64 tried, that leaves the least squared error.
     """
@@ -51,9 +51,10 @@ def uniform(vectors: Array, bits: int) -> Array:
 
 
 def projected(vectors: Array, bits: int) -> Array:
-    """PQ-HDC's: for each class, a weighted sum of `bits` vectors of signs.
+    """Quantise as PQ-HDC does: each class becomes a weighted sum of `bits` vectors of signs.
 
-    Each holds the signs of what those before it left unexplained; the weights are least squares.
+    Each vector holds the signs of what those before it left unexplained. The weights are fitted by
+    least squares.
     """
     memory = np.empty(vectors.shape)
     for number, vector in enumerate(normalize(vectors)):
@@ -69,7 +70,7 @@ def projected(vectors: Array, bits: int) -> Array:
 def retrained(
     quantize: Callable[[Array], Array], vectors: Array, hypervectors: Rows, y: Array
 ) -> Array:
-    """The retraining of QuantHD and ReHD: the quantised memory's mistakes correct the float one.
+    """Retrain as QuantHD and ReHD do: the quantised memory's mistakes correct the float one.
 
     Of the first memory and the ten that follow, the one with the fewest training mistakes is kept.
     """

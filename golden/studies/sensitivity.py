@@ -17,7 +17,7 @@ _MOST_SAMPLES = 10_000
 
 
 def sensitivity(options: Options, validation: Validation, chip: Chip) -> dict[str, list[Trial]]:
-    """For each option, short trials in which it alone differs from `options`."""
+    """Return for each option some short trials in which it alone differs from `options`."""
     assert options.dim
     values: dict[str, list[Any]] = {
         "dim": [
@@ -45,9 +45,9 @@ def sensitivity(options: Options, validation: Validation, chip: Chip) -> dict[st
 def quantization(
     options: Options, learnt: tuple[Array, Array], test: tuple[Array, Array]
 ) -> dict[str, float]:
-    """The accuracy of a float model on the same encoder, and of that model quantised each way.
+    """Return the accuracy of a float model on the same encoder, and of each way to quantise it.
 
-    It is trained as `options` says, or in place of aware training, as a perceptron.
+    The float model is trained as `options` say, or as a perceptron in place of aware training.
     """
     options = with_class_vectors(options)
     samples = min(len(learnt[1]), _MOST_SAMPLES)

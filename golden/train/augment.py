@@ -1,4 +1,4 @@
-"""Images moved by a pixel or two, so that training sees more than it was given."""
+"""Moving images by a pixel or two, so that training sees more than it was given."""
 
 from collections.abc import Callable
 from itertools import product
@@ -12,9 +12,10 @@ _STILL = 0.25
 
 
 class Jittered:
-    """`encode` of flat images of `shape`, each moved at random whenever it is asked for.
+    """The encodings of flat `images`, each moved at random whenever its row is asked for.
 
-    What moves in from beyond an edge repeats that edge.
+    An image has this `shape`, and moves by at most `reach` pixels. The pixels that move in from
+    beyond an edge repeat that edge.
     """
 
     def __init__(

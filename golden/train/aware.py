@@ -13,8 +13,8 @@ from thermohd.golden.reference import Rows, bundle
 BATCH = 128
 #: A logit is -SHARPNESS * distance / sqrt(margin * D * B).
 SHARPNESS = 3.0
-#: Adam's first step size, as a fraction of the level range; it decays along a cosine. That is for
-#: runs of USUAL_STEPS. A longer one starts lower, and a shorter one higher.
+#: RATE is Adam's first step size, as a fraction of the level range, and it decays along a cosine.
+#: A run longer than USUAL_STEPS starts lower, and a shorter one higher, up to MOST_RATE.
 RATE, MOST_RATE, USUAL_STEPS = 0.03, 0.08, (800, 2000)
 #: The starting levels' deviation about the middle, as a fraction of the level range.
 SPREAD = 0.15
@@ -34,28 +34,29 @@ def fit_levels(
     margin: float,
     rng: np.random.Generator,
 ) -> Array:
-    """Class levels, (L, D), for query levels with class indices `y`.
+    """Learn the class levels, (L, D), from the levels of `queries` with class indices `y`.
 
-    Each class keeps real-valued latent levels. The forward pass rounds them and takes true
-    distances. The backward pass takes a distance's slope for the typical query at the class's
-    level, less 2 / B for each level by which this query is above the mean.
+    Each class keeps real-valued *latent* levels, which Adam updates. The forward pass rounds them
+    and takes the true Hamming distances. The backward pass needs a distance's slope with respect to
+    a class's level. It takes the slope for the typical query, less 2 / B for each level by which
+    this query is above the mean.
 
     The right class has to win by `margin` times sqrt(D * B) before a sample stops mattering. A wide
-    one guards little data against overfitting; with much data it wastes the memory.
+    margin guards little data against overfitting, but with much data it wastes the memory.
     """
     examples = rng.permutation(len(y))[:_START_ROWS]
-    latent = _start(queries, y, classes, bits, examples)
-    pulls = _pulls(queries[examples[:_SLOPE_ROWS]], bits)
+    latent = _starting_levels(queries, y, classes, bits, examples)
+    slopes = _level_slopes(queries[examples[:_SLOPE_ROWS]], bits)
     columns = np.arange(latent.shape[1]) * (bits + 1)
     sharpness = np.float32(SHARPNESS / math.sqrt(margin * latent.shape[1] * bits))
     first_rate = bits * min(RATE * math.sqrt(np.clip(steps, *USUAL_STEPS) / steps), MOST_RATE)
     mean, square = np.zeros_like(latent), np.zeros_like(latent)
     batch = min(BATCH, len(y))
-    waiting = np.empty(0, np.intp)
+    unvisited = np.empty(0, np.intp)
     for step in track(range(1, steps + 1), "training"):
-        if len(waiting) < batch:
-            waiting = rng.permutation(len(y))
-        rows, waiting = waiting[:batch], waiting[batch:]
+        if len(unvisited) < batch:
+            unvisited = rng.permutation(len(y))
+        rows, unvisited = unvisited[:batch], unvisited[batch:]
         levels, right = queries[rows], (np.arange(batch), y[rows])
 
         distances = hamming(pack(levels, bits), pack(np.rint(latent).astype(np.uint8), bits))
@@ -66,10 +67,10 @@ def fit_levels(
         error /= error.sum(axis=1, keepdims=True)
         error[right] -= 1
         # Samples that are won by far would only cost time.
-        telling = np.flatnonzero(error[right] <= _NEGLIGIBLE * error[right].mean())
-        error = error[telling]
-        gradient = error.T @ levels[telling].astype(np.float32)
-        gradient += error.sum(axis=0)[:, None] * pulls.take(columns + latent.astype(np.uint8))
+        informative = np.flatnonzero(error[right] <= _NEGLIGIBLE * error[right].mean())
+        error = error[informative]
+        gradient = error.T @ levels[informative].astype(np.float32)
+        gradient += error.sum(axis=0)[:, None] * slopes.take(columns + latent.astype(np.uint8))
 
         mean += 0.1 * (gradient - mean)
         square += 0.01 * (gradient * gradient - square)
@@ -80,17 +81,18 @@ def fit_levels(
     return np.asarray(np.rint(latent), np.uint8)
 
 
-def _pulls(levels: Array, bits: int) -> Array:
-    """(D, B + 1): added to a query's level, -B / 2 x the slope at each level of a class.
+def _level_slopes(levels: Array, bits: int) -> Array:
+    """Return the part of the gradient that depends on a class's level, (D, B + 1).
 
-    One slope for every level would have the wrong sign in a dimension whose queries hardly vary.
+    Added to a query's level, it gives -B / 2 times the slope. One slope for all levels would have
+    the wrong sign in a dimension whose queries hardly vary.
     """
     below = np.stack([(levels <= min(n, bits - 1)).mean(axis=0) for n in range(bits + 1)], axis=1)
     return np.asarray(bits / 2 * (1 - 2 * below) - levels.mean(axis=0)[:, None], np.float32)
 
 
-def _start(queries: Rows, y: Array, classes: int, bits: int, rows: Array) -> Array:
-    """Centroids, less what they have in common, shrunk about the middle level."""
+def _starting_levels(queries: Rows, y: Array, classes: int, bits: int, rows: Array) -> Array:
+    """Return the starting latent levels: the centred centroids, shrunk about the middle level."""
     counts = np.bincount(y[rows], minlength=classes)[:, None]
     sums = bundle(queries, y, classes, rows)
     centroids = (sums - counts * sums.sum(axis=0) / len(rows)) / np.maximum(counts, 1)

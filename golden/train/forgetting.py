@@ -24,10 +24,10 @@ _UNSEEN_LOSSES_IF_EVEN, _UNSEEN_LOSSES_IF_LOPSIDED = 1, 3
 def forgetting(
     model: Model, inputs: Array, slots: Array, runs: Runs | None, taught: Callable[[Array], Model]
 ) -> tuple[str, Array] | None:
-    """Why int8 `inputs` with class indices `slots` are not safe to learn, or None if they are.
+    """Return why int8 `inputs` with class indices `slots` are not safe to learn, or else None.
 
-    The reason comes with the indices of the old classes that need more samples. `taught` gives
-    `model` after the lessons in some rows, so that it can be scored on the rows left out.
+    The reason comes with the indices of the old classes that need more samples. `taught` returns
+    `model` after it has learnt some of the rows, so that it can be scored on the others.
     """
     old = len(model.labels)
     counts = np.bincount(slots, minlength=old)

@@ -24,10 +24,10 @@ from .encoded import CALIBRATION_ROWS
 
 @dataclass(frozen=True, eq=False)
 class FloatModel:
-    """Class vectors, (L, D), searched by cosine.
+    """A floating-point model: class vectors, (L, D), which are searched by cosine similarity.
 
-    A query is a hypervector. With `projection`, (D, J), it is `projection @ x`, and with `offsets`
-    as well, `cos(projection @ x + offsets)`.
+    Without a `projection`, a sample is already a hypervector. With one, (D, J), the hypervector is
+    `projection @ x`, and with `offsets` as well it is `cos(projection @ x + offsets)`.
     """
 
     class_vectors: Array
@@ -53,10 +53,11 @@ class FloatModel:
 
     @property
     def features(self) -> int:
+        """The number of values in a raw sample."""
         return int((self.class_vectors if self.projection is None else self.projection).shape[1])
 
     def nearest(self, x: Array) -> Array:
-        """The index of the most similar class to each raw sample."""
+        """Return the index of the most similar class for each raw sample."""
 
         def search(rows: Array) -> Array:
             if self.projection is not None:
@@ -69,7 +70,7 @@ class FloatModel:
     def quantized(
         self, examples: Array, labels: tuple[Label, ...], quantizer: TQHD, weight_bits: int
     ) -> Model:
-        """The integer model. `examples` of raw samples set its fixed scales."""
+        """Make the integer model. The raw samples in `examples` set its fixed scales."""
         x, (classes, dim) = flattened(examples, self.features), self.class_vectors.shape
         if not np.isfinite(x).all():
             raise ThermoHDError("the original cannot take missing values, nor infinite ones")
@@ -103,7 +104,11 @@ class FloatModel:
     def _stored(
         self, x: Array, weight_bits: int
     ) -> tuple[StoredProjection, Scaler, dict[str, Array]]:
-        """Each feature's weights fill their range; then the widest feature fills the input's."""
+        """Quantise the projection, and return the encoder, its scaler and its tables.
+
+        Each feature's weights fill their range, and then the widest feature fills the input's
+        range.
+        """
         assert self.projection is not None
         matrix, (dim, features) = self.projection.T, self.projection.shape
         activation = "rp" if self.offsets is None else "rff"
@@ -134,7 +139,10 @@ class FloatModel:
 
 
 def _weight_steps(matrix: Array, largest: int) -> Array:
-    """For each row, the step that rounds it best. With few bits, it pays to clip the tails."""
+    """Return for each row the step that rounds it with the least error.
+
+    With few bits it pays to clip the tails, so smaller steps than the full range needs are tried.
+    """
     widest = np.abs(matrix).max(axis=1) / largest
     shares, errors = np.linspace(1, 0.25, 16), []
     for share in shares:
@@ -146,12 +154,14 @@ def _weight_steps(matrix: Array, largest: int) -> Array:
 
 
 def _nonzero(size: float) -> float:
+    """Return `size`, or refuse it if it is too small to divide by."""
     if not size > 1e-150:
         raise ThermoHDError("the example samples all encode to zero, so they give no scale")
     return size
 
 
 def _numbers(name: str, values: Array, *, zeros: bool = False) -> Array:
+    """Return `values` as a matrix of finite doubles, or refuse them under their `name`."""
     try:
         array = checked_samples(values).astype(np.float64)
     except ValueError:

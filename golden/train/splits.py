@@ -1,4 +1,4 @@
-"""Splitting labelled rows."""
+"""Splitting labelled samples into folds, without parting the samples that belong together."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,8 +14,14 @@ from thermohd.golden.model.model import MAX_CLASSES, Label
 class Runs:
     """What ties samples together, so that they must not be scored against each other.
 
-    `numbers` has the run of each sample, with a run's samples in the order of time. A sample is too
-    like those up to `gap` places away in its run. `originals` has the sample that each one copies.
+    Attributes
+    ----------
+    numbers
+        The run of each sample. The samples of a run are in the order of time.
+    gap
+        A sample is too like those that are up to this many places away in its run.
+    originals
+        For each sample, the first one that it is a copy of.
     """
 
     numbers: Array | None
@@ -26,7 +32,10 @@ class Runs:
 def class_indices(
     y: Array, samples: int, names: Array | None = None
 ) -> tuple[tuple[Label, ...], Array]:
-    """The classes among the labels `y`, or `names[y]`, of training samples; and each sample's."""
+    """Return the classes among the labels `y` of so many `samples`, and each one's index.
+
+    If `names` is given, `y` holds indices into it.
+    """
     if np.shape(y) != (samples,):
         raise ThermoHDError(f"{samples} samples need {samples} labels, not shape {np.shape(y)}")
     labels, indices = factorized(y)
@@ -44,13 +53,13 @@ def class_indices(
 
 
 def stratified_folds(y: Array, folds: int, runs: Array | None = None) -> list[Array]:
-    """Shuffled row numbers in `folds` parts, with each class spread evenly over them.
+    """Return shuffled row numbers in `folds` parts, with each class spread evenly over them.
 
     The only row of a class is in no fold, so that training never loses a class. The split does not
     depend on the model's seed, so models of different seeds are scored on the same rows.
 
-    With `runs`, the rows of a run stay together. A run with none like it to stand in for it is cut
-    by time instead, and the first fold gets its end.
+    With `runs`, the rows of a run stay together. A run that is the only one of its class is cut by
+    time instead, and the first fold gets its end.
     """
     indices, rng = factorized(y)[1], np.random.default_rng(0)
     counts = np.bincount(indices)
@@ -63,10 +72,10 @@ def stratified_folds(y: Array, folds: int, runs: Array | None = None) -> list[Ar
 
 
 def splits(y: Array, folds: int, runs: Runs | None = None) -> Iterator[tuple[Array, Array]]:
-    """For each of `stratified_folds`, the rows left to learn from and the fold itself.
+    """Yield for each of the `stratified_folds` the rows to learn from and the rows to score.
 
-    A copy goes into the fold of its original. Where runs decide the folds, it stays with its run,
-    and is not learnt from while its twin is being scored.
+    A copy goes into the fold of its original. Where runs decide the folds, a copy stays with its
+    run, and is not learnt from while its twin is being scored.
     """
     runs = runs or Runs(None)
     for held in stratified_folds(y, folds, runs.numbers):
@@ -89,7 +98,7 @@ def splits(y: Array, folds: int, runs: Runs | None = None) -> Iterator[tuple[Arr
 
 
 def _near(held: Array, runs: Array, gap: int) -> Array:
-    """Whether each row is within `gap` places of a held one in its own run."""
+    """Return whether each row is within `gap` places of a held-out row of its own run."""
     order = slice(None) if (runs[1:] >= runs[:-1]).all() else np.argsort(runs, kind="stable")
     numbers, held = runs[order], held[order]
     # Only a run that is cut has such rows, and they lie around the cuts.
@@ -104,7 +113,11 @@ def _near(held: Array, runs: Array, gap: int) -> Array:
 
 
 def _folds_by_run(y: Array, runs: Array, folds: int) -> Array:
-    """Each row's fold, or -1. A run stands for that of its classes which the fewest runs have."""
+    """Return each row's fold, or -1 for none.
+
+    The runs are stratified too. A run of several classes counts as the one that the fewest runs
+    have.
+    """
     classes = int(y.max()) + 1
     changes = np.flatnonzero(np.r_[True, (runs[1:] != runs[:-1]) | (y[1:] != y[:-1])])
     run, label = np.divmod(

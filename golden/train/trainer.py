@@ -1,4 +1,4 @@
-"""One training run, with every option already settled."""
+"""One training run, with every option already chosen."""
 
 from dataclasses import dataclass
 
@@ -19,13 +19,17 @@ _TRIAL_EPOCHS = 3
 
 @dataclass(frozen=True)
 class Fit:
-    """A model whose labels are class indices and, for the papers' trainings, its float twin."""
+    """A trained model, whose labels are class indices.
+
+    The papers' methods also give the floating-point `class_vectors`, (L, D), that it was quantised
+    from.
+    """
 
     model: Model
     class_vectors: Array | None = None
 
     def float_predict(self, x: Array) -> Array:
-        """Class indices from the floating-point reference: cosine search, nothing rounded."""
+        """Return the floating-point model's class indices, by cosine and with nothing rounded."""
         vectors, model, encoder = self.class_vectors, self.model, self.model.geometry.encoder
         assert vectors is not None
 

@@ -1,4 +1,4 @@
-"""What the core and the planner ask of an encoder's circuit."""
+"""What every encoder's circuit provides to the core and to the planner."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -17,9 +17,11 @@ from thermohd.rtl.vendor.ram_cost import RamCost
 
 
 class EncoderCircuit(ABC):
-    """An encoder in a design: its timing and cost, known without elaborating anything.
+    """An encoder's hardware, with its timing and cost, which are known without elaborating it.
 
-    A subclass narrows `encoder` to the golden class that it implements.
+    A subclass narrows the type of `encoder` to the golden class that it implements. Most derive
+    from `BufferedCircuit`, which stores the sample and does the sequencing. The timing figures must
+    be exact, and the tests compare them with simulation.
     """
 
     encoder: Any
@@ -34,45 +36,50 @@ class EncoderCircuit(ABC):
 
     @property
     def intake_cycles(self) -> int:
-        """The fewest from one sample's start to the next's."""
+        """The fewest cycles from the start of one sample on `i` to the start of the next."""
         return self.design.input_beats
 
     @property
     def reads(self) -> int:
-        """Cycles between beats on `o`."""
+        """The number of cycles from one beat on `o` to the next."""
         return 1
 
     @property
     @abstractmethod
     def latency(self) -> int:
-        """Cycles from a sample's first beat on `i` to its first on `o`."""
+        """The cycles from a sample's first beat on `i` to its first beat on `o`."""
 
     def input_delay(self, beat_cycles: int) -> int:
-        """The most that `latency` grows by if the beats on `i` come `beat_cycles` apart."""
+        """Return the most that `latency` grows by if the input beats come `beat_cycles` apart."""
         return (beat_cycles - 1) * (self.design.input_beats - 1)
 
     @property
     def shape(self) -> Shape:
-        """Of a dimension on `o`."""
+        """The shape of one dimension on `o`."""
         return signed(self.encoder.value_bits)
 
     def activation(self) -> wiring.Component | None:
-        """What turns `o`, `folding.lanes` dimensions a beat, into the encoder's values."""
+        """Return the block that turns the beats of `o` into the encoder's values, if one is needed.
+
+        It stands after the splitter, and so is only `folding.lanes` dimensions wide.
+        """
         return None
 
     @property
     def activation_latency(self) -> int:
+        """The number of cycles that the `activation` block adds."""
         return 0
 
     def rams(self) -> list[RamCost]:
-        """Memories other than the loadable tables."""
+        """Return its memories, apart from the loadable tables."""
         return []
 
     def logic(self, family: Family) -> dict[str, float]:
-        """Rough LUTs of each kind."""
+        """Return a rough count of its LUTs, for each kind of logic."""
         return {}
 
     def dsps(self, family: Family) -> int:
+        """Return the number of DSP blocks that it takes."""
         return 0
 
     @property
@@ -82,17 +89,38 @@ class EncoderCircuit(ABC):
 
     @abstractmethod
     def elaborate(self, ports: EncoderBlock) -> Any:
-        """The module that drives `ports`."""
+        """Return the module that drives `ports`."""
 
 
 class EncoderBlock(wiring.Component):
-    """Samples in, `design.encoder_lanes` dimensions a beat out.
+    """The component around an encoder's circuit: samples go in, and hypervectors come out.
 
-    i, o: framed streams. Lanes past the last feature are ignored, those past D are unspecified.
-        A frame of the wrong length gives one whole frame on `o`.
-    pause: refuse input in the next cycle.
-    key: the generator's key. Raise `restart` in the cycle in which it changes.
-    Each of the encoder's own tables has a port of its name.
+    A sample's first beat of dimensions leaves `circuit.latency` cycles after its first beat came
+    in, and the others follow `circuit.reads` cycles apart. Reset drops the samples under way, and
+    keeps the tables.
+
+    Parameters
+    ----------
+    circuit
+        The encoder's circuit.
+    image
+        The model, which gives the tables their initial contents.
+
+    Members
+    -------
+    i : In(stream)
+        Samples. Lanes past the last feature are ignored. A sample of the wrong length still gives
+        one whole hypervector.
+    o : Out(stream)
+        Hypervectors, `design.encoder_lanes` dimensions a beat. Lanes past D are unspecified.
+    pause : In(1)
+        Makes `i` refuse input in the next cycle.
+    key : In(32)
+        The key of the generator.
+    restart : In(1)
+        Must be high in the cycle in which `key` changes.
+    (a table's name) : In(Table.port)
+        The bus's access to each of the encoder's loadable tables.
     """
 
     def __init__(self, circuit: EncoderCircuit, image: MemoryImage) -> None:
@@ -110,7 +138,7 @@ class EncoderBlock(wiring.Component):
         )
 
     def read(self, pipe: Pipeline, name: str, row: Value) -> Value:
-        """A row of the table `name`, one stage of `pipe` on."""
+        """Read a `row` of the table `name`, and return its value one stage of `pipe` later."""
         words, port = self.image.words[name], getattr(self, name)
         return self.tables[name].read(pipe.m, name, words, port, row, pipe.advance)
 

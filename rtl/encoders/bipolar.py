@@ -1,4 +1,4 @@
-"""Sums of +1 and -1, kept as counts of the +1s for as long as they are many lanes wide."""
+"""Sums of +1 and -1. They are kept as counts of the +1s for as long as they are many lanes wide."""
 
 from amaranth import Cat, Module, Shape, Value, signed, unsigned
 from amaranth.lib import wiring
@@ -12,11 +12,12 @@ _QUAD_ONES = [n.bit_count() for n in range(16)]
 
 
 def count_stages(bits: int) -> int:
+    """Return the number of stages that `count` adds, for words of so many `bits`."""
     return 1 + (bits > 4)
 
 
 def count(pipe: Pipeline, words: list[Value]) -> list[Value]:
-    """The ones in each word of at most 8 bits, `count_stages` on. Four bits take one LUT each."""
+    """Count the ones in each word of at most 8 bits. A table counts each four bits."""
     quads = [word[at : at + 4] for word in words for at in range(0, len(word), 4)]
     tables = (lookup(_QUAD_ONES[: 1 << len(q)], q, len(q).bit_length()) for q in quads)
     ones = pipe.stage(tables, "ones")
@@ -26,7 +27,24 @@ def count(pipe: Pipeline, words: list[Value]) -> list[Value]:
 
 
 class Bipolar(wiring.Component):
-    """From how many of `total` terms are +1 to their sum, `lanes` dimensions a beat."""
+    """Turns a count of the +1s among some terms of +1 and -1 into the sum of those terms.
+
+    Each beat leaves one cycle after it came in. Reset drops that beat.
+
+    Parameters
+    ----------
+    total
+        The number of terms.
+    lanes
+        The number of dimensions in a beat.
+
+    Members
+    -------
+    i : In(stream)
+        The counts, from 0 to `total`.
+    o : Out(stream)
+        The sums, from -`total` to `total`.
+    """
 
     latency = 1
 

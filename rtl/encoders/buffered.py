@@ -1,4 +1,4 @@
-"""What the encoders that read a stored sample again and again share: sequencing and sums."""
+"""The sequencing and the sums of the encoders that store a sample and read it again and again."""
 
 import math
 from abc import abstractmethod
@@ -22,15 +22,19 @@ _MOST_LANES = 256
 
 
 class BufferedCircuit(EncoderCircuit):
-    """Makes `folding.steps` x P dimensions from every `reads` reads of the sample.
+    """An encoder that makes `folding.steps` x P dimensions from every `reads` reads of a sample.
 
-    A schedule of addresses and coefficients runs ahead and waits at the sample buffer, so that
-    one sample follows another with no gap.
+    A subclass gives two pipelines. `schedule` works out the addresses and the coefficients of each
+    read. It runs ahead and waits at the sample buffer, so that one sample follows another with no
+    gap. `combine` turns the values that were read into terms, which this class sums.
     """
 
     @classmethod
     def input_widths(cls, encoder: Any, most: int) -> list[int]:
-        """A wider input than one read would only wait."""
+        """Return the numbers of features in an input beat that the planner tries, up to `most`.
+
+        An input that is wider than one read would only wait.
+        """
         return [1]
 
     @classmethod
@@ -41,12 +45,12 @@ class BufferedCircuit(EncoderCircuit):
 
     @property
     def banks(self) -> int:
-        """Features in one read."""
+        """The number of features in one read."""
         return 1
 
     @property
     def copies(self) -> int:
-        """Of the sample. One serves all the steps at work if they read the same addresses."""
+        """The number of copies of the sample. One serves all steps that read the same addresses."""
         return 1
 
     @property
@@ -55,12 +59,13 @@ class BufferedCircuit(EncoderCircuit):
 
     @property
     def sum_shape(self) -> Shape:
+        """The shape of the accumulator of one dimension."""
         return self.shape
 
     @property
     @abstractmethod
     def combine_stages(self) -> int:
-        """Stages that `combine` adds."""
+        """The number of stages that `combine` adds."""
 
     @property
     def latency(self) -> int:
@@ -76,25 +81,27 @@ class BufferedCircuit(EncoderCircuit):
 
     @abstractmethod
     def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
-        """Each bank's address and the coefficients, for read number `read` of the current steps.
+        """Return each bank's address, and the coefficients, for read number `read` of these steps.
 
-        The tags `end` and `last` mark the final read of the steps and of the sample.
+        The tag `end` marks the final read of the steps at work, and `last` that of the sample.
         """
 
     @abstractmethod
     def combine(
         self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]
     ) -> list[Value]:
-        """One read's contribution to each dimension."""
+        """Return what one read adds to each dimension, from its `values` and `coefficients`."""
 
     def finish(self, total: Value) -> Value:
-        """A dimension on `o`, from its sum. Only wiring."""
+        """Return a dimension as it goes on `o`, from its sum. This must be only wiring."""
         return total
 
     def step_numbers(self, pipe: Pipeline) -> list[Value]:
-        """The steps at work, a stage on. For the first stage of a schedule."""
+        """Add the first stage of a schedule, and return the numbers of the steps at work."""
         steps = self.design.folding.steps
-        first = running(pipe, self.design.encoder_beats, steps, pipe.tags["end"])
+        first = stride_counter(
+            pipe, self.design.encoder_beats, steps, pipe.tags["end"], "first_step"
+        )
         return list(pipe.stage((first + lane for lane in range(steps)), "step"))
 
     def elaborate(self, ports: EncoderBlock) -> Module:
@@ -102,7 +109,7 @@ class BufferedCircuit(EncoderCircuit):
         m.submodules.buffer = buffer = SampleBuffer(design, banks=self.banks, copies=self.copies)
         wiring.connect(m, wiring.flipped(ports.i), buffer.i)
 
-        ahead, step = Module(), Signal()
+        ahead, step = Module(), Signal(name="schedule_advance")
         m.submodules.schedule = ResetInserter(ports.restart)(ahead)
         read, end = counter(ahead, self.reads, step, name="read")
         _, final = counter(ahead, design.encoder_beats, step & end, name="beat")
@@ -111,7 +118,7 @@ class BufferedCircuit(EncoderCircuit):
 
         m.submodules.skid = skid = SkidBuffer(ports.o.signature)
         wiring.connect(m, skid.o, wiring.flipped(ports.o))
-        advance, fetch = skid.i.ready, Signal()
+        advance, fetch = skid.i.ready, Signal(name="fetch")
         # `step` enables hundreds of registers, so it is worked out a cycle ahead.
         will_fetch = plan.will_be_valid & buffer.will_be_full & skid.will_be_ready
         ahead.d.sync += [fetch.eq(will_fetch), step.eq(will_fetch | ~plan.will_be_valid)]
@@ -129,9 +136,12 @@ class BufferedCircuit(EncoderCircuit):
         return m
 
 
-def running(pipe: Pipeline, count: int, stride: int, move: Value) -> Signal:
-    """0, `stride`, ... for `count` moves in a sample. For the first stage of a schedule."""
-    number = Signal(range(count * stride + 1))
+def stride_counter(pipe: Pipeline, count: int, stride: int, move: Value, name: str) -> Signal:
+    """Return a count that goes 0, `stride` and so on, for `count` moves in each sample.
+
+    It belongs to the first stage of a schedule, and goes up when `move` is high.
+    """
+    number = Signal(range(count * stride + 1), name=name)
     with pipe.m.If(pipe.advance & move):
         pipe.m.d.sync += number.eq(Mux(pipe.tags["last"], 0, number + stride))
     return number

@@ -1,4 +1,4 @@
-"""The RFF activation."""
+"""The cosine activation of random Fourier features."""
 
 import math
 
@@ -17,7 +17,23 @@ from thermohd.rtl.lib.pipeline import Pipeline, lookup, sample_stream, transfer,
 
 
 class Cosine(wiring.Component):
-    """Adds each dimension's own phase and looks up the cosine, `lanes` dimensions a beat."""
+    """Adds each dimension's own phase to its projection, and looks up the cosine.
+
+    Each beat leaves two cycles after it came in. Reset drops the beats under way, and makes the
+    next beat the first of a sample.
+
+    Parameters
+    ----------
+    lanes
+        The number of dimensions in a beat.
+
+    Members
+    -------
+    i : In(stream)
+        The projections, in 64ths of a turn.
+    o : Out(stream)
+        Their cosines, from -32 to 31.
+    """
 
     latency = 2
 
@@ -52,7 +68,10 @@ class Cosine(wiring.Component):
 
 
 def _cosine(m: Module, phase: Value) -> Value:
-    """From a quarter-turn table. Entries are floors at mid-step, so inverting one negates it."""
+    """Look up the cosine in a table of a quarter turn.
+
+    Each entry is rounded down at the middle of its step, so inverting its bits negates it.
+    """
     mirrored, negative = phase[-2], phase[-1] ^ phase[-2]
     index = wire(m, phase[:-2] ^ mirrored.replicate(PHASE_BITS - 2), "index")
     magnitude = lookup(COSINE[: PHASES // 4].tolist(), index, COSINE_BITS - 1)

@@ -1,4 +1,4 @@
-"""The dense encoder, with its weights from the generator."""
+"""The dense projection whose weights come from the generator."""
 
 from amaranth import Value
 

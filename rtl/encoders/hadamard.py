@@ -35,7 +35,7 @@ class HadamardCircuit(ProjectionCircuit):
 
     @property
     def _levels(self) -> int:
-        """Of the butterfly."""
+        """The number of levels in the butterfly."""
         return self.encoder.points.bit_length() - 1
 
     @property
@@ -74,7 +74,7 @@ class HadamardCircuit(ProjectionCircuit):
         return pipe.stage(wrapped, "address"), [pipe.tags.pop("signs")]
 
     def _position(self, pipe: Pipeline, lane: int) -> tuple[Value, Value]:
-        """The sweep, and the place in it, of the read that step `lane` is making."""
+        """Return the sweep of the read that step `lane` is making, and its place in that sweep."""
         m, depth, reads, steps = pipe.m, self.encoder.depth, self.reads, self.design.folding.steps
         first_sweep, first_place = divmod(lane * reads, depth)
         sweeps = self.design.encoder_beats * steps * reads // depth + 1

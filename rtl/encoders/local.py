@@ -22,7 +22,8 @@ class LocalCircuit(HadamardCircuit):
         # A corner is kept less `bias`, so that its sign says whether the next move wraps.
         bias, width = corners - move, (local.features + local.points).bit_length()
         for lane in range(steps):
-            corner = Signal(range(-corners, corners), init=lane * local.hop % corners - bias)
+            first = lane * local.hop % corners - bias
+            corner = Signal(range(-corners, corners), init=first, name=f"corner{lane}")
             with m.If(pipe.advance):
                 moved = corner + Mux(corner[-1], move, move - corners)
                 m.d.sync += corner.eq(Mux(pipe.tags["last"], corner.init, moved))
@@ -33,7 +34,7 @@ class LocalCircuit(HadamardCircuit):
         for word in words:
             for bank in range(local.points):
                 bits = wire(m, field(word, bank), "field")
-                # Rounding up to the bank's own feature.
+                # The offsets round up to the next feature that lies in this bank.
                 ahead = [
                     bias + row * local.width + local.points - 1 - bank
                     for row in range(local.height)

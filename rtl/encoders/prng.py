@@ -9,11 +9,12 @@ from thermohd.rtl.lib.pipeline import Pipeline, wire
 
 _ROUNDS_A_STAGE = 3
 STAGES = len(ROUND_CONSTANTS) // _ROUNDS_A_STAGE
+#: A rough count of the LUTs in one generator.
 LUTS = 200
 
 
 def generate(pipe: Pipeline, key: Value, counters: Sequence[tuple[Value, Value]]) -> list[Value]:
-    """The generator's word for each (high, low) pair of counters, `STAGES` stages on."""
+    """Return the generator's word for each (high, low) pair of counters, `STAGES` stages later."""
     pairs = [(key[16:] ^ high, key[:16] ^ low) for high, low in counters]
     for done, constant in enumerate(ROUND_CONSTANTS, 1):
         pairs = [(wire(pipe.m, high, f"half{done}"), low) for high, low in pairs]

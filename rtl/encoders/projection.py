@@ -14,12 +14,13 @@ from .cosine import Cosine
 
 
 class ProjectionCircuit(BufferedCircuit):
-    """For `rff`, the output is the phase before its offset."""
+    """A projection in hardware. For `rff`, it outputs the phase before the dimension's offset."""
 
     encoder: Projection
 
     @property
     def fourier(self) -> bool:
+        """Whether the activation is the cosine of `rff`."""
         return self.encoder.activation == "rff"
 
     @property
@@ -32,11 +33,11 @@ class ProjectionCircuit(BufferedCircuit):
 
     @property
     def sum_shape(self) -> Shape:
-        """A phase wraps at a full turn, so `rff` never needs the bits above it."""
+        """The shape of an accumulator. A phase wraps, so `rff` needs no bits above a full turn."""
         return signed(self.shape.width + self.fourier * self.encoder.shift)
 
     def wrap(self, value: Value) -> Value:
-        """`value` without the bits that cannot reach the output."""
+        """Return `value` without the bits that cannot reach the output."""
         return value[: self.sum_shape.width].as_signed()
 
     def finish(self, total: Value) -> Value:
@@ -58,14 +59,18 @@ class ProjectionCircuit(BufferedCircuit):
 
 
 class DenseCircuit(ProjectionCircuit):
-    """One multiply-accumulator for each dimension at work. One feature a cycle goes to all."""
+    """A projection with one multiply-accumulator for each dimension at work.
 
-    #: Stages that `multiply` adds.
+    One feature a cycle goes to all of them.
+    """
+
+    #: The number of stages that `multiply` adds.
     MULTIPLY_STAGES = 3
 
     @property
     @abstractmethod
-    def weight_bits(self) -> int: ...
+    def weight_bits(self) -> int:
+        """The width of a signed weight."""
 
     def dsps(self, family: Family) -> int:
         product_bits = min(self.sum_shape.width, INPUT_BITS + self.weight_bits)
@@ -76,6 +81,7 @@ class DenseCircuit(ProjectionCircuit):
         return super().logic(family) | {"multipliers": in_logic * 14 * self.weight_bits}
 
     def multiply(self, pipe: Pipeline, feature: Value, weights: list[Value]) -> list[Value]:
+        """Return `feature` times each of the `weights`, `MULTIPLY_STAGES` stages later."""
         # DSP blocks lie far apart, so the operands get a whole cycle to reach them.
         feature, *factors = pipe.stage([feature, *weights], "operand")
         # Yosys moves a register into an iCE40's DSP block only if all of its bits are used.

@@ -11,14 +11,14 @@ from thermohd.rtl.lib.pipeline import Pipeline, wire
 
 from . import bipolar, prng
 from .base import EncoderBlock
-from .buffered import BufferedCircuit, running
+from .buffered import BufferedCircuit, stride_counter
 
 
 class BindingCircuit(BufferedCircuit):
-    """Counts, for each read, the channels whose ID and level vector agree.
+    """Counts, for each read, the channels whose ID vector and level vector agree.
 
-    The IDs come from the generator. A level vector is one comparison with the dimension's switch,
-    and the switches, a few bits a dimension, are in a table.
+    The IDs come from the generator. A level vector's bit is one comparison of the level with the
+    dimension's switch. The switches take a few bits for each dimension, and are in a table.
     """
 
     encoder: Record
@@ -33,6 +33,7 @@ class BindingCircuit(BufferedCircuit):
 
     @property
     def binding_stages(self) -> int:
+        """The number of stages that `agreements` adds."""
         return 3 + bipolar.count_stages(self.banks)
 
     def logic(self, family: Family) -> dict[str, float]:
@@ -47,8 +48,8 @@ class BindingCircuit(BufferedCircuit):
     def schedule_ids(
         self, pipe: Pipeline, key: Value, read: Value, channel_read: Value
     ) -> tuple[list[Value], list[Value]]:
-        """`schedule`, where `channel_read` counts the reads within one set of channels."""
-        beat = running(pipe, self.design.encoder_beats, 1, pipe.tags["end"])
+        """Do the work of `schedule`. `channel_read` counts the reads within one set of channels."""
+        beat = stride_counter(pipe, self.design.encoder_beats, 1, pipe.tags["end"], "switch_row")
         pipe.tags |= {"read": read, "channel": channel_read, "beat": beat}
         numbers = self.step_numbers(pipe)
         channel = pipe.tags.pop("channel")
@@ -58,7 +59,7 @@ class BindingCircuit(BufferedCircuit):
     def agreements(
         self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]
     ) -> list[Value]:
-        """For each dimension, how many of this read's channels give +1."""
+        """Return for each dimension how many of this read's channels give +1."""
         m, points, width = pipe.m, self.encoder.points, self.encoder.level_bits
         beat, *words = coefficients
         switches = ports.read(pipe, "switches", beat)
@@ -93,7 +94,7 @@ class BindingCircuit(BufferedCircuit):
 
 
 def _above(value: Value, limit: Value) -> Value:
-    """`value > limit` in LUTs; for so few bits that is smaller than a carry chain."""
+    """Return `value > limit` in LUTs. For so few bits, that is smaller than a carry chain."""
     above = Const(0, 1)
     for bit, other in zip(value, limit, strict=False):
         above = Mux(bit ^ other, bit, above)

@@ -14,15 +14,36 @@ from thermohd.rtl.spec.design import Design
 
 
 class SampleBuffer(wiring.Component):
-    """Two pages of `banks` banks, in `copies` copies: one page loads while the other is read.
+    """Two pages that each hold a sample, so that one loads while the other is read.
 
-    Feature j is at address j // banks of bank j % banks. Addresses past the last feature read 0.
+    Feature j is at address j // `banks` of bank j % `banks`, and addresses past the last feature
+    read 0. A sample can be read from the cycle after its last beat. Reset empties both pages.
 
-    i: samples. `last` ends one, so a frame of the wrong length spoils only its own result.
-    pause: refuse input in the next cycle.
-    will_be_full: in the next cycle, there will be a whole sample to read.
-    address, values: one entry a bank of each copy. `values` follows a cycle with `read` high.
-    release: this read is the sample's last. The page can load again in the next cycle.
+    Parameters
+    ----------
+    design
+        The design, which gives the number of features and the width of the input.
+    banks
+        The number of features in one read.
+    copies
+        The number of copies of the banks, each of which has its own addresses.
+
+    Members
+    -------
+    i : In(stream)
+        Samples. `last` ends each, so one of the wrong length spoils only its own result.
+    pause : In(1)
+        Makes `i` refuse input in the next cycle.
+    will_be_full : Out(1)
+        High if there will be a whole sample to read in the next cycle.
+    address : In(array)
+        The address to read in each bank of each copy.
+    read : In(1)
+        Enables the read.
+    values : Out(array)
+        The features at those addresses, in the cycle after one with `read` high.
+    release : In(1)
+        Marks the sample's last read. Its page can load again in the next cycle.
     """
 
     def __init__(self, design: Design, *, banks: int, copies: int) -> None:
@@ -48,18 +69,22 @@ class SampleBuffer(wiring.Component):
         design, lanes = self._design, self._design.folding.input_lanes
         features = design.geometry.encoder.features
 
-        loading, reading, one, both, shut = Signal(), Signal(), Signal(), Signal(), Signal(init=1)
+        write_page = Signal()
+        read_page = Signal()
+        any_full = Signal()
+        both_full = Signal()
+        refusing = Signal(init=1)
         loaded = transfer(self.i) & self.i.payload.last
         m.d.comb += [
-            self.i.ready.eq(~shut),
-            self.will_be_full.eq(loaded | both | one & ~self.release),
+            self.i.ready.eq(~refusing),
+            self.will_be_full.eq(loaded | both_full | any_full & ~self.release),
         ]
-        m.d.sync += [loading.eq(loading ^ loaded), reading.eq(reading ^ self.release)]
-        stays_both = (both | one & loaded) & ~self.release
+        m.d.sync += [write_page.eq(write_page ^ loaded), read_page.eq(read_page ^ self.release)]
+        stays_both = (both_full | any_full & loaded) & ~self.release
         m.d.sync += [
-            one.eq(self.will_be_full),
-            both.eq(stays_both),
-            shut.eq(stays_both | self.pause),
+            any_full.eq(self.will_be_full),
+            both_full.eq(stays_both),
+            refusing.eq(stays_both | self.pause),
         ]
 
         beat, final = counter(m, design.input_beats, transfer(self.i), clear=loaded, name="beat")
@@ -80,10 +105,10 @@ class SampleBuffer(wiring.Component):
             write, read = memory.write_port(), memory.read_port()
             m.d.comb += [
                 write.en.eq(transfer(self.i) & chosen & Mux(padding, ~final, 1)),
-                write.addr.eq(Cat(loading, beat[group_bits:])),
+                write.addr.eq(Cat(write_page, beat[group_bits:])),
                 write.data.eq(self.i.payload.data[lane]),
                 read.en.eq(self.read),
-                read.addr.eq(Cat(reading, self.address[port])),
+                read.addr.eq(Cat(read_page, self.address[port])),
                 value.eq(read.data),
             ]
         return m

@@ -23,13 +23,16 @@ class SpatiotemporalCircuit(BindingCircuit):
 
     @property
     def _halved(self) -> int:
+        """1 if the chain works on halved records, and otherwise 0."""
         return 1 - self.encoder.channels % 2
 
     @property
     def _instant_reads(self) -> int:
+        """The number of reads that one instant takes."""
         return self.encoder.channels // self.banks
 
     def _gram_shape(self, n: int, terms: int = 1) -> Shape:
+        """Return the shape of a sum of so many `terms`, each a product of `n` records."""
         return signed((terms * (self.encoder.channels >> self._halved) ** n).bit_length() + 1)
 
     @property
@@ -41,6 +44,7 @@ class SpatiotemporalCircuit(BindingCircuit):
 
     @property
     def _link_stages(self) -> int:
+        """The number of stages in one multiplier of the chain."""
         return multiplier.stages(self._gram_shape(1).width)
 
     @property

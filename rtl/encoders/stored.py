@@ -1,4 +1,4 @@
-"""The dense encoder, with its weights from memory."""
+"""The dense projection whose weights come from memory."""
 
 from amaranth import Const, Mux, Value
 
@@ -8,7 +8,7 @@ from thermohd.golden.encoders.stored import StoredProjection
 from thermohd.rtl.lib.pipeline import Pipeline
 
 from .base import EncoderBlock
-from .buffered import running
+from .buffered import stride_counter
 from .projection import DenseCircuit
 
 
@@ -32,8 +32,9 @@ class StoredCircuit(DenseCircuit):
     def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
         # The tables are read after the sample, or the schedule would run ahead into stale words.
         beats = self.design.encoder_beats
-        row = running(pipe, beats * self.reads, 1, Const(1))
-        read, *rows = pipe.stage([read, row, running(pipe, beats, 1, pipe.tags["end"])], "row")
+        row = stride_counter(pipe, beats * self.reads, 1, Const(1), "weight_row")
+        beat = stride_counter(pipe, beats, 1, pipe.tags["end"], "phase_row")
+        read, *rows = pipe.stage([read, row, beat], "row")
         return [read], rows
 
     def combine(

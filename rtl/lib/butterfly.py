@@ -10,7 +10,10 @@ from .pipeline import Pipeline
 def flipped(
     pipe: Pipeline, values: list[Value], signs: Value, wrap: Callable[[Value], Value] = Value.cast
 ) -> list[Value]:
-    """Each value, negated where its sign is set, two stages on."""
+    """Negate each value whose bit in `signs` is set, and return them two stages later.
+
+    `wrap` may drop the high bits that are not needed.
+    """
     # -x is ~x + 1. In two stages that costs half of what choosing between x and -x does.
     pipe.tags["signs"] = signs
     values = pipe.stage((Mux(s, ~x, x) for x, s in zip(values, signs, strict=True)), "inverted")
@@ -21,7 +24,7 @@ def flipped(
 def butterfly(
     pipe: Pipeline, values: list[Value], points: int, wrap: Callable[[Value], Value] = Value.cast
 ) -> list[Value]:
-    """The Hadamard transform of every `points` values, a stage for each level."""
+    """Return the Hadamard transform of every `points` values, with one stage for each level."""
     for level in range(points.bit_length() - 1):
         span = 1 << level
         mixed = (

@@ -1,4 +1,4 @@
-"""How parallel the circuit is. A folding never changes a distance."""
+"""A design: a model's geometry, and how parallel its circuit is."""
 
 import math
 from collections.abc import Mapping
@@ -12,15 +12,23 @@ from thermohd.rtl.vendor.ram import SPRAM_BITS
 
 @dataclass(frozen=True, kw_only=True)
 class Folding:
-    """The widths of a core.
+    """How parallel a core is. A folding never changes a distance.
 
-    input_lanes: features in an input beat.
-    steps: encoder steps at work at once.
-    lanes: dimensions a cycle through the activation, quantiser and memory. It divides
-        `steps` x P: half of P is half a step a cycle.
-    bank_style: where the sample lives, as Yosys' `ram_style`.
-    register_classes: add a register after the class memory, where it is slow to read.
-    spram: what the iCE40's SPRAM holds, if anything: `replay`, `classes` or `counters`.
+    Attributes
+    ----------
+    input_lanes
+        The number of features in an input beat.
+    steps
+        The number of encoder steps that are at work at once.
+    lanes
+        The number of dimensions that go through the activation, the quantiser and the memory in
+        a cycle. It divides `steps` x P.
+    bank_style
+        The kind of memory that holds the sample, as Yosys' `ram_style`.
+    register_classes
+        Whether a register follows the class memory, for where that is slow to read.
+    spram
+        What the iCE40's SPRAM holds, if anything: `replay`, `classes` or `counters`.
     """
 
     input_lanes: int
@@ -52,7 +60,7 @@ class Design:
             raise ThermoHDError(f"lanes must divide {self.encoder_lanes}, not {self.folding.lanes}")
 
     def differences(self, model: Model) -> list[str]:
-        """Why `model` cannot be loaded."""
+        """Return the reasons why `model` cannot be loaded into this design, if there are any."""
         found, sensor = differences(self.geometry, model.geometry), self.extras.sensor
         if sensor and not found:
             return _unlike(asdict(sensor), asdict(Sensor.of(model, sensor.bus)))
@@ -65,11 +73,12 @@ class Design:
 
     @property
     def row_reads(self) -> int:
-        """Cycles that a row of the class memory takes."""
+        """The number of cycles that it takes to read a row of the class memory."""
         return math.ceil(self.row_bits / SPRAM_BITS) if self.folding.spram == "classes" else 1
 
     @property
     def paced(self) -> bool:
+        """Whether a row of the class memory takes more than one cycle to read."""
         return self.row_reads > 1
 
     @property
@@ -87,40 +96,42 @@ class Design:
 
     @property
     def input_beats(self) -> int:
-        """Beats of one sample on the input stream."""
+        """The number of beats of one sample on the input stream."""
         return math.ceil(self.geometry.encoder.features / self.folding.input_lanes)
 
     @property
     def encoder_lanes(self) -> int:
-        """Dimensions in a beat from the encoder."""
+        """The number of dimensions in a beat from the encoder."""
         return self.folding.steps * self.geometry.encoder.points
 
     @property
     def encoder_beats(self) -> int:
+        """The number of beats from the encoder for one sample."""
         return math.ceil(self.geometry.encoder.dim / self.encoder_lanes)
 
     @property
     def split(self) -> int:
-        """Memory beats in a whole encoder beat."""
+        """The number of beats of the memory that a whole beat of the encoder is split into."""
         return self.encoder_lanes // self.folding.lanes
 
     @property
     def last_split(self) -> int:
-        """Memory beats in a sample's last encoder beat."""
+        """The number of beats of the memory that a sample's last encoder beat is split into."""
         return self.rows - (self.encoder_beats - 1) * self.split
 
     @property
     def rows(self) -> int:
-        """Rows of the class memory; one is read for each beat of a query."""
+        """The number of rows in the class memory. One is read for each beat of a query."""
         return math.ceil(self.geometry.encoder.dim / self.folding.lanes)
 
     @property
     def row_bits(self) -> int:
+        """The width of a row of the class memory."""
         return self.geometry.classes * self.geometry.level_bits * self.folding.lanes
 
 
 def differences(circuit: Geometry, model: Geometry) -> list[str]:
-    """Why a circuit cannot take a model. The model may have fewer classes than there are slots."""
+    """Return why a circuit cannot take a model. The model may leave class slots empty."""
     ours, theirs = (
         {"encoder": g.encoder.kind, **g.encoder.settings(), "bits": g.bits}
         for g in (circuit, model)
@@ -130,5 +141,6 @@ def differences(circuit: Geometry, model: Geometry) -> list[str]:
 
 
 def _unlike(ours: Mapping[str, object], theirs: Mapping[str, object]) -> list[str]:
+    """Return a phrase for each setting that the two share, and in which they differ."""
     shared = (name for name in ours if name in theirs)
     return [f"it has {n} {theirs[n]}, not {ours[n]}" for n in shared if theirs[n] != ours[n]]

@@ -1,4 +1,4 @@
-"""The model as the core stores it: an address map of 32-bit words."""
+"""The model as the core stores it, in 32-bit words at the addresses of the address map."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -40,7 +40,7 @@ def encoder_tables(design: Design) -> dict[str, Table]:
 
 
 def tables(design: Design) -> dict[str, Table]:
-    """The loadable memories."""
+    """Return every loadable memory of the design, by its name."""
     folding, rows = design.folding, design.rows
     spram = folding.spram == "classes"
     width = min(design.row_bits, SPRAM_BITS) if spram else design.row_bits
@@ -67,7 +67,10 @@ def register_widths(design: Design) -> dict[int, int]:
 
 @dataclass(frozen=True, eq=False)
 class MemoryImage:
-    """`registers` maps addresses to words, and `words` holds each table, (rows, columns)."""
+    """A model in the form that a `design` holds it.
+
+    `registers` maps addresses to words, and `words` holds each table as (rows, columns).
+    """
 
     design: Design
     registers: dict[int, int]
@@ -75,7 +78,10 @@ class MemoryImage:
 
     @classmethod
     def of(cls, model: Model, design: Design) -> MemoryImage:
-        """If the model has an alarm rule, a class learnt in a spare slot raises the alarm."""
+        """Lay out `model` for `design`, or refuse it if the two do not go together.
+
+        If the model has an alarm rule, a class that is learnt in a spare slot raises the alarm.
+        """
         if differences := design.differences(model):
             raise ThermoHDError(
                 f"the model does not go with this design: {'; '.join(differences)}. Build again, "
@@ -102,32 +108,32 @@ class MemoryImage:
 
     @classmethod
     def blank(cls, design: Design) -> MemoryImage:
-        """No model, for a core that is loaded at run time."""
+        """Make the image of no model, for a core that is loaded at run time."""
         return cls(design, {}, {name: table.words(0) for name, table in tables(design).items()})
 
     @property
     def model(self) -> int:
-        """A hash of the contents, or 0 if there are none."""
+        """The hash of the contents, or 0 if there are none."""
         return self.registers.get(Register.MODEL, 0)
 
     @property
     def built_in(self) -> MemoryImage:
-        """What a bitstream can hold from the start."""
+        """What a bitstream can hold of this image from the start: all of it, or nothing."""
         return MemoryImage.blank(self.design) if self.design.boots else self
 
     def alarming(self, slots: Iterable[int]) -> bool:
-        """Whether any of those slots raises the alarm."""
+        """Say whether any of these class slots raises the alarm."""
         return any(self.registers.get(at, 0) & bit for at, bit in map(_alarm_bit, slots))
 
     def with_alarms(self, slots: Iterable[int]) -> MemoryImage:
-        """With those slots of a stand-alone design raising the alarm too."""
+        """Return this image of a stand-alone design, with these `slots` raising the alarm too."""
         registers = dict(self.registers)
         for at, bit in map(_alarm_bit, slots):
             registers[at] |= bit
         return replace(self, registers=registers)
 
     def writes(self) -> Array:
-        """The (address, word) pairs that load the whole model. The last one sets it to work."""
+        """Return the (address, word) pairs that load the whole model. The last sets it to work."""
         pairs: list[Array] = [
             np.stack([table.addresses().ravel(), self.words[name].ravel()], axis=1)
             for name, table in tables(self.design).items()
@@ -136,7 +142,7 @@ class MemoryImage:
         return np.concatenate(pairs).astype("<u4")
 
     def holding(self, found: Array) -> MemoryImage:
-        """With the words `found` at the addresses of `writes`."""
+        """Return the image that has the words `found` at the addresses of `writes`."""
         *parts, registers = np.split(found, np.cumsum([w.size for w in self.words.values()]))
         words = {n: p.reshape(w.shape) for (n, w), p in zip(self.words.items(), parts, strict=True)}
         return MemoryImage(
@@ -144,13 +150,17 @@ class MemoryImage:
         )
 
     def differing(self, other: MemoryImage) -> int:
-        """How many words do, the model's hash aside."""
+        """Count the words in which two images differ, apart from the model's hash."""
         registers = (at for at in self.registers if at != Register.MODEL)
         wrong = sum(self.registers[at] != other.registers[at] for at in registers)
         return wrong + sum(int((other.words[n] != words).sum()) for n, words in self.words.items())
 
     def restored(self, model: Model, labels: Sequence[Label]) -> Model:
-        """`model` with the classes that are here. Those in use past `labels` get new ones."""
+        """Return `model` with the classes that this image holds.
+
+        The classes take their names from `labels`, and any that are in use beyond those get new
+        names.
+        """
         if not self.design.extras.learn:
             levels = np.minimum(self.levels()[: len(model.labels)], model.geometry.bits)
             return replace(model, class_levels=levels, counters=None)
@@ -162,7 +172,7 @@ class MemoryImage:
         return with_state(model, np.minimum(self.state(), Rule.of(model.geometry).top), names)
 
     def levels(self) -> Array:
-        """Those in the class memory, (slots, D)."""
+        """Return the levels in the class memory, (slots, D)."""
         design, geometry = self.design, self.design.geometry
         bits = tables(design)["classes"].bits(self.words["classes"]).reshape(design.rows, -1)
         planes = bits[:, : design.row_bits].reshape(design.rows, geometry.level_bits, -1)
@@ -170,7 +180,7 @@ class MemoryImage:
         return levels[: geometry.encoder.dim].T.copy()
 
     def state(self) -> Array:
-        """The learner's counters, (1 + slots, D)."""
+        """Return the learner's counters, (1 + slots, D)."""
         geometry = self.design.geometry
         bits = tables(self.design)["counters"].bits(self.words["counters"])
         counters = np.packbits(bits, axis=1, bitorder="little").reshape(1 + geometry.classes, -1)
@@ -178,18 +188,19 @@ class MemoryImage:
 
 
 def _alarm_bit(slot: int) -> tuple[int, int]:
-    """The address of the register that has the slot's alarm, and the mask of its bit."""
+    """Return the address of the register that has the slot's alarm, and the mask of its bit."""
     return Register.ALARMS + slot // WORD_BITS, 1 << slot % WORD_BITS
 
 
 def _unnamed(labels: list[Label]) -> Label:
-    """A label that is new, and of the same kind as the others."""
+    """Return a label that is new, and of the same type as the others."""
     if isinstance(labels[0], str):
         return next(name for n in count(len(labels)) if (name := f"class {n}") not in labels)
     return max(label for label in labels if not isinstance(label, str)) + 1
 
 
 def _table_bits(model: Model, design: Design) -> dict[str, Array]:
+    """Return the contents of each table as single bits, in the order of its rows."""
     geometry, lanes = design.geometry, design.folding.lanes
     levels = np.pad(model.class_levels, ((0, geometry.classes - len(model.labels)), (0, 0)))
     bits = {}
@@ -216,13 +227,13 @@ def _rows(bits: Array, table: Table) -> Array:
 
 
 def _fields(columns: tuple[Array, ...], widths: tuple[int, ...]) -> Array:
-    """The low bits of each column's numbers, side by side."""
+    """Return the low bits of each column's numbers, side by side in one row."""
     pairs = zip(columns, widths, strict=True)
     return np.hstack([column[:, None] >> np.arange(width) & 1 for column, width in pairs])
 
 
 def _bits(values: Array, lanes: int, width: int) -> Array:
-    """The low bits of (n, D) bytes, as (beats, n, lanes, width). Lanes past D hold 0."""
+    """Return the low bits of (n, D) bytes, as (beats, n, lanes, width). Lanes past D hold 0."""
     padded = np.pad(values.astype(np.uint8), ((0, 0), (0, -values.shape[1] % lanes)))
     by_beat = padded.reshape(len(values), -1, lanes, 1).swapaxes(0, 1)
     return np.unpackbits(by_beat, axis=3, count=width, bitorder="little")

@@ -10,20 +10,27 @@ from thermohd.rtl.vendor.ram_cost import RamCost
 
 
 class Energies:
-    """Takes `lanes` values of a frame a cycle, and keeps every energy's running sum in a RAM."""
+    """Transforms `lanes` values of a frame a cycle, and keeps each energy's running sum in a RAM.
+
+    `style` is Yosys' `ram_style` for that RAM.
+    """
 
     def __init__(self, framed: Framed, lanes: int, style: str) -> None:
         self._framed, self._lanes = framed, lanes
         self._beats = framed.frame // lanes
         self.ram = RamCost(1, framed.outputs // lanes, lanes * framed.energy_bits, style)
         transform = 2 * (framed.blocks > 1) + framed.frame.bit_length() - 1 + self._beats - 1
-        #: From a sample's last beat to `done`.
+        #: The cycles from a sample's last beat to the writing of its last sum.
         self.latency = transform + 3
 
     def sum(
         self, pipe: Pipeline, values: list[Value], row: Value, fetching: Value
     ) -> tuple[Value, Value]:
-        """`done`, high as the last sum is written; and the RAM's `row`, after `fetching`."""
+        """Add the logic that sums the frames in `values`, and return two values.
+
+        The first is high in the cycle in which a sample's last sum is written. The second holds the
+        RAM's `row` in the cycle after one with `fetching` high.
+        """
         m, framed = pipe.m, self._framed
         valid, outputs = self._transform(pipe, values)
         m.submodules.energies = ram = Memory(
@@ -41,7 +48,8 @@ class Energies:
         channel_done = valid & frame_end & channel_end
         _, strip_end = counter(m, framed.channels, channel_done, name="channel")
         _, sample_end = counter(m, framed.strips, channel_done & strip_end, name="summed_strip")
-        address, first_frame = Signal(range(self.ram.depth)), Signal(init=1)
+        address = Signal(range(self.ram.depth))
+        first_frame = Signal(init=1)
         first_strip = Signal(init=1)
         with m.If(valid):
             m.d.sync += address.eq(address + Mux(frame_end & ~channel_end, 1 - rows, 1))
@@ -71,6 +79,7 @@ class Energies:
         return pipe.valid & pipe.tags["last"], read.data
 
     def _transform(self, pipe: Pipeline, values: list[Value]) -> tuple[Value, list[Value]]:
+        """Return a valid flag and the Hadamard coefficients of the frames in `values`."""
         framed, place = self._framed, pipe.tags.pop("place")
         if framed.blocks > 1:
             beats = flips(framed.frame, framed.blocks).reshape(-1, self._lanes).tolist()
@@ -85,12 +94,13 @@ class Energies:
 def _delayed_butterfly(
     m: Module, valid: Value, values: list[Value], span: int
 ) -> tuple[Value, list[Value]]:
-    """Sums, then differences, of beats `span` apart; `span` + 1 cycles on.
+    """Return the sums and then the differences of beats `span` apart, `span` + 1 cycles later.
 
     One delay line holds the first half of the beats, and then the differences. It never stops, so
     gaps may fall only between frames.
     """
-    count, history = Signal(range(2 * span)), Signal(span + 1)
+    count = Signal(range(2 * span), name=f"span{span}_beat")
+    history = Signal(span + 1, name=f"span{span}_valid")
     m.d.sync += [count.eq(count + valid), history.eq(Cat(valid, history))]
     second, outputs = count[-1], []
     for x in values:

@@ -1,4 +1,4 @@
-"""From an energy to an int8 feature."""
+"""From an energy to an int8 feature: the logarithm, and then the scaling."""
 
 from amaranth import Cat, Const, Mux, Value
 
@@ -18,7 +18,7 @@ RESCALE_STAGES = 2 + multiplier.stages(GAIN_BITS + 1)
 
 
 def logarithm(pipe: Pipeline, energy: Value) -> Value:
-    """`framed.log2` of at most 32 bits. Each stage halves the leading one's range."""
+    """Return the golden `log2` of at most 32 bits. Each stage halves the leading one's range."""
     bits, exponent = Cat(Const(0, LOG_FRACTION_BITS), energy | Const(0, 1 << _LEVELS)), Cat()
     for level in reversed(range(_LEVELS)):
         half, kept = 1 << level, (1 << level) + LOG_FRACTION_BITS
@@ -29,7 +29,7 @@ def logarithm(pipe: Pipeline, energy: Value) -> Value:
 
 
 def rescaled(pipe: Pipeline, log: Value, scales: Value) -> Value:
-    """`Framed.rescaled`, for a row of the table of scales."""
+    """Return the golden `Framed.rescale` of `log`, by one row of the table of scales."""
     gain = Cat(scales[LOG_BITS:], 0).as_signed()
     centred, gain = pipe.stage([log - scales[:LOG_BITS], gain], "centred")
     (product,) = multiplier.multiply(pipe, [centred], [gain], LOG_BITS + GAIN_BITS + 1)

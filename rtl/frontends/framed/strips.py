@@ -14,26 +14,30 @@ from thermohd.rtl.vendor.ram_cost import RamCost
 class Strips:
     """Keeps two frames' height of rows, and plays each strip's frames once for each block.
 
-    A strip's beats follow without a gap, and one idle cycle follows the strip. After a sample's
-    last strip nothing more is played until `reopen`.
+    A strip is one row of frames. Its beats follow each other without a gap, and one idle cycle
+    follows the strip. After a sample's last strip, nothing more is played until `reopen`.
     """
 
-    #: Stages from a read to its values.
+    #: The number of stages from a read to its values.
     STAGES = 3
 
     def __init__(self, framed: Framed, lanes: int) -> None:
         self._framed, self._lanes = framed, lanes
         self.row_beats = framed.row_values // lanes
-        #: From the first read of a sample to the idle cycle after its last.
+        #: The cycles from the first read of a sample to the idle cycle after its last.
         self.cycles = framed.strips * (self.row_beats * framed.height * framed.blocks + 1)
-        #: From a sample's first beat to the cycle before its first read.
+        #: The cycles from a sample's first beat to the cycle before its first read.
         self.filling = framed.height * self.row_beats + 1
         self.ram = RamCost(1, 2 * framed.height * self.row_beats, INPUT_BITS * lanes)
 
     def play(
         self, m: Module, i: stream.Interface, *, pause: Value, reopen: Value
     ) -> tuple[Pipeline, list[Value]]:
-        """A pipeline that never stalls, whose tag `place` counts the beats of a frame's blocks."""
+        """Add the logic that takes rows from `i`, and return a pipeline and its frames' values.
+
+        The pipeline never stalls. Its tag `place` counts the beats through all the blocks of a
+        frame.
+        """
         framed, height = self._framed, self._framed.height
         m.submodules.ring = ring = Memory(
             shape=self.ram.width, depth=self.ram.depth, init=[], attrs=ram_attributes("block")
@@ -54,7 +58,9 @@ class Strips:
         gained = write.en & row_end
         m.d.sync += newest.eq(newest + gained)
 
-        reading, closed, ended = Signal(), Signal(), Signal()
+        reading = Signal()
+        closed = Signal()
+        ended = Signal(name="strip_ended")
         parts = ROW // self._lanes
         frame_beats = parts * height * framed.blocks
         place, frame_end = counter(m, frame_beats, reading, name="place")
