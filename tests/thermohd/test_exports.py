@@ -267,8 +267,8 @@ def random_export(rng):
         decimal=rng.choice([*".,"]) if delimiter in ";\t" else ".",
         na_rep=rng.choice(["NaN", "#N/A", "?"]),
         quoting=(csv.QUOTE_MINIMAL, csv.QUOTE_ALL)[rng.integers(2)],
-        lineterminator=rng.choice(["\n", "\r\n", f"{delimiter}\n"]),
-    )
+        lineterminator="\n",
+    ).replace("\n", rng.choice(["\n", "\r\n", f"{delimiter}\n"]))
     return rng.choice(["", "Rig 3\n\n", f"Rate{delimiter}100\n"]) + text, x, frame.label
 
 
