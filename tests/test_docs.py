@@ -9,7 +9,7 @@ import pytest
 from tests.cases import ROOT
 from thermohd.flow.board_file import board_named
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def example(tmp_path, monkeypatch):
 
 def test_the_torchhd_example(example, capsys):
     pytest.importorskip("torchhd", reason="the example needs Torchhd: pip install torch-hd")
-    names = example("convert.md")
+    names = example("guides/convert.md")
     theirs = names["memory"](names["H"][1200:]).argmax(dim=1).numpy()
     for converted in (names["back"], names["whole"]):
         assert converted.float_accuracy == (theirs == names["y"][1200:]).mean() > 0.85
@@ -37,18 +37,20 @@ def test_the_torchhd_example(example, capsys):
 
 
 def test_the_python_example(example):
-    names = example("usage.md")
+    names = example("reference/command-line.md")
     assert names["trained"].accuracy > 0.95
     assert names["trained"].samples_per_second >= 500_000
 
 
 def test_the_driver_example(example, capsys):
-    example("link.md")
+    example("guides/run.md")
     assert capsys.readouterr().out.startswith("[0 0 0] ")
 
 
 def test_the_board_file_example(tmp_path):
-    (text,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/boards.md").read_text(), re.S)
+    (text,) = re.findall(
+        r"```toml\n(.*?)```", (ROOT / "docs/reference/boards.md").read_text(), re.S
+    )
     (tmp_path / "mine.toml").write_text(text)
     assert board_named(tmp_path / "mine.toml").led_pins == ("~39", "~40")
 
@@ -62,7 +64,9 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(("page", "framing"), [("signals.md", "frames"), ("images.md", "patches")])
 def test_a_tutorial_runs(page, framing, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    script = "\n".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S))
+    script = "\n".join(
+        re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorials" / page).read_text(), re.S)
+    )
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     run = subprocess.run(
         ["sh", "-ec", script],
