@@ -1,3 +1,5 @@
+"""The manual's examples run, its links are valid, and its generated blocks are current."""
+
 import os
 import re
 import subprocess
@@ -6,21 +8,75 @@ from pathlib import Path
 
 import pytest
 
+import thermohd
+from docs.reference import generate
 from tests.cases import ROOT
 from thermohd.flow.board_file import board_named
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def code_blocks(page, language):
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
+
+
+def prose(page):
+    """Return the text of a page without its blocks of code."""
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
+
+
+def anchors(page):
+    """Return the anchors that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def is_valid_link(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def links(page):
+    """Return a page's links and images, apart from those on the web."""
+    return re.findall(r"\]\((?!http)([^)]+)\)", prose(page))
 
 
 @pytest.fixture
 def example(tmp_path, monkeypatch):
-    """Runs a page's Python example, and returns the names that it leaves."""
+    """Run a page's Python example, and return the names that it defines."""
     monkeypatch.chdir(tmp_path)
 
     def run(page):
-        (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+        (code,) = code_blocks(page, "python")
         exec(code, names := {})
         return names
+
+    return run
+
+
+@pytest.fixture
+def tutorial(tmp_path):
+    """Run all the shell commands of a tutorial, and return their standard output."""
+    for folder in ("docs", "examples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+
+    def run(page):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        process = subprocess.run(
+            ["sh", "-ec", "\n".join(code_blocks(page, "sh"))],
+            cwd=tmp_path,
+            env=os.environ | {"PATH": path},
+            capture_output=True,
+            text=True,
+        )
+        assert process.returncode == 0, process.stderr
+        assert re.search(r"mismatches +0\n", process.stdout)
+        assert float(re.search(r"\naccuracy +([\d.]+)%", process.stdout)[1]) > 95
+        return process.stdout
 
     return run
 
@@ -37,7 +93,7 @@ def test_the_torchhd_example(example, capsys):
 
 
 def test_the_python_example(example):
-    names = example("reference/command-line.md")
+    names = example("guides/python.md")
     assert names["trained"].accuracy > 0.95
     assert names["trained"].samples_per_second >= 500_000
 
@@ -48,37 +104,120 @@ def test_the_driver_example(example, capsys):
 
 
 def test_the_board_file_example(tmp_path):
-    (text,) = re.findall(
-        r"```toml\n(.*?)```", (ROOT / "docs/reference/boards.md").read_text(), re.S
-    )
+    (text,) = code_blocks("guides/own-board.md", "toml")
     (tmp_path / "mine.toml").write_text(text)
     assert board_named(tmp_path / "mine.toml").led_pins == ("~39", "~40")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_table_tutorial_prints_what_it_shows(tutorial):
+    output = tutorial("tutorials/table.md")
+    inspection, predictions = code_blocks("tutorials/table.md", "text")
+    assert inspection in output
+    assert f"\n{predictions}" in output
+    assert re.search(r"\nruns +6\n", output)
+    for line in ("95 % interval", "majority class", "logistic regression"):
+        assert f"\n{line} " in output
 
 
-@pytest.mark.parametrize(("page", "framing"), [("signals.md", "frames"), ("images.md", "patches")])
-def test_a_tutorial_runs(page, framing, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    script = "\n".join(
-        re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorials" / page).read_text(), re.S)
-    )
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    run = subprocess.run(
-        ["sh", "-ec", script],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 0, run.stderr
-    assert re.search(rf"model +{framing} ", run.stdout) and re.search(
-        r"mismatches +0\n", run.stdout
-    )
-    assert float(re.search(r"\naccuracy +([\d.]+)%", run.stdout)[1]) > 95
+@pytest.mark.parametrize(
+    ("page", "framing", "builds"), [("signals.md", "frames", True), ("images.md", "patches", False)]
+)
+def test_a_tutorial_chooses_its_front_end_and_reports(page, framing, builds, tutorial, tmp_path):
+    assert re.search(rf"model +{framing} ", tutorial(f"tutorials/{page}"))
     (report,) = tmp_path.glob("*.html")
-    assert ("Post-route" in report.read_text(encoding="utf-8")) == ("thermohd build" in script)
+    assert ("Post-route" in report.read_text(encoding="utf-8")) == builds
+
+
+@every_page
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    assert [link for link in links(page) if not is_valid_link(page, link)] == []
+
+
+def test_the_link_check_finds_missing_files_and_headings(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("## Options of `train`, in full\n```sh\n# comment\n```\n")
+    assert is_valid_link(page, "#options-of-train-in-full")
+    assert is_valid_link(page, "page.md#options-of-train-in-full")
+    assert not any(is_valid_link(page, link) for link in ("other.md", "#comment", "page.md#train"))
+
+
+def test_the_readme_lists_every_page():
+    listed = {ROOT / link.partition("#")[0] for link in links(ROOT / "README.md")}
+    assert set(DOCS.rglob("*.md")) - listed == set()
+
+
+def test_the_pages_that_the_code_names_exist():
+    folders = ("benchmarks", "constraints", "golden", "rtl", "sim", "thermohd")
+    missing = [
+        f"{source.relative_to(ROOT)} names {link}"
+        for folder in folders
+        for source in sorted((ROOT / folder).rglob("*.py"))
+        for link in re.findall(r"docs/[\w/-]+\.md(?:#[\w-]+)?", source.read_text(encoding="utf-8"))
+        if not is_valid_link(ROOT / "README.md", link)
+    ]
+    assert missing == []
+
+
+@every_page
+def test_the_generated_blocks_are_current(page):
+    text = page.read_text(encoding="utf-8")
+    assert text == generate.filled(text), "run python docs/reference/generate.py"
+
+
+def test_the_python_reference_has_every_public_name():
+    assert {name.lower() for name in thermohd.__all__} <= anchors(DOCS / "reference/python.md")
+
+
+def test_only_the_marked_blocks_of_a_page_are_filled(monkeypatch):
+    monkeypatch.setattr(generate, "BLOCKS", {"a": lambda: r"new \1", "b": lambda: "B"})
+    a, b, end = "<!-- generated: a -->\n", "<!-- generated: b -->\n", "<!-- end generated -->\n"
+    assert generate.filled(f"top\n{a}old\n{end}middle\n{b}{end}") == (
+        f"top\n{a}\nnew \\1\n\n{end}middle\n{b}\nB\n\n{end}"
+    )
+    with pytest.raises(ValueError, match="lacks its last line"):
+        generate.filled(f"{a}prose that must not be lost\n{b}{end}")
+    with pytest.raises(ValueError, match="no block 'c'"):
+        generate.filled(f"<!-- generated: c -->\n{end}")
+
+
+def test_a_numpydoc_docstring_becomes_markdown():
+    def scale(x: float, *, gain: int = 2, force: bool = False) -> float:
+        """Multiply a reading.
+
+        Parameters
+        ----------
+        x : float
+            The reading,
+            in volts.
+        gain : int, default 2
+            The factor.
+        force : bool
+            Listed once.
+
+        Returns
+        -------
+        float
+            The product.
+
+        Examples
+        --------
+        >>> scale(1.0)
+        2.0
+        """
+
+    shared = [generate.Entry("force", "bool", "Listed once.")]
+    assert list(generate.describe("scale", scale, shared)) == [
+        "### scale",
+        "```text\nscale(x, *, gain=2, force=False)\n```",
+        "Multiply a reading.",
+        "- `x` (float): The reading, in volts.\n"
+        "- `gain` (int, default 2): The factor.\n"
+        "- Returns `float`: The product.",
+    ]
+
+
+def test_a_signature_shows_a_group_of_options_as_one_placeholder():
+    assert generate.call("Options", thermohd.Options) == "Options(<training options>)"
+    assert generate.call("HDClassifier", thermohd.HDClassifier) == (
+        "HDClassifier(*, random_state=0, <training options except seed>)"
+    )
