@@ -11,6 +11,7 @@ import pytest
 import thermohd
 from docs.reference import generate
 from tests.cases import ROOT
+from tests.test_layout import MAY_IMPORT, ORDER
 from thermohd.flow.board_file import board_named
 
 DOCS = ROOT / "docs"
@@ -156,6 +157,22 @@ def test_the_pages_that_the_code_names_exist():
         if not is_valid_link(ROOT / "README.md", link)
     ]
     assert missing == []
+
+
+@every_page
+def test_the_source_files_that_a_page_names_exist(page):
+    folders = "|".join([*MAY_IMPORT, "benchmarks", "docs", "examples", "tests"])
+    paths = re.findall(rf"[` ]((?:{folders})/[\w/.-]*[\w/])", page.read_text(encoding="utf-8"))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_the_source_tree_in_the_manual_follows_the_import_order(folder):
+    text = prose(DOCS / "guides/extending.md")
+    (rows,) = re.findall(rf"^\| in `{folder}/` .*\n((?:\|.*\n)+)", text, re.M)
+    first_column = " ".join(row.split("|")[1] for row in rows.splitlines())
+    expected = [name for name in ORDER[folder].split() if name != "__main__"]
+    assert re.findall(r"`(\w+)`", first_column) == expected
 
 
 @every_page
