@@ -233,6 +233,21 @@ def test_a_numpydoc_docstring_becomes_markdown():
     ]
 
 
+def test_a_shared_parameter_is_listed_with_one_description():
+    def documented(parameters):
+        return type("Documented", (), {"__doc__": f"Do.\n\nParameters\n----------\n{parameters}"})
+
+    usual = documented("gain\n    The factor.")
+    rarer = documented("gain, offset\n    As for scale.")
+    assert generate.shared_parameters([usual] * 4 + [rarer] * 3) == [("gain", "", "The factor.")]
+    assert generate.shared_parameters([usual] * 2) == []
+
+
+def test_a_placeholder_is_not_broken_across_lines():
+    start = "x" * (generate.WIDTH - 12)
+    assert generate.wrapped(f"{start} <training options>") == f"{start}\n<training options>"
+
+
 def test_a_signature_shows_a_group_of_options_as_one_placeholder():
     assert generate.call("Options", thermohd.Options) == "Options(<training options>)"
     assert generate.call("HDClassifier", thermohd.HDClassifier) == (

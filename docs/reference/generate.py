@@ -24,6 +24,7 @@ from thermohd.readers.request import Reading
 
 DOCS = Path(__file__).resolve().parents[1]
 WIDTH = 100
+NO_BREAK = "\N{NO-BREAK SPACE}"
 
 #: The keywords that many functions take. The page lists each group once, under this heading.
 OPTION_GROUPS = {"reading options": Reading, "training options": OptionValues}
@@ -115,15 +116,16 @@ def members(cls: type) -> Iterator[tuple[str, Any]]:
 
 
 def wrapped(text: str, first_indent: str = "", indent: str = "") -> str:
-    """Fill one paragraph to the width of the page."""
+    """Fill one paragraph to the width of the page, and keep each <placeholder> on one line."""
+    glued = re.sub(r"<[\w ]+>", lambda match: match[0].replace(" ", NO_BREAK), text)
     return textwrap.fill(
-        text,
+        glued,
         WIDTH,
         initial_indent=first_indent,
         subsequent_indent=indent,
         break_long_words=False,
         break_on_hyphens=False,
-    )
+    ).replace(NO_BREAK, " ")
 
 
 def bullet(entry: Entry, prefix: str = "", indent: str = "") -> str:
@@ -186,11 +188,13 @@ def shared_parameters(functions: Iterable[Any]) -> list[Entry]:
         for entry in entries(sections(function).get("Parameters", ""))
         if entry.name not in grouped_keywords(function)
     )
-    shared: dict[str, Entry] = {}
+    shared, listed = [], set()
     for entry, count in counts.most_common():
-        if count >= LEAST_SHARED:
-            shared.setdefault(entry.name, entry)
-    return sorted(shared.values())
+        names = set(entry.name.split(", "))
+        if count >= LEAST_SHARED and not names & listed:
+            shared.append(entry)
+            listed |= names
+    return sorted(shared)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
