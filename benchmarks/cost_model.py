@@ -1,10 +1,10 @@
-"""The cost model against the tools, on random designs.
+"""Compare the planner's estimates with the FPGA tools' results, on random designs.
 
     python benchmarks/cost_model.py icebreaker tangnano9k             # build and simulate each
     python benchmarks/cost_model.py icebreaker --designs 30 --fit     # pack only, and refit
 
-With --fit, it prints new `lut_weights` for rtl/families.py, or refits only the terms named. Check
-them with another --seed.
+With --fit, it prints new `lut_weights` for the family in constraints/families/. If terms are
+named, only those are refitted. Check new weights with another --seed.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import pandas as pd
 from scipy.optimize import nnls
 
 import thermohd
-from harness.commands import check
+from harness.commands import Metric, check
 from thermohd.constraints import BOARDS
 from thermohd.constraints.families import FAMILIES
 from thermohd.flow.place_route import Flow
@@ -29,12 +29,12 @@ from thermohd.rtl.encoders import CIRCUITS
 from thermohd.rtl.planner import cost
 from thermohd.sim.compiled import run
 
-#: How strongly a fit is drawn towards the weights that it starts from.
+#: How strongly the fit is pulled towards the current weights.
 PRIOR = 0.03
 
 
-def draw(kind, rng, sensor):
-    """A model of random geometry, barely trained on noise."""
+def random_model(kind, rng, sensor):
+    """Return a model of random size with an encoder of this `kind`, barely trained on noise."""
     features, dim, classes = (
         round(np.exp(rng.uniform(np.log(low), np.log(high))))
         for low, high in ((4, 3000), (128, 8192), (2, 60))
@@ -64,10 +64,8 @@ def draw(kind, rng, sensor):
         options |= {"encoder": "rff", "sigma": 1.0, "frame": pick(32, 64), "blocks": pick(1, 4, 8)}
         options["framing"] = "frames" if x.shape[2] < 8 else "patches"
     elif kind == "ngram":
-        x, options = (
-            ["text"] * len(y),
-            {"ngram": pick(2, 3, 4, 5), "length": pick(33, 64, 128, 500)},
-        )
+        x = ["text"] * len(y)
+        options = {"ngram": pick(2, 3, 4, 5), "length": pick(33, 64, 128, 500)}
     elif kind == "record":
         options |= {"levels": pick(4, 10, 16, 100), "points": pick(4, 8, 16, 32)}
     else:
@@ -79,12 +77,12 @@ def draw(kind, rng, sensor):
 
 
 def designs(boards, kinds, rng):
-    """For each board and kind in turn, a model and a target that `estimate` accepts."""
+    """Yield random models that fit, each with its target, cycling through `boards` and `kinds`."""
     for board, kind in zip(itertools.cycle(boards), itertools.cycle(kinds)):
         planned = None
         while not (planned and planned.fits):
             sensor = rng.random() < 0.2 and kind not in ("ngram", "stored", "hypervectors")
-            model = draw(kind, rng, sensor)
+            model = random_model(kind, rng, sensor)
             bus = str(rng.choice(["uart", "spi"])) if sensor else None
             target = Target(board=board, learn=rng.random() < 0.2, standalone=bus)
             with suppress(thermohd.ThermoHDError):
@@ -92,63 +90,71 @@ def designs(boards, kinds, rng):
         yield model, target
 
 
-def title(plan):
+def describe_plan(plan):
+    """Describe a planned design in one line."""
     design, folding = plan.design, plan.design.folding
     encoder, sensor = design.geometry.encoder, design.extras.sensor
-    extras = ["learn"] * design.extras.learn + ([sensor.bus] if sensor else [])
+    extras = ["learn"] if design.extras.learn else []
+    if sensor:
+        extras.append(sensor.bus)
+    if design.boots:
+        extras.append("SPRAM")
     return (
         f"{plan.board.name} {encoder.kind} J={encoder.features} D={encoder.dim} "
         f"L={design.geometry.classes} B={design.geometry.bits} steps={folding.steps} "
-        f"lanes={folding.lanes} {' '.join(extras + ['SPRAM'] * design.boots)}"
+        f"lanes={folding.lanes} {' '.join(extras)}"
     )
 
 
 def compare(model, target):
-    """Build it and simulate it; return whether a target is missed."""
+    """Build and simulate the model, and return whether any estimate was too far off."""
     plan, image = target.placed(model)
     with tempfile.TemporaryDirectory() as folder:
         try:
             built = thermohd.build(model, folder, **vars(target))
         except thermohd.ThermoHDError as error:
-            print(f"\n{title(plan)}\n  FAILED: {error}", flush=True)
+            print(f"\n{describe_plan(plan)}\n  FAILED: {error}", flush=True)
             return True
     inputs = np.zeros((4, plan.design.geometry.encoder.features), np.int8)
     simulated, estimated = run.simulate(image, model, inputs), plan.resources
     cycles, latency = plan.cycles_per_sample, plan.latency_cycles
     return check(
-        title(plan),
+        describe_plan(plan),
         [
-            ("LUTs, estimate / routed", estimated.luts / built.luts, 0.85, 1.15),
-            ("block RAMs", built.block_rams, None, estimated.block_rams),
-            ("DSPs", built.dsps, None, estimated.dsps),
-            ("cycles a sample", simulated.cycles_per_sample, cycles, cycles),
-            ("latency", simulated.latency_cycles, latency, latency),
-            ("post-route limit, MHz", built.fmax_mhz, plan.clock_mhz, None),
+            Metric(
+                "LUTs, estimate / routed", estimated.luts / built.luts, at_least=0.85, at_most=1.15
+            ),
+            Metric("block RAMs", built.block_rams, at_most=estimated.block_rams),
+            Metric("DSPs", built.dsps, at_most=estimated.dsps),
+            Metric("cycles a sample", simulated.cycles_per_sample, at_least=cycles, at_most=cycles),
+            Metric("latency", simulated.latency_cycles, at_least=latency, at_most=latency),
+            Metric("post-route limit, MHz", built.fmax_mhz, at_least=plan.clock_mhz),
         ],
     )
 
 
-def packed(model, target):
-    """The cost model's terms, and the LUTs after packing."""
+def packed_luts(model, target):
+    """Synthesise and pack the model. Return the cost model's terms, and the LUTs really used."""
     plan, image = target.placed(model)
     flow = Flow(plan, toolchain_of(plan.board))
     with tempfile.TemporaryDirectory() as folder:
         flow.synthesize(flow.sources(image), Path(folder))
-        # Routing a Gowin design adds LUTs.
-        options = ["--pack-only"] * (plan.board.family != "gowin")
+        # Routing a Gowin design adds LUTs, so packing alone would count too few.
+        options = [] if plan.board.family == "gowin" else ["--pack-only"]
         used = flow.route(Path(folder), *options).resources
-    print(title(plan), plan.resources, used, flush=True)
+    print(describe_plan(plan), plan.resources, used, flush=True)
     return cost.logic_terms(plan.design, plan.board), used.luts
 
 
-def fit(family, terms, actual, free):
+def refit_weights(family, terms, actual, free):
+    """Refit the weights named in `free`, or all, to minimise the relative error; and print them."""
     weights = pd.Series(FAMILIES[family].lut_weights)
     free = free or list(weights.index)
     relative = pd.DataFrame(terms, columns=weights.index).fillna(0).div(actual, axis=0)
     before, prior = weights[free], PRIOR * np.eye(len(free))
     weights[free] = 0
-    left = np.r_[1 - relative @ weights, PRIOR * before]
-    weights[free] = nnls(np.vstack([relative[free], prior]), left)[0]
+    residual = np.r_[1 - relative @ weights, PRIOR * before]
+    weights[free] = nnls(np.vstack([relative[free], prior]), residual)[0]
     print(weights.round(2).to_dict())
     print(f"errors of the fit: {(relative @ weights - 1).round(3).tolist()}")
 
@@ -165,8 +171,8 @@ def main():
     chosen = itertools.islice(source, arguments.designs)
     if arguments.fit is None:
         return int(sum(itertools.starmap(compare, chosen)) > 0)
-    terms, actual = zip(*itertools.starmap(packed, chosen), strict=True)
-    return fit(BOARDS[arguments.boards[0]].family, terms, actual, arguments.fit)
+    terms, actual = zip(*itertools.starmap(packed_luts, chosen), strict=True)
+    return refit_weights(BOARDS[arguments.boards[0]].family, terms, actual, arguments.fit)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Record and n-gram encoding beside Torchhd's, on the same samples and threads.
+"""Time record and n-gram encoding beside Torchhd's, on the same samples and threads.
 
     python benchmarks/encoding_speed.py DATA_FOLDER
 
@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import thermohd
 from harness import torchhd_recipes as peer
-from harness.commands import check
+from harness.commands import Metric, check
 
 SAMPLES = 1000
 #: Torchhd gets the best of these batch sizes.
@@ -29,22 +29,26 @@ CASES = {
 }
 
 
-def rate(work, samples):
+def samples_per_second(work, samples):
+    """Return the samples per second of the fastest of three calls of `work`."""
     return samples / min(timeit.repeat(work, number=1, repeat=3))
 
 
-def measure(data, encoder, theirs, dim):
+def measure(data, encoder, make_peer, dim):
+    """Time our `encoder`, and the Torchhd encoder that `make_peer` builds, at `dim` dimensions."""
     model = thermohd.train(data, encoder=encoder, training="centroid", dim=dim).model
     x = data.test.x[:SAMPLES]
-    # Ours starts from the raw samples, text included; Torchhd is handed symbols already coded.
-    ours = rate(lambda: model.encode(model.inputs(x)), len(x))
+    # ThermoHD starts from the raw samples, even text. Torchhd is given symbols as integers.
+    ours = samples_per_second(lambda: model.encode(model.inputs(x)), len(x))
     coded = model.inputs(x).view(np.uint8).astype(np.int64) if encoder == "ngram" else x
     few = coded[: 128 * 1000 // dim]
-    peers = max(rate(partial(peer.encode, theirs(dim), few, n), len(few)) for n in BATCHES)
+    peer_rate = max(
+        samples_per_second(partial(peer.encode, make_peer(dim), few, n), len(few)) for n in BATCHES
+    )
     return [
-        ("ThermoHD, samples/s", ours, None, None),
-        ("Torchhd, samples/s", peers, None, None),
-        ("ratio", ours / peers, 10, None),
+        Metric("ThermoHD, samples/s", ours),
+        Metric("Torchhd, samples/s", peer_rate),
+        Metric("ratio", ours / peer_rate, at_least=10),
     ]
 
 
@@ -56,11 +60,11 @@ def main():
     torch.set_num_threads(arguments.threads)
     threadpool_limits(arguments.threads)
     missed = False
-    for name, (encoder, theirs) in CASES.items():
+    for name, (encoder, make_peer) in CASES.items():
         whole = thermohd.read(arguments.folder / name)
         data = thermohd.Dataset(whole.samples[:: len(whole.samples) // 500], whole.test[::5])
         for dim in (1000, 10_000):
-            missed |= check(f"{encoder}, {name}, D={dim}", measure(data, encoder, theirs, dim))
+            missed |= check(f"{encoder}, {name}, D={dim}", measure(data, encoder, make_peer, dim))
     return int(missed)
 
 

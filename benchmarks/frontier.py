@@ -1,8 +1,8 @@
-"""Accuracy against throughput on each board, as D varies.
+"""Plot accuracy against throughput on each board, as the number of dimensions D varies.
 
     python benchmarks/frontier.py DATA_FOLDER OUTPUT_FOLDER [PART ...]
 
-The rates are the planner's: exact in cycles, at the clock that it would build for.
+The rates are the planner's estimates: exact in cycles, at the clock that it would build for.
 """
 
 from dataclasses import replace
@@ -23,7 +23,10 @@ DIMS = {
 
 
 def frontier(data, dims):
-    """The options other than the size are settled once, on validation data."""
+    """Return the rate and accuracy of the fastest model that fits, for each board and D.
+
+    The other training options are chosen once, on validation data.
+    """
     settled, rows = thermohd.Options(**thermohd.train(data, dim=2048).options), []
     for dim in dims:
         for points in replace(settled, points=None).point_choices():

@@ -1,4 +1,4 @@
-"""The headline figures, through the command line: train, simulate and build.
+"""Measure the headline figures through the command line: train, simulate and build.
 
     python benchmarks/headline.py DATA_FOLDER [PART ...]
 
@@ -9,24 +9,31 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 
-from harness.commands import check_parts, thermohd
+from harness.commands import Metric, check_parts, thermohd
 
 
 @dataclass(frozen=True)
 class Case:
+    """One benchmark: a data set, a board, and the targets that the result must meet."""
+
     data: str
     board: str
+    #: Samples per second. It is given to `train` as --min-rate, and is also a target.
     rate: int | None = None
     accuracy: float | None = None
+    #: Further arguments for `train`.
     options: tuple = ()
-    #: A target that `train` is not told of.
-    least_rate: int | None = None
+    #: A target in samples per second that is not given to `train`.
+    unstated_rate: int | None = None
     #: The accuracy is the mean over this many seeds, at the options chosen with the first.
     seeds: int = 1
-    latency_us: float | None = None
+    #: The design must use at least this many DSP blocks.
     dsps: int = 0
+    #: The remaining fields are upper limits.
+    latency_us: float | None = None
     simulate_seconds: float | None = None
     train_seconds: float | None = None
+    train_gigabytes: float | None = None
     train_gigabytes: float | None = None
 
 
@@ -42,7 +49,7 @@ CASES = {
     "isolet-gaussian": Case(ISOLET, "ulx3s-25f", 2_500, 0.94, ("--basis", "gaussian"), dsps=1),
     "record": Case(ISOLET, "icebreaker", 5_000, options=("--encoder", "record")),
     "neu-steel": Case("neu_steel", "ulx3s-25f", accuracy=0.95),
-    "lpbf": Case("lpbf_powder_bed", "ulx3s-25f", least_rate=1000),
+    "lpbf": Case("lpbf_powder_bed", "ulx3s-25f", unstated_rate=1000),
     "ngram": Case("languages", "icebreaker", 20_000, train_gigabytes=2),
     "spatiotemporal": Case(
         "emg/subject1.npz", "icebreaker", options=("--encoder", "spatiotemporal", "--dim", 1000)
@@ -51,9 +58,10 @@ CASES = {
 
 
 def measure(case, folder, work):
-    """Rows of (what, figure, lower limit, upper limit)."""
+    """Train, simulate and build one `Case`, and return its metrics."""
     data, model = folder / case.data, work / "model.thd"
-    board, rate = ("--board", case.board), ("--min-rate", case.rate) if case.rate else ()
+    board = ("--board", case.board)
+    rate = ("--min-rate", case.rate) if case.rate else ()
     trained = thermohd("train", data, "-o", model, *board, *rate, *case.options)
     estimated = thermohd("estimate", model, *board)
     first, simulated = (thermohd("simulate", model, data, *board) for _ in range(2))
@@ -66,33 +74,34 @@ def measure(case, folder, work):
     scores = [trained["accuracy"], *(thermohd(*command)["accuracy"] for command in again)]
     cycles = simulated["cycles_per_sample"]
     return [
-        ("samples simulated", simulated["samples"], trained["samples"], None),
-        ("accuracy, simulated RTL", simulated["accuracy"], None, None),
-        ("accuracy, held out", trained["accuracy"], None, None),
-        (f"accuracy, mean of {case.seeds}", sum(scores) / case.seeds, case.accuracy, None),
-        ("logistic regression", trained["logistic_accuracy"], None, None),
-        ("mismatches", simulated["mismatches"], None, 0),
-        ("samples/s", built["clock_mhz"] * 1e6 / cycles, case.rate or case.least_rate, None),
-        ("cycles a sample, simulated", cycles, None, None),
-        (
+        Metric("samples simulated", simulated["samples"], at_least=trained["samples"]),
+        Metric("accuracy, simulated RTL", simulated["accuracy"]),
+        Metric("accuracy, held out", trained["accuracy"]),
+        Metric(f"accuracy, mean of {case.seeds}", sum(scores) / case.seeds, at_least=case.accuracy),
+        Metric("logistic regression", trained["logistic_accuracy"]),
+        Metric("mismatches", simulated["mismatches"], at_most=0),
+        Metric(
+            "samples/s", built["clock_mhz"] * 1e6 / cycles, at_least=case.rate or case.unstated_rate
+        ),
+        Metric("cycles a sample, simulated", cycles),
+        Metric(
             "latency, microseconds",
             simulated["latency_cycles"] / built["clock_mhz"],
-            None,
-            case.latency_us,
+            at_most=case.latency_us,
         ),
-        ("clock, MHz", built["clock_mhz"], None, built["fmax_mhz"]),
-        ("input bits", built["input_bits"], None, None),
-        ("LUTs", built["luts"], None, None),
-        ("LUTs, estimated", estimated["luts"], None, None),
-        ("block RAMs", built["block_rams"], None, None),
-        ("DSPs", built["dsps"], case.dsps or None, None),
-        ("serial link, samples/s at most", built["link_samples_per_second"], None, None),
-        ("train, s", trained["seconds"], None, case.train_seconds),
-        ("train, GB", trained["gigabytes"], None, case.train_gigabytes),
-        ("estimate, s", estimated["seconds"], None, None),
-        ("simulate with compilation, s", first["seconds"], None, None),
-        ("simulate once compiled, s", simulated["seconds"], None, case.simulate_seconds),
-        ("build, s", built["seconds"], None, None),
+        Metric("clock, MHz", built["clock_mhz"], at_most=built["fmax_mhz"]),
+        Metric("input bits", built["input_bits"]),
+        Metric("LUTs", built["luts"]),
+        Metric("LUTs, estimated", estimated["luts"]),
+        Metric("block RAMs", built["block_rams"]),
+        Metric("DSPs", built["dsps"], at_least=case.dsps or None),
+        Metric("serial link, samples/s at most", built["link_samples_per_second"]),
+        Metric("train, s", trained["seconds"], at_most=case.train_seconds),
+        Metric("train, GB", trained["gigabytes"], at_most=case.train_gigabytes),
+        Metric("estimate, s", estimated["seconds"]),
+        Metric("simulate with compilation, s", first["seconds"]),
+        Metric("simulate once compiled, s", simulated["seconds"], at_most=case.simulate_seconds),
+        Metric("build, s", built["seconds"]),
     ]
 
 

@@ -1,4 +1,4 @@
-"""The manufacturing paper's Figures 12 to 14: HDC beside networks and two classical models.
+"""Reproduce the manufacturing paper's Figures 12 to 14: HDC beside neural and classical models.
 
     python benchmarks/manufacturing_rivals.py DATA_FOLDER OUTPUT_FOLDER
 
@@ -27,47 +27,59 @@ from harness.manufacturing_data import tasks
 from harness.tables import show
 
 #: The encoder and D at which the paper's optimiser ended.
-PAPERS = {"cnc": {"encoder": "rff", "dim": 5934}, "lpbf": {"encoder": "rp", "dim": 837}}
+PAPER_OPTIONS = {"cnc": {"encoder": "rff", "dim": 5934}, "lpbf": {"encoder": "rp", "dim": 837}}
 
 
 def hdc(**options):
-    """Open options are settled on validation data first; only the final fit is timed."""
+    """Return a contestant that trains ThermoHD with these options.
 
-    def fit(learnt, test, meter):
-        found = thermohd.train(thermohd.Dataset(learnt, test), **options)
-        settled = found.options | {"width": learnt.x.shape[-1]}
+    Options that are not given are chosen on validation data first. Only the final fit is timed.
+    """
+
+    def fit(training, test, meter):
+        trained = thermohd.train(thermohd.Dataset(training, test), **options)
+        settled = trained.options | {"width": training.x.shape[-1]}
         classifier = thermohd.HDClassifier(random_state=settled.pop("seed"), **settled)
         with meter:
-            classifier.fit(learnt.x.reshape(len(learnt), -1), learnt.y)
-        return found.model.predict, {"float accuracy": found.float_accuracy}
+            classifier.fit(training.x.reshape(len(training), -1), training.y)
+        return trained.model.predict, {"float accuracy": trained.float_accuracy}
 
     return fit
 
 
 def classical(*steps):
-    def fit(learnt, _, meter):
+    """Return a contestant that fits a scikit-learn pipeline of `steps` to flattened samples."""
+
+    def fit(training, _, meter):
         pipeline = make_pipeline(FunctionTransformer(lambda x: x.reshape(len(x), -1)), *steps)
         with meter:
-            pipeline.fit(learnt.x, learnt.y)
+            pipeline.fit(training.x, training.y)
         return pipeline.predict, {}
 
     return fit
 
 
 def neural(network, per_channel):
-    def fit(learnt, _, meter):
-        network.prepare(learnt.x.shape[1:], len(np.unique(learnt.y)))
+    """Return a contestant that trains a `networks.Network`."""
+
+    def fit(training, _, meter):
+        network.prepare(training.x.shape[1:], len(np.unique(training.y)))
         with meter:
-            network.fit(*thermohd.Dataset(learnt).split(), per_channel=per_channel)
+            network.fit(*thermohd.Dataset(training).split(), per_channel=per_channel)
         return network.predict, {"epochs": network.epochs, "pretrained": network.pretrained}
 
     return fit
 
 
 def contestants(kind):
+    """Return the contestants for `cnc` or `lpbf` data, by name.
+
+    A contestant is a function of the training samples, the test samples and a `Meter`. It trains
+    under the meter, and returns a function that predicts and a dict of extra results.
+    """
     nets = networks.SIGNALS if kind == "cnc" else networks.IMAGES
     return {
-        "HDC, the paper's": hdc(basis="gaussian", training="perceptron", **PAPERS[kind]),
+        "HDC, the paper's": hdc(basis="gaussian", training="perceptron", **PAPER_OPTIONS[kind]),
         "HDC, default": hdc(),
         "majority class": classical(DummyClassifier()),
         "logistic regression": classical(StandardScaler(), LogisticRegression(max_iter=2000)),
@@ -76,9 +88,10 @@ def contestants(kind):
     }
 
 
-def measure(fit, learnt, test):
-    training = thermohd.Meter()
-    predict, notes = fit(learnt, test, training)
+def measure(fit, training, test):
+    """Train one contestant on one split, and return its accuracy, times and energy."""
+    training_meter = thermohd.Meter()
+    predict, notes = fit(training, test, training_meter)
     times = []
     for _ in range(3):
         with thermohd.Meter() as inference:
@@ -88,14 +101,14 @@ def measure(fit, learnt, test):
         "samples": len(test),
         "accuracy": float(np.mean(predicted == test.y)),
         "inference, us a sample": 1e6 * min(times) / len(test),
-        "training, s": training.seconds,
-        f"training, J ({training.source})": training.joules,
+        "training, s": training_meter.seconds,
+        f"training, J ({training_meter.source})": training_meter.joules,
         **notes,
     }
 
 
 def summarize(rows):
-    """Accuracy over the test samples of all the folds; times and energy are a fold's mean."""
+    """Return each model's accuracy over all the folds, and its mean time and energy for a fold."""
     summary = {}
     for name, folds in rows.groupby("model", sort=False):
         means = folds.drop(columns=["model", "samples"]).astype(float).mean()
@@ -106,6 +119,7 @@ def summarize(rows):
 
 
 def plot(summary, path):
+    """Save bar charts of accuracy, inference time, training time and energy."""
     figure = Figure((16, 4), layout="constrained")
     for axes, column in zip(figure.subplots(1, 4, sharey=True), summary, strict=False):
         axes.barh(summary.index, summary[column], log=column != "accuracy")
@@ -125,10 +139,10 @@ def main():
         rows = []
         for name, fit in contestants(task.split("-")[0]).items():
             for fold, split in enumerate(splits):
-                kept = arguments.output / f"{task} {name.replace('/', '-')} {fold}.json"
-                if not kept.exists():
-                    kept.write_text(json.dumps(measure(fit, *split)))
-                rows.append({"model": name, **json.loads(kept.read_text())})
+                saved = arguments.output / f"{task} {name.replace('/', '-')} {fold}.json"
+                if not saved.exists():
+                    saved.write_text(json.dumps(measure(fit, *split)))
+                rows.append({"model": name, **json.loads(saved.read_text())})
         summary = summarize(pd.DataFrame(rows))
         show(f"Figures 12 to 14, {task}", summary)
         plot(summary, arguments.output / f"figures-12-14-{task}.png")

@@ -1,4 +1,4 @@
-"""How often default `train` claims to beat the majority class, where nothing can be learnt.
+"""Count how often default `train` claims to beat the majority class, where nothing can be learnt.
 
     python benchmarks/no_skill.py [FIRST_SEED]
 
@@ -18,20 +18,26 @@ from scipy.signal import lfilter
 
 import thermohd
 
-SETS, MOST_CLAIMS = 200, 10
+SETS = 200
+MAX_CLAIMS = 10
 
 
 def table(x, y):
+    """Return a data frame of the features `x`, with the class indices `y` as labels a, b and c."""
     return pd.DataFrame(x.round(4)).add_prefix("f").assign(label=np.array([*"abc"])[y])
 
 
 def noise(rng, rows=None):
+    """Return a table of independent readings with random labels."""
     rows = rows or rng.integers(200, 600)
     return table(rng.normal(size=(rows, rng.integers(3, 12))), rng.integers(2, size=rows))
 
 
 def units(rng):
-    """Machines with offsets of their own and one label each; and each row's machine and step."""
+    """Return a table of machines that each have one label and their own offsets.
+
+    Each row's machine and its step within that machine's log are returned too.
+    """
     count, channels = rng.integers(12, 50), rng.integers(3, 9)
     lengths = rng.integers(15, 40, count) if rng.random() < 0.5 else np.full(count, 25)
     unit = np.repeat(np.arange(count), lengths)
@@ -43,16 +49,21 @@ def units(rng):
 
 
 def with_id(rng, frame, unit):
+    """Add a column that identifies each row's machine, with a random name and form of ID."""
     spellings = (unit + 1, 1000 + rng.permutation(9000)[unit], [f"M-{n}" for n in unit])
     name = rng.choice(["unit", "patient_id", "who", "engine", "nr"])
     return frame.assign(**{name: spellings[rng.integers(3)]})
 
 
 def drift(rng):
-    """A log of slowly drifting sensors, whose label changes every so often."""
+    """Return a log of slowly drifting sensors, whose label alternates at regular intervals."""
     rows, length, memory = 1000, rng.choice([25, 50, 100]), rng.choice([0.9, 0.98, 0.995])
     x = lfilter([1], [1, -memory], rng.normal(size=(rows, rng.integers(2, 8))), axis=0)
     return table(x, np.arange(rows) // length % 2)
+
+
+# Each layout takes a random generator and a folder. It returns a data frame to be saved there, or
+# else writes its own files and may return reading options.
 
 
 def independent_rows(rng, _):
@@ -112,7 +123,7 @@ def test_part_inside_the_training_part(rng, folder):
 
 
 def recordings(rng, folder):
-    """Each file has its own pitch and offset, whatever its class."""
+    """Write a folder of signals for each class. Pitch and offset depend on the file alone."""
     files = rng.integers(2, 12)
     for label, n in np.ndindex(2, files):
         signal = np.sin(rng.uniform(0.1, 1) * np.arange(640)) + rng.normal(rng.normal(), 0.2, 640)
@@ -122,7 +133,7 @@ def recordings(rng, folder):
 
 
 def overlapping_windows(rng, folder):
-    """Arrays of windows that were cut beforehand, from recordings that each have their own gain."""
+    """Write overlapping windows as arrays, cut from recordings that each have their own gain."""
     signals = [rng.normal(0, rng.uniform(0.5, 3), 400) for _ in range(20)]
     windows = [np.lib.stride_tricks.sliding_window_view(s, 48)[::12] for s in signals]
     np.savez(folder / "d.npz", X=np.concatenate(windows), y=np.repeat(np.arange(20) % 2, 30))
@@ -135,7 +146,8 @@ LAYOUTS = (
 )  # fmt: skip
 
 
-def claims(layout, seed):
+def claims_skill(layout, seed):
+    """Return whether `train` claims to beat the majority class on one data set of this layout."""
     with tempfile.TemporaryDirectory() as name:
         made = layout(np.random.default_rng(seed), folder := Path(name))
         if isinstance(made, pd.DataFrame):
@@ -145,11 +157,12 @@ def claims(layout, seed):
 
 if __name__ == "__main__":
     logging.getLogger("thermohd").setLevel(logging.ERROR)
-    first, counts = int(sys.argv[1]) if sys.argv[1:] else 0, Counter()
+    first = int(sys.argv[1]) if sys.argv[1:] else 0
+    counts = Counter()
     for seed in range(first, first + SETS):
         layout = LAYOUTS[seed % len(LAYOUTS)]
-        counts[layout.__name__] += claims(layout, seed)
+        counts[layout.__name__] += claims_skill(layout, seed)
     for name, count in counts.items():
         print(f"{name.replace('_', ' '):40} {count}")
-    print(f"{counts.total()} claims in {SETS} sets; the target is at most {MOST_CLAIMS}")
-    sys.exit(counts.total() > MOST_CLAIMS)
+    print(f"{counts.total()} claims in {SETS} sets; the target is at most {MAX_CLAIMS}")
+    sys.exit(counts.total() > MAX_CLAIMS)

@@ -1,9 +1,9 @@
-"""A quantised linear model and a small MLP from alkaid, on the iCEBreaker, beside ThermoHD.
+"""Compare ThermoHD on the iCEBreaker with a quantised linear model and a small MLP from alkaid.
 
     python benchmarks/peer.py DATA_FOLDER [PART ...]
 
 Needs the `benchmarks` extra. The peer goes through the same Yosys and nextpnr, with an argmax and
-32 input bits a cycle. It has no link and wired-in weights, and runs at its post-route limit.
+32 input bits a cycle. It has fixed weights and no host link, and runs at its post-route limit.
 """
 
 import json
@@ -30,9 +30,12 @@ from thermohd.constraints import BOARDS
 from thermohd.flow.toolchain import toolchain_of
 
 BOARD = BOARDS["icebreaker"]
+#: The widths that are tried for the peer's inputs and weights.
 BITS = (3, 4, 5, 6)
 HIDDEN_BITS = 6
+#: For each data set, the values of --min-rate at which ThermoHD is trained.
 RATES = {"digits": (None, 2_000_000), "isolet": (150_000,)}
+#: The peer's top level, which shifts a sample in as 32-bit beats.
 TOP = """
 module top(input clk, input [31:0] beat, output [4:0] label);
   reg [BITS-1:0] sample;
@@ -43,7 +46,7 @@ endmodule
 
 
 class Network:
-    """A scikit-learn model in integers. `scores` takes NumPy's arrays, or alkaid's."""
+    """A fitted scikit-learn linear model or MLP, quantised to integers on the samples `x`."""
 
     def __init__(self, fitted, x, input_bits, weight_bits):
         self.input_bits, self._span = input_bits, (x.min(), x.max())
@@ -61,24 +64,27 @@ class Network:
                 values, unit = _relu(values, self.shifts[-1]), unit * 2 ** self.shifts[-1]
             else:
                 bias = bias + x.min() * weights.sum(axis=0)
-            most = 2 ** (weight_bits - 1) - 1
-            step = np.quantile(np.abs(weights), 0.995) / most
-            rounded = np.rint(weights / step).clip(-most, most)
-            # The bias takes up what rounding has done to the mean.
+            max_weight = 2 ** (weight_bits - 1) - 1
+            step = np.quantile(np.abs(weights), 0.995) / max_weight
+            rounded = np.rint(weights / step).clip(-max_weight, max_weight)
+            # The bias corrects the shift of the mean that rounding the weights causes.
             bias = bias / unit / step + values.mean(axis=0) @ (weights / step - rounded)
             self.layers.append((rounded, np.rint(bias)))
             values, unit = values @ rounded + np.rint(bias), unit * step
 
     def inputs(self, x):
+        """Quantise samples to unsigned integers of `input_bits` bits."""
         (low, high), top = self._span, 2**self.input_bits - 1
         return np.rint((x - low) / (high - low) * top).clip(0, top)
 
     def scores(self, values):
+        """Return the class scores of quantised inputs, which are NumPy's arrays or alkaid's."""
         for shift, (weights, bias) in zip([None, *self.shifts], self.layers, strict=True):
             values = (values if shift is None else _relu(values, shift)) @ weights + bias
         return values
 
     def accuracy(self, samples):
+        """Return the integer model's accuracy on labelled `Samples`."""
         return np.mean(self.scores(self.inputs(samples.x)).argmax(axis=1) == samples.codes)
 
 
@@ -88,20 +94,28 @@ def _relu(values, shift):
     return np.maximum(values // 2**shift, 0)
 
 
-def chosen(model, learnt):
-    """The fewest bits that are within a standard error of the best, on validation data."""
-    part, held = thermohd.Dataset(learnt).split()
+def quantize(model, training):
+    """Fit and quantise `model`, and return the `Network` with its input and weight bits.
+
+    It gets the fewest bits whose validation accuracy is within a standard error of the best.
+    """
+    part, validation = thermohd.Dataset(training).split()
     fitted = model.fit(part.x, part.codes)
-    tried = {bits: Network(fitted, part.x, *bits).accuracy(held) for bits in product(BITS, BITS)}
+    tried = {
+        bits: Network(fitted, part.x, *bits).accuracy(validation) for bits in product(BITS, BITS)
+    }
     best = max(tried.values())
     good = [
-        bits for bits in tried if tried[bits] >= best - math.sqrt(best * (1 - best) / len(held))
+        bits
+        for bits in tried
+        if tried[bits] >= best - math.sqrt(best * (1 - best) / len(validation))
     ]
     bits = min(good, key=math.prod)
-    return Network(model.fit(learnt.x, learnt.codes), learnt.x, *bits), bits
+    return Network(model.fit(training.x, training.codes), training.x, *bits), bits
 
 
-def built(network, test, folder):
+def build_peer(network, test, folder):
+    """Generate, place and route the peer's Verilog, and return its LUTs, clock and rate."""
     features, tools = test.x.shape[1], toolchain_of(BOARD)
     source = FVArrayInput((features,))
     logic = trace(source, np.argmax(network.scores(source.quantize(0, network.input_bits, 0))))
@@ -126,20 +140,21 @@ def built(network, test, folder):
 
 
 def compare(name, data):
-    (learnt, test), rows = data.split(), {}
+    """Print a table of both peers and ThermoHD on one data set."""
+    (training, test), rows = data.split(), {}
     peers = {
         "linear": LogisticRegression(max_iter=300),
         "MLP, 16 hidden": MLPClassifier(16, alpha=0.1, max_iter=300, random_state=0),
     }
     for title, model in peers.items():
-        network, bits = chosen(model, learnt)
+        network, bits = quantize(model, training)
         weights = sum(np.count_nonzero(layer) for layer, _ in network.layers)
         rows[title] = {"accuracy": 100 * network.accuracy(test), "input, weight bits": str(bits)}
         with tempfile.TemporaryDirectory() as folder:
-            rows[title] |= {"weights not 0": weights, **built(network, test, Path(folder))}
+            rows[title] |= {"weights not 0": weights, **build_peer(network, test, Path(folder))}
         print(title, rows[title], file=sys.stderr)
     for rate in RATES[name]:
-        trained = thermohd.train(thermohd.Dataset(learnt, test), board=BOARD, min_rate=rate)
+        trained = thermohd.train(thermohd.Dataset(training, test), board=BOARD, min_rate=rate)
         with tempfile.TemporaryDirectory() as folder:
             ours = thermohd.build(trained.model, folder, board=BOARD)
         rows[f"ThermoHD, --min-rate {rate}"] = {

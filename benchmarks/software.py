@@ -1,8 +1,8 @@
-"""Software beside Torchhd, the compiled simulator beside cocotb, and the command line's start.
+"""Time training beside Torchhd, the compiled simulator beside cocotb, and the command's start.
 
     python benchmarks/software.py DATA_FOLDER [PART ...]
 
-Everything runs on one thread, but for `simulate`. The part `torchhd` needs the `benchmarks` extra.
+Everything except `simulate` runs on one thread. The part `torchhd` needs the `benchmarks` extra.
 Exits with 1 if a target is missed.
 """
 
@@ -13,12 +13,13 @@ import sys
 import time
 import timeit
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import thermohd
-from harness.commands import check_parts
+from harness.commands import Metric, check_parts
 from thermohd.flow.target import Target
 from thermohd.rtl.core.core import cycles_per_sample
 from thermohd.sim.cocotb import verification
@@ -30,8 +31,11 @@ EPOCHS = (1, 2, 3, 5, 8, 12, 20, 30)
 BATCHES = (64, 256)
 
 
-class Online:
-    """Torchhd's OnlineHD, its only classifier near this accuracy and speed, on unit-length rows."""
+class OnlinePeer:
+    """Torchhd's OnlineHD, on centred rows of unit length.
+
+    It is Torchhd's only classifier that comes near ThermoHD's accuracy and speed.
+    """
 
     def __init__(self, epochs, batch):
         self.epochs, self.batch = epochs, batch
@@ -47,10 +51,8 @@ class Online:
         from torchhd.classifiers import OnlineHD
 
         torch.manual_seed(0)
-        self._mean, order = (
-            torch.as_tensor(x.mean(axis=0), dtype=torch.float32),
-            torch.randperm(len(y)),
-        )
+        self._mean = torch.as_tensor(x.mean(axis=0), dtype=torch.float32)
+        order = torch.randperm(len(y))
         parts = (part[order].split(self.batch) for part in (self._rows(x), torch.as_tensor(y)))
         self._model = OnlineHD(x.shape[1], DIM, int(y.max()) + 1, epochs=self.epochs)
         with torch.no_grad(), contextlib.redirect_stderr(io.StringIO()):
@@ -66,19 +68,41 @@ class Online:
             ).numpy()
 
 
+class Timing(NamedTuple):
+    """A classifier's accuracy in percent, its seconds to fit, and its predictions per second."""
+
+    accuracy: float
+    seconds: float
+    rate: float
+
+
 def timed(model, x, y, test):
+    """Fit `model`, predict the pair of arrays `test`, and return the `Timing`."""
+    test_x, test_y = test
     start = time.perf_counter()
     model.fit(x, y)
     seconds = time.perf_counter() - start
-    rate = len(test[1]) / min(timeit.repeat(partial(model.predict, test[0]), number=1, repeat=5))
-    return 100 * np.mean(model.predict(test[0]) == test[1]), seconds, rate
+    rate = len(test_y) / min(timeit.repeat(partial(model.predict, test_x), number=1, repeat=5))
+    return Timing(100 * np.mean(model.predict(test_x) == test_y), seconds, rate)
+
+
+def tuned_peer(x, y):
+    """Return OnlineHD at its fastest setting within 0.2 points of its best.
+
+    The settings are compared on the last fifth of the training data.
+    """
+    cut = len(y) * 4 // 5
+    settings = [(n, batch) for n in EPOCHS if n * len(y) < 10**6 for batch in BATCHES]
+    tried = {s: timed(OnlinePeer(*s), x[:cut], y[:cut], (x[cut:], y[cut:])) for s in settings}
+    goal = max(timing.accuracy for timing in tried.values()) - 0.2
+    good = [setting for setting in settings if tried[setting].accuracy >= goal]
+    return OnlinePeer(*min(good, key=lambda setting: tried[setting].seconds))
 
 
 def torchhd(folder, _):
-    """Our default `fit`, with its search on the clock, and again with the options that it chose.
+    """Compare `HDClassifier` with OnlineHD, whose tuning is not timed.
 
-    The peer gets its quickest setting within 0.2 points of its best, on the last fifth of the
-    training data, off the clock.
+    Our `fit` is timed twice: with its search for options, and given the options that it chose.
     """
     import torch
 
@@ -86,24 +110,23 @@ def torchhd(folder, _):
     rows = []
     for name in ("isolet", "mnist"):
         data = thermohd.read(folder / name / f"{name}.npz")
-        x, y, cut = data.samples.x, data.samples.codes.astype(int), len(data.samples) * 4 // 5
-        parts, test = (x[:cut], y[:cut], (x[cut:], y[cut:])), (data.test.x, data.test.codes)
-        makers = [partial(Online, n, b) for n in EPOCHS if n * len(y) < 10**6 for b in BATCHES]
-        tried = [timed(make(), *parts) for make in makers]
-        goal = max(tried)[0] - 0.2
-        peer = makers[min((t[1], n) for n, t in enumerate(tried) if t[0] >= goal)[1]]()
-        theirs, ours = timed(peer, x, y, test), thermohd.HDClassifier(dim=DIM)
-        searched, settled = timed(ours, x, y, test), dict(ours.model_.training["options"])
-        told = timed(thermohd.HDClassifier(random_state=settled.pop("seed"), **settled), x, y, test)
+        x, y = data.samples.x, data.samples.codes.astype(int)
+        test = (data.test.x, data.test.codes)
+        peer = tuned_peer(x, y)
+        theirs = timed(peer, x, y, test)
+        ours = thermohd.HDClassifier(dim=DIM)
+        searched = timed(ours, x, y, test)
+        chosen = dict(ours.model_.training["options"])
+        given = timed(thermohd.HDClassifier(random_state=chosen.pop("seed"), **chosen), x, y, test)
         rows += [
-            (f"{name}: OnlineHD epochs", peer.epochs, None, None),
-            (f"{name}: OnlineHD accuracy", theirs[0], None, None),
-            (f"{name}: OnlineHD fit, s", theirs[1], None, None),
-            (f"{name}: OnlineHD predictions/s", theirs[2], None, None),
-            (f"{name}: our accuracy", searched[0], theirs[0], None),
-            (f"{name}: fit, times as fast", theirs[1] / searched[1], 2, None),
-            (f"{name}: without the search", theirs[1] / told[1], 2, None),
-            (f"{name}: predict, times as fast", searched[2] / theirs[2], 2, None),
+            Metric(f"{name}: OnlineHD epochs", peer.epochs),
+            Metric(f"{name}: OnlineHD accuracy", theirs.accuracy),
+            Metric(f"{name}: OnlineHD fit, s", theirs.seconds),
+            Metric(f"{name}: OnlineHD predictions/s", theirs.rate),
+            Metric(f"{name}: our accuracy", searched.accuracy, at_least=theirs.accuracy),
+            Metric(f"{name}: fit, times as fast", theirs.seconds / searched.seconds, at_least=2),
+            Metric(f"{name}: without the search", theirs.seconds / given.seconds, at_least=2),
+            Metric(f"{name}: predict, times as fast", searched.rate / theirs.rate, at_least=2),
         ]
     return rows
 
@@ -115,9 +138,10 @@ def _isolet(folder):
 
 
 def simulate(folder, _):
-    """Cycles a second, as the difference between a long run and a short one."""
+    """Measure each simulator's cycles per second, from the difference of a long and a short run."""
     data, model = _isolet(folder)
-    (plan, image), inputs = Target(board="icebreaker").placed(model), model.inputs(data.samples.x)
+    plan, image = Target(board="icebreaker").placed(model)
+    inputs = model.inputs(data.samples.x)
 
     def rate(run, few, many):
         run(inputs[:few])
@@ -125,14 +149,18 @@ def simulate(folder, _):
         return (many - few) * cycles_per_sample(plan.design) / (long - short)
 
     slow = rate(lambda part: verification.verify(image, model, part, "icarus"), 2, 42)
-    rows = [("cocotb under Icarus, cycles/s", slow, None, None)]
+    rows = [Metric("cocotb under Icarus, cycles/s", slow)]
     for name in translators.installed():
         ours = rate(partial(compiled.simulate, image, model, simulator=name), 2, len(inputs))
-        rows += [(f"{name}, cycles/s", ours, None, None), ("times as fast", ours / slow, 200, None)]
+        rows += [
+            Metric(f"{name}, cycles/s", ours),
+            Metric("times as fast", ours / slow, at_least=200),
+        ]
     return rows
 
 
 def start(folder, work):
+    """Time `--help`, and `predict` on one row, each in a new process."""
     data, model = _isolet(folder)
 
     def seconds(*arguments):
@@ -144,7 +172,7 @@ def start(folder, work):
     np.savetxt(row := work / "row.csv", data.test.x[:1], delimiter=",")
     return [
         ("--help, s", seconds("--help"), None, 0.3),
-        ("predict on one row of CSV, s", seconds("predict", path, row), None, 1),
+        Metric("predict on one row of CSV, s", seconds("predict", path, row), at_most=1),
     ]
 
 

@@ -1,4 +1,4 @@
-"""The TQHD paper's Figures 2, 4, 5 and 6, and TQHD beside the chip's scale and its rivals.
+"""Reproduce the TQHD paper's Figures 2, 4, 5 and 6, and compare TQHD with other quantisers.
 
     python benchmarks/tqhd.py DATA_FOLDER OUTPUT_FOLDER [PART ...]
 
@@ -17,7 +17,7 @@ from harness.commands import command_line
 from harness.tables import show
 
 RECORD = {"encoder": "record", "levels": 10, "scaling": "shared"}
-#: Each data set's files, with a model for each, and its recipe.
+#: For each data set, its files and its training options. Each file gets its own model.
 RECIPES = {
     "ISOLET": (["isolet/isolet.npz"], RECORD),
     "MNIST": (["mnist/mnist.npz"], RECORD),
@@ -27,7 +27,8 @@ RECIPES = {
         {"encoder": "spatiotemporal", "value_range": (0, 20)},
     ),
 }
-#: The same recipes on Torchhd 5.8.4's embeddings at D=1000, as means of 5 seeds.
+#: The floating-point accuracy and the losses of the same recipes on Torchhd 5.8.4's embeddings, at
+#: D=1000, as means of 5 seeds.
 REFERENCE = pd.DataFrame(
     [
         [87.5, 8.2, 4.7, 2.0, 1.0],
@@ -43,24 +44,31 @@ BITS = range(2, 9)
 
 
 class Paper:
+    """The experiments of the paper, one in each method that `PARTS` names."""
+
     def __init__(self, folder, output):
-        self.output, self.missed = output, False
+        self.output = output
+        self.missed = False
         self.data = {
             name: [thermohd.read(folder / file) for file in files]
             for name, (files, _) in RECIPES.items()
         }
 
     def sweep(self, part, seeds, **axes):
-        """A row for each data set, seed and setting, in percent; EMG's is its subjects' mean."""
-        found = []
+        """Return a row for each data set, seed and setting, with accuracies and loss in percent.
+
+        The loss is the floating-point accuracy less the quantised one. EMG's rows are means over
+        its subjects.
+        """
+        tables = []
         for name, models in self.data.items():
             for number, data in enumerate(models):
                 # Each subject's model draws its own vectors.
                 options = {"dim": 1000, "training": "centroid", **RECIPES[name][1], **axes}
                 options["seed"] = range(number, seeds * len(models), len(models))
                 rows = thermohd.sweep(data, self.output / part / f"{name}{number}", **options).rows
-                found.append(rows.assign(data=name, seed=rows.seed // len(models)))
-        rows = pd.concat(found)
+                tables.append(rows.assign(data=name, seed=rows.seed // len(models)))
+        rows = pd.concat(tables)
         keys = ["data", "seed", "training", "quantizer", "dim", "bits", "poles", "first_pole"]
         means = rows.groupby(keys, dropna=False, sort=False)[
             ["accuracy", "float_accuracy", "memory_bits"]
@@ -71,6 +79,10 @@ class Paper:
         return means.assign(loss=means.float_accuracy - means.accuracy, method=method)
 
     def panels(self, name, draw, rows=None, **labels):
+        """Save a figure with a panel for each data set.
+
+        `draw` is called with the panel and that set's `rows`, or its name if there are no rows.
+        """
         figure = Figure((13, 8), layout="constrained")
         for axes, data in zip(figure.subplots(2, 2).flat, RECIPES, strict=True):
             draw(axes, data if rows is None else rows[rows.data == data])
@@ -79,6 +91,8 @@ class Paper:
         figure.savefig(self.output / f"{name}.png")
 
     def curves(self, name, rows, x, y="loss", lines="method", **labels):
+        """Plot the mean of `y` against `x` in each panel, with a curve for each of `lines`."""
+
         def draw(axes, rows):
             for number, (label, line) in enumerate(rows.groupby(lines, sort=False)):
                 style = {"color": f"C{number}", "label": label}
@@ -90,6 +104,7 @@ class Paper:
         self.panels(name, draw, rows, **labels)
 
     def figure2(self):
+        """The distribution of the values in class and query hypervectors, beside a normal one."""
         tails = {}
 
         def draw(axes, name):
@@ -115,6 +130,7 @@ class Paper:
         show(title, 100 * pd.DataFrame(tails).T, "{:.2f}")
 
     def figure4(self):
+        """The loss for each number of bits and poles, checked against `REFERENCE`."""
         rows = self.sweep("4", SEEDS, quantizer=["sign", "tqhd"], bits=BITS, poles=range(2, 10))
         full = rows[rows.bits.isna() | (rows.poles == rows.bits + 1)]
         table = full.pivot_table("loss", "data", "method", sort=False)
@@ -122,9 +138,9 @@ class Paper:
         show(f"Float accuracy and loss in points, I = B + 1, {SEEDS} seeds", table)
         spread = full.pivot_table("loss", "data", "method", "std", sort=False)
         show("The loss's deviation between seeds", spread)
-        off = table[REFERENCE.columns] - REFERENCE
-        show("Less the reference; the target is within 1", off, "{:+.2f}")
-        self.missed |= bool((off.abs() > 1).any(axis=None))
+        difference = table[REFERENCE.columns] - REFERENCE
+        show("Less the reference; the target is within 1", difference, "{:+.2f}")
+        self.missed |= bool((difference.abs() > 1).any(axis=None))
 
         rows = rows.dropna(subset="bits").sort_values(["bits", "poles"])
         rows["system"] = "I" + rows.poles.astype(str) + "B" + rows.bits.astype(str)
@@ -139,6 +155,7 @@ class Paper:
         self.panels("figure-4", draw, rows, ylabel="loss, points")
 
     def figure5(self):
+        """The loss against the position of the first pole."""
         poles = np.arange(1, 21) / 10
         rows = self.sweep("5", SEEDS, quantizer=["sign", "tqhd"], bits=BITS, first_pole=poles)
         self.curves("figure-5", rows, "first_pole", xlabel="first pole", ylabel="loss, points")
@@ -147,6 +164,7 @@ class Paper:
         show("Figure 5: loss in points", losses[[0.1, 0.5, 1, 1.5, 2]].assign(**best))
 
     def figure6(self):
+        """The loss against D."""
         dims = range(1000, 10_001, 1000)
         rows = self.sweep("6", FEW_SEEDS, quantizer=["sign", "tqhd"], bits=[2, 4, 8], dim=dims)
         self.curves("figure-6", rows, "dim", xlabel="D", ylabel="loss, points")
@@ -154,11 +172,13 @@ class Paper:
         show(f"Figure 6: loss in points, {FEW_SEEDS} seeds", losses)
 
     def chip(self):
+        """The loss with each query normalised, as in the paper, and with the chip's fixed scale."""
         rows = self.sweep("scale", SEEDS, quantizer=["tqhd", "chip"], bits=[2, 3, 4, 8])
         losses = rows.pivot_table("loss", ["data", "quantizer"], "method", sort=False)
         show(f"Loss with each query normalised, and with the fixed scale; {SEEDS} seeds", losses)
 
     def rivals(self):
+        """The accuracy of each quantiser against the bits that it stores for a dimension."""
         names = ["float", "sign", "quanthd-binary", "quanthd-ternary", "rehd", "pqhdc", "tqhd"]
         rows = pd.concat(
             [
@@ -176,7 +196,7 @@ class Paper:
         self.curves("rivals", rows, "stored", "accuracy", xlabel="bits", ylabel="accuracy, %")
 
     def control(self):
-        """EMG's sign loss varies widely between seeds, so measure it on Torchhd's vectors too."""
+        """EMG's loss with sign quantisation on Torchhd's vectors too, since it varies widely."""
         import torch
 
         from harness import torchhd_recipes as peer
@@ -185,8 +205,8 @@ class Paper:
         for seed in range(5 * seeds):
             torch.manual_seed(seed)
             data, encoder = self.data["EMG"][seed % 5], peer.spatiotemporal(1000)
-            learnt, queries = (peer.encode(encoder, p.x, 16) for p in (data.samples, data.test))
-            vectors = np.eye(5)[data.samples.y].T @ learnt
+            training, queries = (peer.encode(encoder, p.x, 16) for p in (data.samples, data.test))
+            vectors = np.eye(5)[data.samples.y].T @ training
             cosine = (queries @ vectors.T / np.linalg.norm(vectors, axis=1)).argmax(axis=1)
             signs = sign.distances(queries, vectors).argmin(axis=1)
             losses.append(100 * (np.mean(cosine == data.test.y) - np.mean(signs == data.test.y)))

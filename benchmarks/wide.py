@@ -1,9 +1,12 @@
-"""Every feature, timed on small and large synthetic inputs that nothing was tuned to.
+"""Time every feature on small and large synthetic inputs that nothing was tuned to.
 
     python benchmarks/wide.py [PART ...]
 
 A row gives the seconds at a small size, at a quarter of the large one, and at the large one. Four
-times the work should take four times as long, so the exit status is 1 if any takes over eight.
+times the work should take four times as long. Exits with 1 if any takes over eight times as long.
+
+Each part yields its cases. A case is a name, the axis that varies, its small and large size, and a
+function that prepares the work for a size.
 """
 
 import itertools
@@ -27,6 +30,7 @@ from harness import commands
 RNG = np.random.default_rng(7)
 FLAT = {"basis": "hadamard", "framing": "none", "sigma": 1.0, "scaling": "feature", "epochs": 3}
 LEVELS = {"scaling": "shared", "epochs": 3}
+#: The options that select each encoder and leave nothing to search for.
 KINDS = {
     "hadamard": FLAT,
     "rp": FLAT | {"encoder": "rp", "sigma": None},
@@ -38,25 +42,28 @@ KINDS = {
     "spatiotemporal": LEVELS | {"encoder": "spatiotemporal"},
     "ngram": {"encoder": "ngram", "epochs": 3},
 }
-USUAL = {"rows": 400, "J": 256, "L": 4, "D": 1024}
+#: The size along each axis that is not being varied.
+DEFAULT_SIZES = {"rows": 400, "J": 256, "L": 4, "D": 1024}
 SIZES = {"rows": (200, 100_000), "J": (4, 65_536), "L": (2, 100), "D": (128, 50_000)}
 BOARD = {"board": "icebreaker"}
 VIRTUAL = BOARD | {"port": "virtual"}
-MOST_GROWTH = 8
-QUICK = 1.5
+MAX_GROWTH = 8
+#: Work that takes fewer seconds than this is timed twice.
+QUICK_SECONDS = 1.5
 
 
 def table(rows, features, classes):
+    """Return noisy samples around a random centre for each class, and their labels."""
     y = np.arange(rows) % classes
     x = RNG.normal(size=(classes, features))[y] + 2 * RNG.normal(size=(rows, features))
     return x.astype(np.float32), y
 
 
 def encoders(_):
-    """Each case is a name, an axis, its two sizes, and what makes the work for a size."""
+    """Yield the cases of `fit`, `predict` and `partial_fit` for each encoder."""
 
     def make(verb, kind, axis, size):
-        rows, features, classes, dim = (USUAL | {axis: size}).values()
+        rows, features, classes, dim = (DEFAULT_SIZES | {axis: size}).values()
         x, y = table(rows, features, classes)
         if kind == "ngram":
             x = ["".join(map(chr, row)) for row in RNG.integers(97, 123, (rows, 128))]
@@ -65,7 +72,8 @@ def encoders(_):
         classifier = thermohd.HDClassifier(dim=dim, **KINDS.get(kind, {}))
         if verb == "fit":
             return partial(classifier.fit, x, y)
-        return partial(getattr(classifier.fit(x, y), verb), *(x, y)[: 1 + (verb != "predict")])
+        method = getattr(classifier.fit(x, y), verb)
+        return partial(method, x) if verb == "predict" else partial(method, x, y)
 
     everything = [*KINDS, "searched"]
     varied = {"D": everything, "L": ["hadamard", "searched"], "rows": everything}
@@ -77,6 +85,8 @@ def encoders(_):
 
 
 def readers(folder):
+    """Yield a case of `read` for each file format."""
+
     def frame(x, y):
         return pd.DataFrame(x).add_prefix("c").assign(label=y)
 
@@ -118,9 +128,9 @@ def readers(folder):
         yield f"read {name}", "rows", (2048, 20_480 if name == ".xlsx" else 409_600), make
 
 
-def uses(folder, axis, size):
-    """Each command's arguments and options, with the files that they name."""
-    rows, features, classes, dim = (USUAL | {"J": 64, axis: size}).values()
+def command_arguments(folder, axis, size):
+    """Write data and a model of this size, and return the arguments and options of each command."""
+    rows, features, classes, dim = (DEFAULT_SIZES | {"J": 64, axis: size}).values()
     x, y = table(rows, features, classes)
     folder = Path(tempfile.mkdtemp(dir=folder))
     data, model, arrays, out = (folder / name for name in ("d.npz", "m.thd", "a.npz", "out"))
@@ -151,8 +161,10 @@ def uses(folder, axis, size):
 
 
 def _each_command(folder, interface):
+    """Yield a case for each command, which `interface` runs."""
+
     def make(name, axis, size):
-        arguments, options = uses(folder, axis, size)[name]
+        arguments, options = command_arguments(folder, axis, size)[name]
         return partial(interface, name.partition(",")[0], arguments, options)
 
     for name in ("train", "tune", "sweep", "convert", "evaluate", "predict", "learn", "report"):
@@ -163,27 +175,32 @@ def _each_command(folder, interface):
         yield name, "D", (128, 2048) if name == "verify" else SIZES["D"], partial(make, name, "D")
 
 
-def _called(name, arguments, options):
+def _call_in_python(name, arguments, options):
     getattr(thermohd, name)(*arguments, **options)
 
 
-def _typed(name, arguments, options):
+def _run_in_shell(name, arguments, options):
     flags = (part for key, value in options.items() for part in (f"--{key}", *np.ravel(value)))
     commands.thermohd(name, *arguments, *flags, quiet=True)
 
 
 def python(folder):
-    return _each_command(folder, _called)
+    """Yield the cases that call each command as a Python function."""
+    return _each_command(folder, _call_in_python)
 
 
 def shell(folder):
-    """After `python`, in the same run, the simulators are already compiled."""
-    return _each_command(folder, _typed)
+    """Yield the cases that run each command in a shell. Simulators that `python` compiled are
+    reused.
+    """
+    return _each_command(folder, _run_in_shell)
 
 
 def builds(folder):
+    """Yield the case that builds a bitstream."""
+
     def make(size):
-        return partial(_typed, "build", *uses(folder, "D", size)["build"])
+        return partial(_run_in_shell, "build", *command_arguments(folder, "D", size)["build"])
 
     yield "build", "D", SIZES["D"], make
 
@@ -192,14 +209,18 @@ PARTS = {part.__name__: part for part in (encoders, readers, python, shell, buil
 
 
 def seconds(work, part):
-    """A second run leaves out the first touch of fresh memory. A command's would find its cache."""
+    """Time `work`. Quick work is repeated, to leave out the cost of touching fresh memory.
+
+    Commands are not repeated, because a second run would find its results in the cache.
+    """
     first = timeit.timeit(work, number=1)
-    again = first < QUICK and part in ("encoders", "readers")
+    again = first < QUICK_SECONDS and part in ("encoders", "readers")
     return min(first, timeit.timeit(work, number=1)) if again else first
 
 
 def main():
-    parts, missed = commands.command_line(__doc__, PARTS, folders=()).parts, False
+    parts = commands.command_line(__doc__, PARTS, folders=()).parts
+    missed = False
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["THERMOHD_CACHE"] = folder
@@ -207,12 +228,11 @@ def main():
             print(f"\n{part}, seconds")
             for name, axis, (small, large), make in PARTS[part](Path(folder)):
                 times = [seconds(make(n), part) for n in (small, large // 4, large)]
-                missed |= (steep := times[2] > MOST_GROWTH * times[1])
-                title, figures = (
-                    f"{name}, {axis} {small:,} to {large:,}",
-                    map("{:9.3f}".format, times),
-                )
-                print(f"  {title:48}", *figures, "MISSED" * steep, flush=True)
+                too_steep = times[2] > MAX_GROWTH * times[1]
+                missed |= too_steep
+                title = f"{name}, {axis} {small:,} to {large:,}"
+                figures = map("{:9.3f}".format, times)
+                print(f"  {title:48}", *figures, "MISSED" if too_steep else "", flush=True)
     return int(missed)
 
 

@@ -1,4 +1,4 @@
-"""Writes synthetic bearing vibration for the tutorial on signals: python bearings.py FOLDER"""
+"""Write synthetic bearing vibration for the tutorial on signals: python bearings.py FOLDER"""
 
 import sys
 from pathlib import Path
@@ -10,16 +10,19 @@ FAULTS = ("ball", "inner race", "outer race")
 
 
 def vibration(rng, fault, load, length):
-    """A shaft's hum in noise, and knocks that ring at the fault's pitch; all follow the load."""
-    t, speed = np.arange(length), 1 - 0.015 * load
-    knocks = np.diff(np.floor(t * speed / (80 + 30 * fault)), prepend=0) * rng.normal(
-        1, 0.3, length
-    )
-    ring = np.exp(-t[:60] / 12) * np.sin(t[:60] * (0.9 + 0.5 * fault))
+    """Return `length` readings from a bearing with the fault `FAULTS[fault]`.
+
+    The signal is the shaft's hum, noise, and regular impacts that ring. The fault sets the rate and
+    the pitch of the impacts. A higher `load` slows the shaft and makes everything louder.
+    """
+    t = np.arange(length)
+    speed = 1 - 0.015 * load
+    impacts = np.diff(np.floor(t * speed / (80 + 30 * fault)), prepend=0)
+    impacts *= rng.normal(1, 0.3, length)
+    ringing = np.exp(-t[:60] / 12) * np.sin(t[:60] * (0.9 + 0.5 * fault))
     hum = 0.3 * np.sin(0.016 * speed * t + rng.uniform(0, 7))
-    return (1 + 0.1 * load) * (
-        np.convolve(knocks, ring)[:length] + hum + rng.normal(0, 0.2, length)
-    )
+    noise = rng.normal(0, 0.2, length)
+    return (1 + 0.1 * load) * (np.convolve(impacts, ringing)[:length] + hum + noise)
 
 
 if __name__ == "__main__":
@@ -27,6 +30,5 @@ if __name__ == "__main__":
     for fault, load in np.ndindex(len(FAULTS), 4):
         folder = Path(sys.argv[1], FAULTS[fault])
         folder.mkdir(parents=True, exist_ok=True)
-        soundfile.write(
-            folder / f"load {load}.wav", vibration(rng, fault, load, 36_000) / 8, 12_000
-        )
+        signal = vibration(rng, fault, load, 36_000) / 8
+        soundfile.write(folder / f"load {load}.wav", signal, samplerate=12_000)

@@ -1,4 +1,4 @@
-"""Writes synthetic surface textures for the tutorial on images: python surfaces.py FOLDER"""
+"""Write synthetic surface textures for the tutorial on images: python surfaces.py FOLDER"""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-#: How far the grain is smeared, down and across.
+#: For each class, the vertical and horizontal blur of its grain, in pixels.
 GRAINS = {"blasted": (0.7, 0.7), "brushed": (0.5, 2.5), "pitted": (1.8, 1.8)}
 
 if __name__ == "__main__":

@@ -14,7 +14,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class AlarmRule:
-    """The user names either the `normal` classes or those that raise the `alarm`, or neither."""
+    """The user's choice of which classes raise the alarm.
+
+    The user names the `normal` classes, or the classes that raise the `alarm`. If they name
+    neither, classes with names such as `ok` and `healthy` are taken to be normal.
+    """
 
     normal: Sequence[Label] | None = None
     alarm: Sequence[Label] | None = None
@@ -24,18 +28,19 @@ class AlarmRule:
             raise ThermoHDError("give --normal or --alarm, not both: each implies the other")
 
     def normal_among(self, labels: Sequence[Label]) -> tuple[Label, ...] | None:
-        """The normal classes, or None if neither the user nor the classes' names tell."""
+        """Return the normal classes, or None if neither the user nor the class names give any."""
         if self.normal is not None:
-            return _named(self.normal, labels, "a normal class")
+            return _matching_labels(self.normal, labels, "a normal class")
         if self.alarm is not None:
-            alarms = _named(self.alarm, labels, "a class that raises the alarm")
+            alarms = _matching_labels(self.alarm, labels, "a class that raises the alarm")
             return tuple(label for label in labels if label not in alarms)
         return tuple(label for label in labels if is_normal(str(label))) or None
 
     def applied(self, model: Model) -> Model:
-        """`model` with this rule. If the user named no class, a model keeps its own rule.
+        """Return `model` with this rule. If the user named no class, a model keeps its own rule.
 
-        The exception is a rule that release 0.3.0 guessed, if it takes `ok` for a fault.
+        The exception is a rule that release 0.3.0 guessed, which is replaced if it raises the alarm
+        for a class such as `ok`.
         """
         normal, training = self.normal_among(model.labels), dict(model.training)
         guessed = training.pop("alarms_guessed", False)
@@ -60,10 +65,15 @@ def require_alarm_rule(model: Model) -> None:
         )
 
 
-def _named(given: Sequence[Label], labels: Sequence[Label], role: str) -> tuple[Label, ...]:
-    """The `labels` that the user means. On the command line a number is given as text."""
+def _matching_labels(
+    given: Sequence[Label], labels: Sequence[Label], role: str
+) -> tuple[Label, ...]:
+    """Return the `labels` that the user has `given`, and refuse any other name.
+
+    Names are compared as text, since the command line gives numbers as text.
+    """
     names = [given] if isinstance(given, str | int | float) else given
-    spelt = {str(label): label for label in labels}
+    by_text = {str(label): label for label in labels}
     for name in names:
-        require_choice(role, str(name), spelt)
-    return tuple(spelt[str(name)] for name in names)
+        require_choice(role, str(name), by_text)
+    return tuple(by_text[str(name)] for name in names)

@@ -1,1 +1,1 @@
-"""What the benchmarks share: their command line, their tables, their data and the peers."""
+"""The code that the benchmarks share: command line, result tables, data sets and peer models."""

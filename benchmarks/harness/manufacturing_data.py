@@ -7,34 +7,38 @@ import thermohd
 WINDOW = 10
 SIDE = 64
 FOLDS = 5
-#: Program state and the feed rate setting name the run, and are no sensor's.
+#: The program's state and the feed rate setting identify the run, and are not sensor readings.
 NOT_SENSORS = ("M1_CURRENT_PROGRAM_NUMBER", "M1_sequence_number", "M1_CURRENT_FEEDRATE")
 
 
-def _mill(folder):
+def _read_mill(folder):
     ignored = [*NOT_SENSORS, "Machining_Process"]
     return thermohd.read(
         folder / "cnc_mill", label="tool_condition", ignore=ignored, window=WINDOW
     ).samples
 
 
-def _both_ways(name, x, y, runs):
+def _random_and_by_run(name, x, y, runs):
+    """Return two tasks: one with a random split, and one with five splits by run."""
     by_run = thermohd.Dataset(thermohd.Samples(x, y, runs))
     return {
         f"{name}-random": [thermohd.Dataset(thermohd.Samples(x, y)).split()],
-        # A fold is only three or four runs, so it takes all of them to say anything.
+        # A fold has only three or four runs, so the score is taken over all the folds.
         f"{name}-by-run": [by_run.split(fold) for fold in range(FOLDS)],
     }
 
 
 def tasks(folder):
-    """For tool wear and for the powder bed, each task's splits as (training, test) samples."""
-    mill, lpbf = _mill(folder), thermohd.read(folder / "lpbf_powder_bed", size=(SIDE, SIDE))
-    return _both_ways("cnc", mill.x, mill.y, mill.runs) | {"lpbf": [lpbf.split()]}
+    """Return the tool wear and powder bed tasks, each as a list of (training, test) samples."""
+    mill, lpbf = _read_mill(folder), thermohd.read(folder / "lpbf_powder_bed", size=(SIDE, SIDE))
+    return _random_and_by_run("cnc", mill.x, mill.y, mill.runs) | {"lpbf": [lpbf.split()]}
 
 
 def outcomes(folder):
-    """The mill's parts as passed, failed or aborted: nearer to the paper's task than tool wear."""
-    mill, runs = _mill(folder), pd.read_csv(folder / "cnc_mill/train.csv").sort_values("No")
+    """Return tasks that classify the mill's parts as passed, failed or aborted.
+
+    These are closer to the paper's task than tool wear is.
+    """
+    mill, runs = _read_mill(folder), pd.read_csv(folder / "cnc_mill/train.csv").sort_values("No")
     outcome = runs.passed_visual_inspection.fillna("aborted").to_numpy(str)
-    return _both_ways("outcome", mill.x, outcome[mill.runs], mill.runs)
+    return _random_and_by_run("outcome", mill.x, outcome[mill.runs], mill.runs)

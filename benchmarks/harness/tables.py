@@ -1,13 +1,21 @@
-"""Results as Markdown tables."""
+"""Printing results as Markdown tables."""
 
 import pandas as pd
 
 
-def show(title, frame, spelling="{:,.1f}"):
+def show(title, frame, number_format="{:,.1f}"):
+    """Print a data frame as a Markdown table under `title`."""
+
     def cell(value):
         if isinstance(value, tuple):
             return ", ".join(map(str, value))
-        return "" if pd.isna(value) else value if isinstance(value, str) else spelling.format(value)
+        return (
+            ""
+            if pd.isna(value)
+            else value
+            if isinstance(value, str)
+            else number_format.format(value)
+        )
 
     def name(key):
         return cell(key) if isinstance(key, tuple) else str(key)

@@ -1,1 +1,1 @@
-"""Labelled data in memory, and what ties its samples together."""
+"""Labelled data in memory, and the tests that find which samples depend on each other."""

@@ -1,4 +1,4 @@
-"""What was decided about the data, in words, with the option that overrides each guess."""
+"""Telling the user what the readers decided about the data, and which option overrides it."""
 
 import numpy as np
 
@@ -6,40 +6,48 @@ from .dataset import Dataset, Samples, listing
 
 
 def run_count(samples: Samples) -> int | None:
+    """Return the number of distinct runs, or None if the samples have no runs."""
     return None if samples.runs is None else len(np.unique(samples.runs))
 
 
 def findings(dataset: Dataset) -> dict[str, str]:
-    """For each subject that applies, what was decided, and in brackets how to override that."""
+    """Describe what was decided about each subject, such as the labels, runs and features.
+
+    Each description ends with the options that override the decision, in brackets.
+    """
     schema, samples, noted = dataset.schema, dataset.samples, dataset.schema.findings
-    found = {}
+    descriptions = {}
     if dataset.test is not None:
         named = noted.get("parts", "as the data names them")
-        found["parts"] = f"{named} [--parts none]"
+        descriptions["parts"] = f"{named} [--parts none]"
     if counts := samples.counts():
         column = f"from column {schema.label_column!r}" if schema.label_column else "as given"
         options = "--label COL, --label-from PLACE" if "labels" in noted else "--label COL"
         options = f" [{options}]" if "labels" in noted or schema.label_column else ""
-        found["labels"] = f"{listing(list(counts))}, {noted.get('labels', column)}{options}"
-    found["runs"] = _runs(dataset)
+        descriptions["labels"] = f"{listing(list(counts))}, {noted.get('labels', column)}{options}"
+    descriptions["runs"] = _describe_runs(dataset)
     if schema.time_columns:
-        found["time"] = f"in the order of {listing(schema.time_columns)} [--time COL, --time none]"
+        descriptions["time"] = (
+            f"in the order of {listing(schema.time_columns)} [--time COL, --time none]"
+        )
     if schema.columns:
-        found["features"] = f"{listing(schema.columns)} [--ignore COL]"
+        descriptions["features"] = f"{listing(schema.columns)} [--ignore COL]"
     if schema.left_out:
         reasons = [f"{name!r} ({reason})" for name, reason in schema.left_out.items()]
-        found["left out"] = f"{', '.join(reasons)} [--keep COL]"
+        descriptions["left out"] = f"{', '.join(reasons)} [--keep COL]"
     if dataset.shape and (schema.columns or schema.stride):
         window, stride = dataset.shape[0], schema.stride or dataset.shape[0]
-        found["windows"] = f"{window:,} rows, every {stride:,} rows [--window N, --stride N]"
-    return found
+        descriptions["windows"] = f"{window:,} rows, every {stride:,} rows [--window N, --stride N]"
+    return descriptions
 
 
-def _runs(dataset: Dataset) -> str:
+def _describe_runs(dataset: Dataset) -> str:
+    """Describe how many runs the training part has, and where they come from."""
     schema, samples = dataset.schema, dataset.samples
     options = "--group COL, --group none" if schema.columns else "--group none"
     if samples.runs is None:
-        return "none, so the samples count as independent" + " [--group COL]" * bool(schema.columns)
+        advice = " [--group COL]" if schema.columns else ""
+        return f"none, so the samples count as independent{advice}"
     if "runs" in schema.findings:
         origin = schema.findings["runs"]
     elif schema.run_column:

@@ -1,4 +1,4 @@
-"""Rows and columns behind one interface, whatever kind of file holds them."""
+"""`Source`, the interface through which a table of any file format gives its rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,12 +17,16 @@ from .request import unnamed
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some rows of a table: the `lines` that they are on, and each column as an Arrow array."""
+    """Some rows of a table.
+
+    `lines` has each row's line number in the file, and `columns` has an Arrow array for each name.
+    """
 
     lines: Array
     columns: dict[str, Any]
 
     def where(self, kept: Array) -> Chunk:
+        """Return the rows for which the boolean array `kept` is true."""
         if kept.all():
             return self
         mask = pa.array(kept)
@@ -31,12 +35,18 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Source:
-    """A table. `chunks(every_row)` yields its rows, and the empty ones too if `every_row` is set.
+    """A table whose rows can be read in chunks, any number of times.
 
-    `decimal` is the mark that its numbers show. `label` and `group` are the columns that the format
-    itself sets apart, and `left_out` those that it cannot offer. A `signal` has nothing but
-    channels. `numeric` is the share of its columns that hold numbers, and `first_row` has the text
-    in its first row.
+    names: the names of the columns.
+    chunks: a function that yields the rows. If its argument `every_row` is true, empty and damaged
+        rows are yielded too, so that results stay in step with the file.
+    decimal: the decimal mark of its numbers, or None if they do not show one.
+    label, group: the columns of classes and of runs, if the file format itself marks them.
+    left_out: the columns that cannot be read, each with the reason.
+    signal: whether every column is a channel of a recording, as in a sound file.
+    sample_rate: the rows per second, if the file states that.
+    numeric: the share of the columns that hold numbers.
+    first_row: the text in the first row, by column. It may omit the columns of numbers.
     """
 
     names: list[str]
@@ -51,34 +61,41 @@ class Source:
     first_row: dict[str, str] = field(default_factory=dict)
 
     def texts(self, names: Sequence[str]) -> dict[str, list[str]]:
-        """Every cell of the columns `names`, as text."""
-        found: dict[str, list[str]] = {name: [] for name in names}
+        """Return every cell of the columns `names` as text, by column."""
+        by_column: dict[str, list[str]] = {name: [] for name in names}
         for chunk in self.chunks(True):
             for name in names:
-                distinct, places = distinct_texts(chunk.columns[name])
-                found[name] += np.array(distinct, object)[places].tolist()
-        return found
+                distinct, indices = distinct_texts(chunk.columns[name])
+                by_column[name] += np.array(distinct, object)[indices].tolist()
+        return by_column
 
     def respelt(self, names: Sequence[str]) -> Source:
-        """The table with each of `names` in place of a column that is only typed differently."""
+        """Return the table with columns renamed to the `names` that they nearly match.
+
+        A near match differs only in case, spacing or Unicode form, and must be the only one.
+        """
         if not (lacking := set(names) - set(self.names)):
             return self
-        spare: dict[str, list[str]] = {}
+        unclaimed: dict[str, list[str]] = {}
         for name in set(self.names) - set(names):
-            spare.setdefault(folded(name), []).append(name)
-        ours = {
-            alike[0]: name for name in lacking if len(alike := spare.get(folded(name), [])) == 1
-        }
+            unclaimed.setdefault(folded(name), []).append(name)
+        renames = {}
+        for name in lacking:
+            if len(matches := unclaimed.get(folded(name), [])) == 1:
+                renames[matches[0]] = name
 
         def chunks(every_row: bool) -> Iterator[Chunk]:
             for chunk in self.chunks(every_row):
-                yield Chunk(chunk.lines, {ours.get(n, n): c for n, c in chunk.columns.items()})
+                yield Chunk(chunk.lines, {renames.get(n, n): c for n, c in chunk.columns.items()})
 
-        return replace(self, names=[ours.get(name, name) for name in self.names], chunks=chunks)
+        return replace(self, names=[renames.get(name, name) for name in self.names], chunks=chunks)
 
 
 def distinct_texts(cells: Any) -> tuple[list[str], Array]:
-    """The different texts in an Arrow array, and each cell's place among them. A null is ""."""
+    """Return the distinct texts in an Arrow array, and each cell's index among them.
+
+    A null counts as the empty text.
+    """
     if pa.types.is_nested(cells.type):
         raise ThermoHDError("holds lists: --ignore it")
     if pa.types.is_dictionary(cells.type):
@@ -88,23 +105,29 @@ def distinct_texts(cells: Any) -> tuple[list[str], Array]:
     return ["" if v is None else spelt(v) for v in values], np.asarray(coded.indices.fill_null(0))
 
 
-def of_columns(columns: Mapping[str, Any], **fields: Any) -> Source:
-    """A table of NumPy arrays, lists or pandas series. Its rows are numbered from 1."""
-    cells = {name: _arrow(values) for name, values in columns.items()}
+def table_from_columns(columns: Mapping[str, Any], **fields: Any) -> Source:
+    """Make a table from NumPy arrays, lists or pandas series, with rows numbered from 1.
+
+    `fields` are further fields of the `Source`.
+    """
+    cells = {name: _to_arrow(values) for name, values in columns.items()}
     rows = len(next(iter(cells.values()), ()))
     chunk = Chunk(np.arange(1, rows + 1, dtype=np.int32), cells)
-    return Source(list(cells), lambda _: [chunk], **described(cells) | fields)
+    return Source(list(cells), lambda _: [chunk], **column_summary(cells) | fields)
 
 
-def described(cells: dict[str, Any]) -> dict[str, Any]:
-    """The fields `numeric` and `first_row` of a table whose first rows are these Arrow arrays."""
-    numbers = (pa.types.is_integer, pa.types.is_floating)
-    words = [name for name, c in cells.items() if not any(test(c.type) for test in numbers)]
-    first = {name: spelt(cells[name][0].as_py()) for name in words if len(cells[name])}
-    return {"numeric": 1 - len(words) / max(len(cells), 1), "first_row": first}
+def column_summary(cells: dict[str, Any]) -> dict[str, Any]:
+    """Return the `Source` fields `numeric` and `first_row`, given the first rows in Arrow."""
+    numeric_types = (pa.types.is_integer, pa.types.is_floating)
+    text_columns = [
+        name for name, c in cells.items() if not any(test(c.type) for test in numeric_types)
+    ]
+    first = {name: spelt(cells[name][0].as_py()) for name in text_columns if len(cells[name])}
+    return {"numeric": 1 - len(text_columns) / max(len(cells), 1), "first_row": first}
 
 
-def _arrow(values: Any) -> Any:
+def _to_arrow(values: Any) -> Any:
+    """Convert a column to one Arrow array, with a null for each missing value."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
         values = values.astype(values.dtype.newbyteorder("="), copy=False)
     try:
@@ -115,16 +138,22 @@ def _arrow(values: Any) -> Any:
 
 
 def of_frame(frame: Any) -> Source:
+    """Make a table from a pandas data frame."""
     names = [str(name).strip() for name in frame.columns]
     if len(set(names)) < len(names):
         raise ThermoHDError(f"each column needs its own name, but they are {listing(names)}")
-    return of_columns({name: cells for name, (_, cells) in zip(names, frame.items(), strict=True)})
+    return table_from_columns(
+        {name: cells for name, (_, cells) in zip(names, frame.items(), strict=True)}
+    )
 
 
-def of_array(array: Array, **fields: Any) -> Source:
+def table_from_array(array: Array, **fields: Any) -> Source:
+    """Make a table from a vector, a matrix or a structured array."""
     if array.dtype.names:
-        return of_columns({name: array[name] for name in array.dtype.names})
+        return table_from_columns({name: array[name] for name in array.dtype.names})
     if array.ndim not in (1, 2) or not array.size:
-        raise ThermoHDError(f"an array of shape {array.shape} is no table of rows and columns")
+        raise ThermoHDError(f"an array of shape {array.shape} is not a table of rows and columns")
     columns = array.reshape(len(array), -1).T
-    return of_columns({unnamed(n + 1): values for n, values in enumerate(columns)}, **fields)
+    return table_from_columns(
+        {unnamed(n + 1): values for n, values in enumerate(columns)}, **fields
+    )

@@ -1,1 +1,1 @@
-"""Holding data out, and scoring a model on it."""
+"""Choosing the samples to score, scoring a model on them, and plotting the results."""

@@ -1,4 +1,4 @@
-"""The plots of a sweep and of a report."""
+"""The plots that `sweep` saves and that `report` embeds."""
 
 import base64
 import io
@@ -12,19 +12,20 @@ from matplotlib.figure import Figure
 from thermohd.golden.atomic import replacing
 from thermohd.storage.files import marked
 
-_MOST_LINES = 10
-#: Values that span this ratio get a logarithmic axis.
-_WIDE = 20
+_MAX_LINES = 10
+#: An axis is logarithmic if its largest value is at least this many times its smallest.
+_LOG_AXIS_RATIO = 20
+#: Written into each PNG file, so that a later sweep knows that it may replace the file.
 _AUTHOR = "thermohd sweep"
 
 
 def sweep_plot_path(folder: Path, axis: str) -> Path:
-    """Where a sweep puts its plot of accuracy against `axis`."""
+    """Return the path of a sweep's plot of accuracy against `axis`."""
     return folder / f"accuracy-by-{axis.replace('_', '-')}.png"
 
 
 def is_sweep_plot(path: Path, *, beside_journal: bool) -> bool:
-    """Whether a sweep drew this file.
+    """Return whether a sweep drew this file.
 
     The plots of release 0.3.0 name only Matplotlib, so they count only beside a sweep's journal.
     """
@@ -39,24 +40,32 @@ def _save(figure: Figure, path: Path) -> Path:
 
 
 def accuracy_plots(means: pd.DataFrame, varied: list[str], folder: Path) -> list[Path]:
-    """Accuracy against each numeric axis in `varied`, and against the bits of class memory."""
+    """Plot accuracy against each numeric option in `varied`, and against the bits of class memory.
+
+    `means` has a row for each setting. The plots are saved in `folder`, and their paths returned.
+    """
     numeric = [axis for axis in varied if means[axis].dtype.kind in "iuf"]
-    named = [axis for axis in varied if axis not in numeric]
+    categorical = [axis for axis in varied if axis not in numeric]
     paths = []
     for axis in (*numeric, "memory_bits"):
-        # The poles follow the bits, and both decide the memory.
-        along = {"bits": {"poles"}, "memory_bits": {"bits", "poles", "dim"}}.get(axis, set())
-        others = [name for name in numeric if name != axis and name not in along]
-        lines = [*named, *others]
-        while len(lines) > len(named) and len(means[lines].drop_duplicates()) > _MOST_LINES:
+        # Options that change together with the axis get no lines of their own: the poles depend on
+        # the bits, and the size of the memory on both and on the dimensions.
+        tied = {"bits": {"poles"}, "memory_bits": {"bits", "poles", "dim"}}.get(axis, set())
+        others = [name for name in numeric if name != axis and name not in tied]
+        lines = [*categorical, *others]
+        while len(lines) > len(categorical) and len(means[lines].drop_duplicates()) > _MAX_LINES:
             lines.pop()
-        folded = [name for name in others if name not in lines]
-        paths.append(_save(_plot(means, axis, lines, folded), sweep_plot_path(folder, axis)))
+        maximised = [name for name in others if name not in lines]
+        paths.append(_save(_plot(means, axis, lines, maximised), sweep_plot_path(folder, axis)))
     return paths
 
 
-def _plot(means: pd.DataFrame, axis: str, lines: list[str], folded: list[str]) -> Figure:
-    """A line for each value of `lines`; a setting without this `axis` is drawn level."""
+def _plot(means: pd.DataFrame, axis: str, lines: list[str], maximised: list[str]) -> Figure:
+    """Plot accuracy against `axis`, with a line for each combination of the options `lines`.
+
+    Each point is the best over the options `maximised`. A setting to which `axis` does not apply is
+    drawn as a horizontal line.
+    """
     figure = Figure((8, 5), layout="constrained")
     axes = figure.subplots()
     groups = list(means.groupby(lines, dropna=False, sort=False)) if lines else [((), means)]
@@ -69,10 +78,10 @@ def _plot(means: pd.DataFrame, axis: str, lines: list[str], folded: list[str]) -
         best = rows.sort_values("accuracy").drop_duplicates(axis, keep="last").sort_values(axis)
         x, y, spread = best[[axis, "accuracy", "deviation"]].fillna(0).to_numpy(float).T
         axes.errorbar(x, 100 * y, 100 * spread, color=f"C{number}", marker="o", label=label)
-    if means[axis].max() >= _WIDE * means[axis].min() > 0:
+    if means[axis].max() >= _LOG_AXIS_RATIO * means[axis].min() > 0:
         axes.set_xscale("log")
     axes.set(xlabel=axis.replace("_", " "), ylabel="accuracy, % (mean and deviation over seeds)")
-    axes.set_title(f"At the best {', '.join(folded)}".replace("_", " ") if folded else "")
+    axes.set_title(f"At the best {', '.join(maximised)}".replace("_", " ") if maximised else "")
     axes.grid(alpha=0.3)
     if lines:
         figure.legend(loc="outside right upper", fontsize="small")
@@ -80,11 +89,14 @@ def _plot(means: pd.DataFrame, axis: str, lines: list[str], folded: list[str]) -
 
 
 def fault_plot(rows: pd.DataFrame, folder: Path) -> Path:
-    """A line for each memory: its mean, and its range over the settings and seeds."""
+    """Plot accuracy against the share of flipped bits, save the plot and return its path.
+
+    Each kind of memory has a line for its mean, and a band for its range over settings and seeds.
+    """
     figure = Figure((8, 5), layout="constrained")
     axes = figure.subplots()
-    for memory, own in rows.groupby("memory", sort=False):
-        spread = own.groupby("fault_rate").accuracy.agg(["mean", "min", "max"])
+    for memory, memory_rows in rows.groupby("memory", sort=False):
+        spread = memory_rows.groupby("fault_rate").accuracy.agg(["mean", "min", "max"])
         rate, mean, low, high = 100 * spread.reset_index().to_numpy(float).T
         axes.plot(rate, mean, marker="o", label=str(memory))
         axes.fill_between(rate, low, high, alpha=0.2)
@@ -97,7 +109,7 @@ def fault_plot(rows: pd.DataFrame, folder: Path) -> Path:
 
 
 def front_plot(trials: Sequence[Mapping[str, Any]]) -> Figure:
-    """Accuracy against latency for the trials that were trained."""
+    """Plot accuracy against latency for the trials that were trained, with the Pareto front."""
     figure = Figure((8, 4), layout="constrained")
     axes = figure.subplots()
     for label, kind, style in (
@@ -109,7 +121,7 @@ def front_plot(trials: Sequence[Mapping[str, Any]]) -> Figure:
         if shown:
             x, y = zip(*((t["latency_us"], 100 * t["accuracy"]) for t in shown), strict=True)
             axes.scatter(x, y, label=label, **cast(Any, style))
-    if (span := axes.dataLim.intervalx)[1] >= _WIDE * span[0]:
+    if (span := axes.dataLim.intervalx)[1] >= _LOG_AXIS_RATIO * span[0]:
         axes.set_xscale("log")
     axes.set(xlabel="latency, µs", ylabel="validation accuracy, %")
     axes.legend()
@@ -119,7 +131,7 @@ def front_plot(trials: Sequence[Mapping[str, Any]]) -> Figure:
 def sensitivity_plot(
     trials: Mapping[str, Sequence[Mapping[str, Any]]], chosen: Mapping[str, Any]
 ) -> Figure:
-    """A panel for each option, with the `chosen` value marked."""
+    """Plot validation accuracy against each option in a panel, and mark the `chosen` value."""
     figure = Figure((10, 3), layout="constrained")
     panels = figure.subplots(1, len(trials), sharey=True)
     for axes, (name, rows) in zip(panels, trials.items(), strict=True):
@@ -136,6 +148,6 @@ def sensitivity_plot(
 
 
 def inline(figure: Figure) -> str:
-    """A URL that holds the figure itself."""
+    """Return the figure as an SVG data URL, to embed in an HTML page."""
     figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -1,1 +1,1 @@
-"""Writing outputs and keeping progress on disk, without destroying anything."""
+"""Writing output files and saving progress, without overwriting files that the user needs."""

@@ -1,4 +1,4 @@
-"""The files that commands are given: a model to open, and outputs that must destroy nothing."""
+"""Opening the model that a command is given, and checking that its output is safe to write."""
 
 import os
 import stat
@@ -12,18 +12,20 @@ from thermohd.golden.model.model import Model
 
 FilePath = str | os.PathLike[str]
 ModelOrPath = Model | FilePath
-#: Tells whether an existing file is an earlier output of the kind that is about to be written.
+#: A function that tells whether an existing file is an earlier output of the same kind.
 OwnKind = Callable[[Path], bool]
 
+#: `marked` searches this many bytes at the start of a file.
 _MARKED_BYTES = 1 << 12
 
 
 def as_model(model: ModelOrPath) -> Model:
+    """Return `model` itself, or load it if it is a path."""
     return model if isinstance(model, Model) else model_file.load(model)
 
 
 def is_model(path: Path) -> bool:
-    """Whether the file is a ThermoHD model, of any format version."""
+    """Return whether the file is a ThermoHD model, of any format version."""
     try:
         with zipfile.ZipFile(path) as archive:
             return {"header.npy", "class_levels.npy"} <= set(archive.namelist())
@@ -32,7 +34,7 @@ def is_model(path: Path) -> bool:
 
 
 def marked(mark: bytes) -> OwnKind:
-    """A test for the files that have `mark` near their start."""
+    """Return a function that tells whether a file has the bytes `mark` near its start."""
 
     def has_mark(path: Path) -> bool:
         with path.open("rb") as file:
@@ -44,10 +46,11 @@ def marked(mark: bytes) -> OwnKind:
 def check_output(
     output: FilePath, *inputs: object, own: OwnKind = is_model, force: bool = False
 ) -> None:
-    """Refuse, before any work, to write to `output` if that would destroy something.
+    """Raise `ThermoHDError` if writing to `output` would destroy a file. Call it before any work.
 
-    Without `force`, an existing file is replaced only if it is empty or of the command's `own`
-    kind, is not one of the `inputs`, and is not read-only. Inputs that are not paths are skipped.
+    Without `force`, an existing file may be replaced only if it is empty or `own` recognises it as
+    an earlier output, is not one of the `inputs`, and is not read-only. Inputs that are not paths
+    are skipped.
     """
     path = Path(output)
     if not path.exists():

@@ -1,4 +1,4 @@
-"""Writing a folder of files, as `build` and `export` do, without destroying anything in it."""
+"""Checking and writing an output folder, as `build` and `export` do."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -11,7 +11,10 @@ from .files import OwnKind, check_output
 
 
 def check_folder(folder: Path, kinds: Mapping[str, OwnKind], *inputs: object, force: bool) -> None:
-    """Apply `check_output` to each file that `kinds` names in `folder`, which need not exist."""
+    """Apply `check_output` to each file that will be written in `folder`, which need not exist.
+
+    `kinds` maps the name of each file to the function that recognises an earlier version of it.
+    """
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not nearest.is_dir():
         raise ThermoHDError(f"{nearest} is a file; the output has to be a folder")
@@ -20,7 +23,10 @@ def check_folder(folder: Path, kinds: Mapping[str, OwnKind], *inputs: object, fo
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """No file is replaced until all have been written, and each keeps its permissions."""
+    """Write `files`, a mapping from names to contents, into `folder`.
+
+    No file is replaced until all have been written, and a replaced file keeps its permissions.
+    """
     with ExitStack() as stack:
         for name, contents in files.items():
             stack.enter_context(replacing(folder / name)).write_bytes(contents)

@@ -1,4 +1,4 @@
-"""Finished work, kept on disk so that an interrupted command can resume."""
+"""A cache of finished work on disk, from which an interrupted command resumes."""
 
 import json
 import sqlite3
@@ -11,18 +11,25 @@ from thermohd.golden.errors import ThermoHDError
 
 from .databases import claim, has_table
 
-#: Whether a file is one in which a journal is kept.
+#: Tells whether a file holds a journal.
 is_journal = has_table("done", "key, value")
 
 
 class Journal:
-    """JSON values by JSON keys. Each is on disk before `get` returns it. `added` counts them."""
+    """A persistent cache whose keys and values are anything that JSON can hold.
+
+    `subject` is part of every key, so one file can serve several data sets. `added` counts the
+    values that this object had to compute.
+    """
 
     def __init__(self, database: sqlite3.Connection, subject: str) -> None:
-        self._database, self._subject, self.added = database, subject, 0
+        self._database = database
+        self._subject = subject
+        self.added = 0
         database.execute("CREATE TABLE IF NOT EXISTS done (key TEXT PRIMARY KEY, value TEXT)")
 
     def get(self, key: object, work: Callable[[], Any]) -> Any:
+        """Return the value for `key`. If there is none, call `work` and save its result first."""
         name = json.dumps([self._subject, key], sort_keys=True)
         row = self._database.execute("SELECT value FROM done WHERE key = ?", [name]).fetchone()
         if row is None:
@@ -34,9 +41,9 @@ class Journal:
 
 @contextmanager
 def journal(path: Path, subject: str) -> Iterator[Journal]:
-    """The entries in the file `path` that are about `subject`.
+    """Open the journal for `subject` in the file `path`, which is created if necessary.
 
-    A file of another kind is replaced, so the caller has to `check_output` first.
+    A file that is not a journal is replaced, so the caller must call `check_output` first.
     """
     try:
         claim(path, is_journal)

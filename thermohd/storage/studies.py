@@ -1,4 +1,4 @@
-"""Where a tuning study is kept: in memory, in a file, or on a database server."""
+"""Opening the Optuna study of `tune`: in memory, in a file, or on a database server."""
 
 import sqlite3
 import time
@@ -16,17 +16,19 @@ from thermohd.golden.search.bayesian import OBJECTIVES
 
 from .databases import claim, has_table
 
+#: How often to try to create the tables on a database server.
 _ATTEMPTS = 5
 
-#: Whether a file is one in which Optuna keeps studies.
+#: Tells whether a file holds Optuna studies.
 is_study = has_table("studies", "study_name")
 
 
 @contextmanager
 def study(name: str, place: str | Path | None) -> Iterator[optuna.Study]:
-    """The study `name`, new or resumed, at a database URL or in a file.
+    """Create or resume the study `name`.
 
-    A file of another kind is replaced, so the caller has to `check_output` first.
+    `place` is a database URL, the path of a SQLite file, or None to keep the study in memory. A
+    file that holds no studies is replaced, so the caller must call `check_output` first.
     """
     verbosity, storage = optuna.logging.get_verbosity(), None
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -53,9 +55,10 @@ def study(name: str, place: str | Path | None) -> Iterator[optuna.Study]:
 
 
 def _storage(place: str | Path) -> optuna.storages.RDBStorage:
+    """Connect to a SQLite file or a database server, and create Optuna's tables there."""
     if isinstance(place, Path):
         claim(place, is_study)
-        # No URL can spell every path.
+        # Not every path can be written as a URL, so SQLAlchemy is given a ready connection.
         connect = {"creator": lambda: sqlite3.connect(place, timeout=60)}
         return optuna.storages.RDBStorage("sqlite://", engine_kwargs=connect)
     try:

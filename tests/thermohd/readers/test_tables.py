@@ -12,7 +12,7 @@ from scipy.io import savemat
 import thermohd
 from examples.bearings import vibration
 from thermohd import ThermoHDError, read
-from thermohd.readers.cells import number
+from thermohd.readers.cells import parse_number
 from thermohd.readers.formats import delimited
 
 FRAME = pd.DataFrame(
@@ -121,7 +121,7 @@ def test_a_cut_file_gets_a_message(tmp_path, name):
     ],
 )  # fmt: skip
 def test_numbers_as_people_write_them(cell, decimal, value):
-    assert (number(cell, decimal) or [None])[0] == value
+    assert (parse_number(cell, decimal) or [None])[0] == value
 
 
 def test_an_accent_is_one_label_however_it_is_composed(tmp_path):

@@ -1,4 +1,4 @@
-"""The reader for files that hold whole samples, and not rows: named arrays, and sets of series."""
+"""Reading files that hold whole samples instead of rows: named arrays, `.ts` and nested ARFF."""
 
 import re
 from collections.abc import Mapping
@@ -15,32 +15,36 @@ from thermohd.readers.request import Request, decoding
 
 from .containers import members
 
-_ARFF_HEAD = 1 << 20
+#: An ARFF file is searched for a nested table in this many characters at its start.
+_ARFF_HEAD_CHARACTERS = 1 << 20
 
 
 def read_samples(file: DataFile, request: Request) -> dict[str | None, Samples]:
-    """The samples in `file`, by the part that it says they are of. None at all if it is a table."""
+    """Return the samples in `file` for each part that it names, with None for an unnamed part.
+
+    The result is empty if the file is a table.
+    """
     file.check_size()
     if file.format == "ts":
-        return {None: _time_series(file, request)}
+        return {None: _read_ts(file, request)}
     if file.format == "ARFF":
         with file.text(request.encoding) as text:
             relational = re.search(
-                r"(?im)^\s*@attribute\b.*\srelational\s*$", text.read(_ARFF_HEAD)
+                r"(?im)^\s*@attribute\b.*\srelational\s*$", text.read(_ARFF_HEAD_CHARACTERS)
             )
-        return {None: _relational(file, request)} if relational else {}
+        return {None: _read_relational_arff(file, request)} if relational else {}
     if file.format not in CONTAINERS or (
         file.format == "npy" and (request.label or request.columns)
     ):
         return {}
-    with members(file, request.sheet) as found:
-        return _named_samples(found)
+    with members(file, request.sheet) as arrays:
+        return _named_samples(arrays)
 
 
-def _named_samples(found: Mapping[str, Array]) -> dict[str | None, Samples]:
-    """Arrays are called `X` and `y`, `X_train`, `train_images`, `train/X` and the like."""
+def _named_samples(arrays: Mapping[str, Array]) -> dict[str | None, Samples]:
+    """Group arrays with names such as `X`, `y_train` or `train/images` into samples by part."""
     names: dict[tuple[str | None, str], list[str]] = {}
-    for name in found:
+    for name in arrays:
         *groups, leaf = name.split("/")
         role, (part, *rest) = split_role(leaf)
         part = part or next(filter(None, (split_part(group)[0] for group in groups)), None)
@@ -55,7 +59,7 @@ def _named_samples(found: Mapping[str, Array]) -> dict[str | None, Samples]:
                 f"any of {listing(candidates)} may hold the {role}: keep one, or choose a group "
                 "with --sheet"
             )
-        return found[candidates[0]] if candidates else None
+        return arrays[candidates[0]] if candidates else None
 
     parts: dict[str | None, Samples] = {}
     for part in (*PARTS, None):
@@ -69,8 +73,8 @@ def _named_samples(found: Mapping[str, Array]) -> dict[str | None, Samples]:
     return parts
 
 
-def _time_series(file: DataFile, request: Request) -> Samples:
-    """The `.ts` format: a sample on each line, with colons between its channels and its class."""
+def _read_ts(file: DataFile, request: Request) -> Samples:
+    """Read a `.ts` file, which has a sample on each line and colons between channels and class."""
     settings: dict[str, str] = {}
     series: list[Array] = []
     labels = []
@@ -80,7 +84,7 @@ def _time_series(file: DataFile, request: Request) -> Samples:
                 key, *values = line.lower().split()
                 settings[key] = "".join(values[:1])
                 if settings.get("@timestamps") == "true" or settings.get("@targetlabel") == "true":
-                    raise ThermoHDError(f"{line} is not read: save plain series with classes")
+                    raise ThermoHDError(f"{line} is not supported: save plain series with classes")
             elif line and "@data" in settings and line[0] not in "#%":
                 channels = line.split(":")
                 if settings.get("@classlabel") == "true":
@@ -103,12 +107,12 @@ def _time_series(file: DataFile, request: Request) -> Samples:
     return Samples(x[..., 0] if x.shape[2] == 1 else x, as_labels(labels) if labels else None)
 
 
-def _relational(file: DataFile, request: Request) -> Samples:
-    """An ARFF file of series, in which each row of the nested table is a channel."""
+def _read_relational_arff(file: DataFile, request: Request) -> Samples:
+    """Read an ARFF file of time series, in which each row of the nested table is a channel."""
     from scipy.io.arff import loadarff
 
     with decoding("ARFF"), file.text(request.encoding) as text:
-        rows, about = loadarff(text)
-        series, label = about.names()
+        rows, metadata = loadarff(text)
+        series, label = metadata.names()
         x = np.array([channels.tolist() for channels in rows[series]], float).swapaxes(1, 2)
     return Samples(x, as_labels([name.decode() for name in rows[label]]))

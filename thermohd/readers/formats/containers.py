@@ -1,4 +1,4 @@
-"""Files that hold named arrays: NumPy's, MATLAB's, HDF5, TDMS and IDX."""
+"""Reading the named arrays in NumPy, MATLAB, HDF5, TDMS and IDX files."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,10 @@ _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0
 
 @contextmanager
 def members(file: DataFile, group: str | None = None) -> Iterator[Mapping[str, Array]]:
-    """The arrays of a file, or of one `group` in it. A nested array is called `group/name`."""
+    """Open a file as a mapping from names to arrays, limited to one `group` if that is given.
+
+    A nested array is called `group/name`. The single array of an `.npy` or IDX file is called `X`.
+    """
     with decoding(file.format or "npz"):
         if file.format not in _READERS:
             with file.path.open("rb") as opened, np.lib.npyio.NpzFile(opened) as archive:
@@ -34,19 +37,19 @@ def members(file: DataFile, group: str | None = None) -> Iterator[Mapping[str, A
     yield arrays
 
 
-def _npy(path: Path) -> dict[str, Array]:
+def _read_npy(path: Path) -> dict[str, Array]:
     return {"X": np.lib.format.open_memmap(path, "r")}
 
 
-def _idx(path: Path) -> dict[str, Array]:
-    """Two zero bytes, the type, the number of axes, each axis's length, and the values."""
+def _read_idx(path: Path) -> dict[str, Array]:
+    """Read an IDX file: two zero bytes, the type, the number of axes, their lengths, the values."""
     _, _, kind, axes = np.fromfile(path, np.uint8, 4).tolist()
     shape = np.fromfile(path, ">u4", axes, offset=4).tolist()
     values = np.fromfile(path, _IDX_TYPES[kind], offset=4 + 4 * axes).reshape(shape)
     return {"X": values.astype(values.dtype.newbyteorder("="), copy=False)}
 
 
-def _tdms(path: Path) -> dict[str, Array]:
+def _read_tdms(path: Path) -> dict[str, Array]:
     from nptdms import TdmsFile
 
     contents = TdmsFile.read(path)
@@ -55,14 +58,14 @@ def _tdms(path: Path) -> dict[str, Array]:
     return {f"{g.name}/{c.name}": c[:] for g in contents.groups() for c in g.channels()}
 
 
-def _matlab(path: Path) -> dict[str, Array]:
-    """A struct counts as a group, and so does each struct in an array of them."""
+def _read_matlab(path: Path) -> dict[str, Array]:
+    """Read a MATLAB file. A struct counts as a group, and so does each struct in an array."""
     from scipy.io import loadmat
 
     try:
         pending = [*loadmat(path, simplify_cells=True).items()]
     except NotImplementedError:  # Format 7.3 is HDF5.
-        return _hdf5(path, matlab=True)
+        return _read_hdf5(path, matlab=True)
     arrays = {}
     for name, value in pending:
         if isinstance(value, list) and value and isinstance(value[0], dict):
@@ -76,7 +79,8 @@ def _matlab(path: Path) -> dict[str, Array]:
     return arrays
 
 
-def _hdf5(path: Path, *, matlab: bool = False) -> dict[str, Array]:
+def _read_hdf5(path: Path, *, matlab: bool = False) -> dict[str, Array]:
+    """Read the datasets of an HDF5 file, with MATLAB's conventions if `matlab` is set."""
     import h5py
 
     datasets: dict[str, Any] = {}
@@ -98,7 +102,7 @@ def _hdf5(path: Path, *, matlab: bool = False) -> dict[str, Array]:
 
 
 def _matlab_array(node: Any) -> Array:
-    """MATLAB stores an array's axes in reverse, text as UTF-16, and a cell as references."""
+    """Decode a MATLAB dataset, which has reversed axes, text in UTF-16 and cells as references."""
     array, kind = np.asarray(node[()]).T, node.attrs.get("MATLAB_class")
     if kind in (b"char", "char"):
         rows = np.atleast_2d(array).astype("<u2")
@@ -108,4 +112,10 @@ def _matlab_array(node: Any) -> Array:
     return np.squeeze(array)
 
 
-_READERS = {"npy": _npy, "IDX": _idx, "TDMS": _tdms, "MATLAB": _matlab, "HDF5": _hdf5}
+_READERS = {
+    "npy": _read_npy,
+    "IDX": _read_idx,
+    "TDMS": _read_tdms,
+    "MATLAB": _read_matlab,
+    "HDF5": _read_hdf5,
+}

@@ -12,34 +12,41 @@ from thermohd.data.dataset import listing
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.data_file import CONTAINERS, DataFile
 from thermohd.readers.request import Request, decoding
-from thermohd.readers.source import Chunk, Source, described, of_array, of_columns
+from thermohd.readers.source import (
+    Chunk,
+    Source,
+    column_summary,
+    table_from_array,
+    table_from_columns,
+)
 
 from .containers import members
-from .delimited import delimited
+from .delimited import open_delimited
 from .documents import read_cbor, read_json
 from .workbooks import read_workbook
 
+#: A Parquet file is read in chunks of about this many cells.
 _PARQUET_CELLS = 1 << 22
-#: A matrix with no more rows than this, and more columns, has a signal in each row.
-_MOST_ROW_SIGNALS = 8
+#: A matrix with at most this many rows, and more columns, has a signal in each row.
+_MAX_ROW_SIGNALS = 8
 
 
 def open_table(file: DataFile, request: Request, expected: Sequence[str] = ()) -> Source:
-    """The table in `file`. Where its names have to be searched for, they include `expected`."""
+    """Open `file` as a table. In text or a workbook, the `expected` names identify the header."""
     file.check_size()
     if file.format == "text":
-        found = delimited(partial(file.text, request.encoding), expected, str(file.name))
+        table = open_delimited(partial(file.text, request.encoding), expected, str(file.name))
     elif file.format == "workbook":
-        found = read_workbook(file, request.sheet, expected)
+        table = read_workbook(file, request.sheet, expected)
     elif file.format in _READERS:
         with decoding(str(file.format)):
-            found = _READERS[file.format](file, request)
+            table = _READERS[file.format](file, request)
     else:
-        raise ThermoHDError("it is not text, nor a table or a recording in a format that is read")
-    return found.respelt([*expected, *request.names])
+        raise ThermoHDError("it is not text, and not a table or a recording in a supported format")
+    return table.respelt([*expected, *request.names])
 
 
-def _parquet(file: DataFile, _: Request) -> Source:
+def _read_parquet(file: DataFile, _: Request) -> Source:
     import pyarrow.parquet
 
     names = pyarrow.parquet.read_schema(file.path).names
@@ -53,10 +60,11 @@ def _parquet(file: DataFile, _: Request) -> Source:
                 yield Chunk(lines, {name: batch[name] for name in names})
 
     first = next(chunks(True, rows=1), None)
-    return Source(names, chunks, **described(first.columns if first else {}))
+    return Source(names, chunks, **column_summary(first.columns if first else {}))
 
 
-def _arff(file: DataFile, request: Request) -> Source:
+def _read_arff(file: DataFile, request: Request) -> Source:
+    """Read an ARFF table, whose label is the attribute called `class`, or else the last one."""
     import arff
 
     with file.text(request.encoding) as text:
@@ -64,39 +72,45 @@ def _arff(file: DataFile, request: Request) -> Source:
     names = [name for name, _ in contents["attributes"]]
     columns = {name: [row[n] for row in contents["data"]] for n, name in enumerate(names)}
     usual = [name for name in names if name.casefold() == "class"]
-    return of_columns(columns, label=(usual or names)[-1])
+    return table_from_columns(columns, label=(usual or names)[-1])
 
 
-def _sound(file: DataFile, _: Request) -> Source:
+def _read_sound(file: DataFile, _: Request) -> Source:
+    """Read a sound file as a table with a column for each channel."""
     import soundfile
 
     values, rate = soundfile.read(file.path, dtype="float32")
     if not len(values):
         raise ThermoHDError("it is empty")
-    return of_array(values, signal=True, sample_rate=rate)
+    return table_from_array(values, signal=True, sample_rate=rate)
 
 
-def _variables(file: DataFile, request: Request) -> Source:
-    """A file of named arrays. The longest ones are the columns; single numbers are settings."""
-    with members(file, request.sheet) as found:
-        arrays = {name: np.squeeze(found[name]) for name in found}
+def _read_named_arrays(file: DataFile, request: Request) -> Source:
+    """Read named arrays as a table. The longest are its columns, and single numbers are ignored."""
+    with members(file, request.sheet) as contents:
+        arrays = {name: np.squeeze(contents[name]) for name in contents}
     # MATLAB users keep signals in rows as often as in columns.
     if file.format == "MATLAB" or len(arrays) == 1:
         arrays = {
-            name: a.T if a.ndim == 2 and len(a) <= _MOST_ROW_SIGNALS < a.shape[1] else a
+            name: a.T if a.ndim == 2 and len(a) <= _MAX_ROW_SIGNALS < a.shape[1] else a
             for name, a in arrays.items()
         }
     length = max((len(a) for a in arrays.values() if a.ndim), default=0)
-    shorter = [n for n, a in arrays.items() if a.ndim and _MOST_ROW_SIGNALS < len(a) < length]
+    shorter = [n for n, a in arrays.items() if a.ndim and _MAX_ROW_SIGNALS < len(a) < length]
     arrays = {name: a for name, a in arrays.items() if a.ndim and len(a) == length}
     left_out = dict.fromkeys(shorter, "is shorter than the other arrays")
     if len(arrays) == 1:
-        return replace(of_array(*arrays.values()), left_out=left_out)
+        return replace(table_from_array(*arrays.values()), left_out=left_out)
     if not arrays or any(a.ndim > 2 for a in arrays.values()):
         raise ThermoHDError(
             "it needs arrays X and y, or X_train, y_train, X_test and y_test, or one matrix, or a "
             f"vector for each column, but has {listing(list(arrays)) or 'none'}"
         )
+    return table_from_columns(_columns_of_arrays(arrays), left_out=left_out)
+
+
+def _columns_of_arrays(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Return a named column for each vector, and for each column of each matrix."""
     leaves = [name.rpartition("/")[2] for name in arrays]
     if len(set(leaves)) < len(leaves):
         groups = list(dict.fromkeys(name.rpartition("/")[0] for name in arrays))
@@ -114,14 +128,14 @@ def _variables(file: DataFile, request: Request) -> Source:
             columns[name] = array
         else:
             columns |= {f"{name}.{n}": values for n, values in enumerate(array.T, 1)}
-    return of_columns(columns, left_out=left_out)
+    return columns
 
 
 _READERS: dict[str | None, Callable[[DataFile, Request], Source]] = {
-    "ARFF": _arff,
+    "ARFF": _read_arff,
     "CBOR": read_cbor,
     "JSON": read_json,
-    "Parquet": _parquet,
-    "sound": _sound,
-    **dict.fromkeys(CONTAINERS, _variables),
+    "Parquet": _read_parquet,
+    "sound": _read_sound,
+    **dict.fromkeys(CONTAINERS, _read_named_arrays),
 }

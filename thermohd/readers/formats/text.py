@@ -1,4 +1,4 @@
-"""The reader for text: one sample on each line."""
+"""Reading text with one sample on each line, for the n-gram encoder."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from thermohd.readers.request import Request
 
 
 def read_lines(file: DataFile, request: Request) -> Samples:
-    """The lines that are not blank."""
+    """Return a sample for each line that is not blank."""
     file.check_size()
     with file.text(request.encoding) as opened:
         text = opened.read()

@@ -1,4 +1,8 @@
-"""The reader for spreadsheets. A sheet is read as text, since it has the same titles and gaps."""
+"""Reading spreadsheets.
+
+A sheet has the same titles, units and gaps as a CSV file, so it is converted to delimited text and
+read as that.
+"""
 
 import csv
 import io
@@ -10,18 +14,19 @@ from typing import Any
 
 from thermohd.data.dataset import listing
 from thermohd.golden.errors import ThermoHDError
-from thermohd.readers.cells import EITHER, IN_DOUBT, decimal_mark
+from thermohd.readers.cells import AMBIGUOUS_MARK, AMBIGUOUS_NUMBER, decimal_mark
 from thermohd.readers.data_file import DataFile
 from thermohd.readers.request import decoding
 from thermohd.readers.source import Source
 
-from .delimited import delimited
+from .delimited import open_delimited
 
-_JUDGED_ROWS = 200
+#: The decimal mark is detected from this many rows.
+_EXAMINED_ROWS = 200
 
 
 def read_workbook(file: DataFile, sheet: str | None, expected: Sequence[str]) -> Source:
-    """The table on `sheet`, or on the only sheet that has numbers and the `expected` names."""
+    """Return the table on `sheet`, or on the only sheet with numbers and the `expected` names."""
     import pandas as pd
 
     with decoding(file.suffix), pd.ExcelFile(file.path, engine="calamine") as book:
@@ -34,12 +39,12 @@ def read_workbook(file: DataFile, sheet: str | None, expected: Sequence[str]) ->
         }
     sheets = {name: grid.to_numpy().tolist() for name, grid in grids.items() if grid.size}
     if len(sheets) == 1:
-        return _table(next(iter(sheets.values())), expected, file)
+        return _sheet_table(next(iter(sheets.values())), expected, file)
     tables = {}
     for name, rows in sheets.items():
         with suppress(ThermoHDError):
-            if (found := _table(rows, expected, file)).numeric:
-                tables[name] = found
+            if (table := _sheet_table(rows, expected, file)).numeric:
+                tables[name] = table
     named = {n: t for n, t in tables.items() if set(expected) <= set(t.respelt(expected).names)}
     if len(candidates := named or tables) != 1:
         choice = f"choose among {listing(list(candidates or sheets))} with --sheet"
@@ -47,16 +52,22 @@ def read_workbook(file: DataFile, sheet: str | None, expected: Sequence[str]) ->
     return next(iter(candidates.values()))
 
 
-def _table(rows: list[list[Any]], expected: Sequence[str], file: DataFile) -> Source:
-    """Only the numbers that were typed in as text can have another decimal mark than a point."""
-    texts = {cell for row in rows[:_JUDGED_ROWS] for cell in row if isinstance(cell, str)}
-    decimal = decimal_mark(texts) or (IN_DOUBT if any(map(EITHER.fullmatch, texts)) else ".")
+def _sheet_table(rows: list[list[Any]], expected: Sequence[str], file: DataFile) -> Source:
+    """Convert the cells of one sheet to a table."""
+    # Only numbers that were typed in as text can have a decimal mark other than a point.
+    texts = {cell for row in rows[:_EXAMINED_ROWS] for cell in row if isinstance(cell, str)}
+    decimal = decimal_mark(texts) or (
+        AMBIGUOUS_MARK if any(map(AMBIGUOUS_NUMBER.fullmatch, texts)) else "."
+    )
     if decimal != ".":
         # A fourth decimal shows that the point in a true number does not mark thousands.
         rows = [
-            [f"{c}0" if isinstance(c, float) and EITHER.fullmatch(str(abs(c))) else c for c in row]
+            [
+                f"{c}0" if isinstance(c, float) and AMBIGUOUS_NUMBER.fullmatch(str(abs(c))) else c
+                for c in row
+            ]
             for row in rows
         ]
     csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
-    found = delimited(partial(io.StringIO, text.getvalue()), expected, str(file.name))
-    return replace(found, decimal=decimal)
+    table = open_delimited(partial(io.StringIO, text.getvalue()), expected, str(file.name))
+    return replace(table, decimal=decimal)

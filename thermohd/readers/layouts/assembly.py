@@ -1,4 +1,4 @@
-"""Reading the files of a layout into one data set, a part at a time."""
+"""Reading the files of a `Layout` into one `Dataset`, a part at a time."""
 
 import logging
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from thermohd.data.dataset import Dataset, Samples, listing
+from thermohd.golden.arrays import factorized
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.progress import track
@@ -16,19 +17,19 @@ from thermohd.readers.names import PARTS, TEST, TRAINING, VALIDATION, is_label_n
 from thermohd.readers.request import Request, check_size, naming
 from thermohd.readers.source import Source
 from thermohd.readers.tabular.roles import LABEL_COPY
-from thermohd.readers.tabular.rows import Rows
+from thermohd.readers.tabular.rows import RowCollector
 from thermohd.readers.tabular.windows import windowed
 
 from .layout import Layout
 
 log = logging.getLogger(__name__)
 
-#: A last column with no more whole numbers than this may be the label.
-_FEW_VALUES = 10
+#: A last column of at most this many distinct whole numbers may be the label.
+_MAX_LABEL_VALUES = 10
 
 
 def assemble(layout: Layout, request: Request) -> Dataset:
-    """The training part decides what the data is, and the other parts are read like it."""
+    """Read every part of `layout`. The training part fixes the schema for the other parts."""
     parts = {part: [e for e in layout.entries if (e.part or TRAINING) == part] for part in PARTS}
     parts = {part: entries for part, entries in parts.items() if entries}
     if request.is_off("parts"):
@@ -40,22 +41,24 @@ def assemble(layout: Layout, request: Request) -> Dataset:
                 "add the training part, or give --parts none"
             )
         parts = {TRAINING: parts.get(TEST) or parts[VALIDATION]}
-    first, found = None, {}
+    first, samples_by_part = None, {}
     for part, entries in parts.items():
         dataset = _read_part(layout, entries, replace(request, like=first))
         if first and first.samples.codes is not None and dataset.samples.codes is None:
             log.warning("Left out the %s part, which has no labels", part)
             continue
-        first, found[part] = first or dataset, dataset.samples
+        first = first or dataset
+        samples_by_part[part] = dataset.samples
     assert first is not None
-    if len(found) == 1:
+    if len(samples_by_part) == 1:
         return first
     # With no test part, the validation part is scored, and so must not choose options.
-    test = found.get(TEST) or found.pop(VALIDATION)
-    return replace(first, test=test, validation=found.get(VALIDATION))
+    test = samples_by_part.get(TEST) or samples_by_part.pop(VALIDATION)
+    return replace(first, test=test, validation=samples_by_part.get(VALIDATION))
 
 
 def _read_part(layout: Layout, entries: list[Entry], request: Request) -> Dataset:
+    """Read the `entries` of one part, with the reader for the layout's kind of data."""
     several = len({entry.file for entry in layout.entries}) > 1
     if layout.kind == TABLES:
         return _read_tables(layout, entries, request, several)
@@ -63,21 +66,26 @@ def _read_part(layout: Layout, entries: list[Entry], request: Request) -> Datase
         from thermohd.readers.formats.images import read_images
 
         dataset = read_images([entry.file for entry in entries], request)
-        samples = _labelled(dataset.samples, entries, [1] * len(entries), by_file=False)
+        samples = _with_labels_and_runs(dataset.samples, entries, [1] * len(entries), by_file=False)
         return replace(dataset, samples=samples)
     if layout.kind == TEXT:
         request.allow("text")
         for entry in entries:
-            with naming(entry.name * several):
+            with naming(entry.name if several else ""):
                 entry.samples = read_lines(entry.file, request)
     pieces = [entry.samples for entry in entries if entry.samples is not None]
     samples = pieces[0] if len(pieces) == 1 else _joined(pieces, entries)
-    samples = _labelled(samples, entries, list(map(len, pieces)), by_file=layout.kind != TEXT)
+    samples = _with_labels_and_runs(
+        samples, entries, list(map(len, pieces)), by_file=layout.kind != TEXT
+    )
     return Dataset(samples) if layout.kind == TEXT else of_arrays(samples, request)
 
 
 def of_arrays(samples: Samples, request: Request) -> Dataset:
-    """Samples that came as arrays. Rows of a model's channels are cut into its windows."""
+    """Make a `Dataset` from samples that came as arrays, cutting rows into windows if needed.
+
+    Windows are cut if the user asks for them, or if the rows are channels of a model's windows.
+    """
     request.allow("arrays", "window", "stride")
     window, stride, shape = request.window, request.stride, request.shape
     if shape and request.schema.stride and samples.x.shape[1:] == shape[1:]:
@@ -90,6 +98,7 @@ def of_arrays(samples: Samples, request: Request) -> Dataset:
 
 
 def _joined(pieces: list[Samples], entries: list[Entry]) -> Samples:
+    """Concatenate the samples of several files. Labels and runs are kept if every file has them."""
     for piece, entry in zip(pieces, entries, strict=True):
         if piece.x.shape[1:] != pieces[0].x.shape[1:]:
             raise ThermoHDError(
@@ -105,14 +114,18 @@ def _joined(pieces: list[Samples], entries: list[Entry]) -> Samples:
     return Samples(*whole)
 
 
-def _labelled(
+def _with_labels_and_runs(
     samples: Samples, entries: list[Entry], sizes: list[int], *, by_file: bool
 ) -> Samples:
-    """The samples with the labels and runs of their entries. `by_file`, each file is a run."""
-    places = np.repeat(np.arange(len(entries)), sizes)
+    """Give `samples` the labels and runs of their `entries`, which have `sizes` samples each.
+
+    Runs come from folders, or from files if `by_file` is set and some class has several files.
+    """
+    entry_of_sample = np.repeat(np.arange(len(entries)), sizes)
     labels = [entry.label for entry in entries]
     if all(labels):
-        samples.label(as_labels(labels), places)
+        samples.classes, codes = factorized(as_labels(labels))
+        samples.codes = codes[entry_of_sample]
     names = list(dict.fromkeys(entry.run for entry in entries))
     one_for_each_class = len(names) == len(set(labels)) and all(labels)
     by_folder = entries[0].run != entries[0].name
@@ -122,31 +135,33 @@ def _labelled(
         and (by_folder or (by_file and not one_for_each_class))
     ):
         numbers = {name: n for n, name in enumerate(names)}
-        samples.runs = np.array([numbers[entry.run] for entry in entries])[places]
+        samples.runs = np.array([numbers[entry.run] for entry in entries])[entry_of_sample]
         samples.run_names = names
     return samples
 
 
 def _read_tables(layout: Layout, entries: list[Entry], request: Request, several: bool) -> Dataset:
-    request, rows = replace(request, recordings=layout.place is not None), None
+    """Read the tables of one part. If the data has `several` files, errors name the file."""
+    request = replace(request, recordings=layout.label_place is not None)
+    rows = None
     labelled = all(entry.label for entry in entries)
     for entry in track(entries, "reading files") if several else entries:
-        with naming(entry.name * several):
+        with naming(entry.name if several else ""):
             label = None if labelled else _label_column(entry.table, request, several)
-            rows = rows or Rows(entry.table, label, request)
-            rows.add(entry.table, label, run=entry.run, run_label=entry.label * labelled)
+            rows = rows or RowCollector(entry.table, label, request)
+            rows.add(entry.table, label, run=entry.run, run_label=entry.label if labelled else "")
         entry.source = None
     assert rows is not None
     dataset = rows.dataset()
-    if layout.place and not (request.precedent or request.label_from):
-        _refuse_other_labels(dataset, layout.place)
+    if layout.label_place and not (request.precedent or request.label_from):
+        _refuse_ambiguous_labels(dataset, layout.label_place)
     if layout.label_column:
         return replace(dataset, schema=replace(dataset.schema, label_column=layout.label_column))
     return dataset
 
 
 def _label_column(table: Source, request: Request, several: bool) -> str | None:
-    """The table's column of classes, which only a training part has to have."""
+    """Return the table's column of classes, or None. Only a training part must have one."""
     if request.like:
         return request.label_in(table.names, table.label)
     label = request.label_among(table.names, table.label)
@@ -158,19 +173,24 @@ def _label_column(table: Source, request: Request, several: bool) -> str | None:
     return label
 
 
-def _refuse_other_labels(dataset: Dataset, place: str) -> None:
-    """Refuse to take the classes from names, if a column of the tables could as well hold them."""
+def _refuse_ambiguous_labels(dataset: Dataset, place: str) -> None:
+    """Refuse to take the classes from paths if a column of the tables could equally hold them."""
     schema, classes = dataset.schema, list(dataset.samples.counts())
-    spoken_for = {
+    explained = {
         n for n, reason in schema.left_out.items() if reason in (LABEL_COPY, "ignored", "empty")
     }
-    rivals = [n for n in (*(schema.columns or ()), *schema.left_out) if is_label_name(n)]
+    candidates = [n for n in (*(schema.columns or ()), *schema.left_out) if is_label_name(n)]
     if place == "name" and not any(is_normal(str(label)) for label in classes):
         last = dataset.samples.x[..., -1]
-        coded = (last == np.rint(last)).all() and 1 < len(np.unique(last)) <= _FEW_VALUES
-        rivals += [*schema.categories, *((schema.columns or ())[-1:] if coded else ())]
-    if rivals := [name for name in rivals if name not in spoken_for]:
+        looks_like_classes = (last == np.rint(last)).all() and 1 < len(
+            np.unique(last)
+        ) <= _MAX_LABEL_VALUES
+        candidates += [
+            *schema.categories,
+            *((schema.columns or ())[-1:] if looks_like_classes else ()),
+        ]
+    if candidates := [name for name in candidates if name not in explained]:
         raise ThermoHDError(
             f"the classes may be {listing(classes)} (--label-from {place}), or those in column "
-            f"{rivals[0]!r} (--label {rivals[0]!r}): say which"
+            f"{candidates[0]!r} (--label {candidates[0]!r}): say which"
         )

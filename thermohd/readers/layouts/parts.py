@@ -1,4 +1,4 @@
-"""Which files, or which rows, are the training, validation and test parts."""
+"""Finding which files, or which rows, are the training, validation and test parts."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,96 +7,115 @@ import numpy as np
 
 from thermohd.data.dataset import listing
 from thermohd.golden.errors import ThermoHDError
-from thermohd.readers.entry import Entry, pass_over
+from thermohd.readers.entry import Entry, warn_left_out
 from thermohd.readers.names import TEST, TRAINING, VALIDATION, split_part, words
 from thermohd.readers.request import Request
 from thermohd.readers.source import Chunk, Source, distinct_texts
 
-#: These name a part only beside a training part. By themselves they may be anything.
+#: These words name a part only beside a training part. By themselves they may mean anything.
 _WEAK_WORDS = {"valid", "dev", "eval", "evaluation", "learn", "learning"}
 
 
 def assign_parts(entries: list[Entry], request: Request) -> tuple[list[Entry], str | None]:
-    """The entries that are in some part, with its name taken out of their places; and a finding.
+    """Give the entries their parts, from the names at one level of folders or from the file names.
 
-    The parts are named at one level of the folders, or in the files' names.
+    Return the entries that are in some part, and a phrase that tells the user how the parts were
+    found, or None if there are none. The part's name is removed from each `path_names`.
     """
     if request.is_off("parts") or len(entries) < 2:
         return entries, None
-    levels = [*range(max(len(entry.place) for entry in entries) - 1), -1]
-    readings = {
-        level: [split_part(e.place[level]) if level < len(e.place) else (None, "") for e in entries]
+    levels = [*range(max(len(entry.path_names) for entry in entries) - 1), -1]
+    splits_by_level = {
+        level: [
+            split_part(e.path_names[level]) if level < len(e.path_names) else (None, "")
+            for e in entries
+        ]
         for level in levels
     }
-    for level, names in readings.items():
-        if TRAINING in (found := {part for part, _ in names}) and found & {TEST, VALIDATION}:
+    # First look for a level that names both a training part and a part to score.
+    for level, names in splits_by_level.items():
+        if TRAINING in (parts := {part for part, _ in names}) and parts & {TEST, VALIDATION}:
             unnamed = (
                 entry.file for entry, (part, _) in zip(entries, names, strict=True) if not part
             )
-            pass_over(unnamed, "what is in none of the parts")
-            return _assigned(entries, names, level)
-    for level, names in readings.items():
-        named = {e.place[level]: n for e, n in zip(entries, names, strict=True) if n[0]}
+            warn_left_out(unnamed, "the files that are in none of the parts")
+            return _apply_parts(entries, names, level)
+    # Otherwise a level may name one side of the split, and leave the other side unnamed.
+    for level, names in splits_by_level.items():
+        named = {e.path_names[level]: n for e, n in zip(entries, names, strict=True) if n[0]}
         named = {name: n for name, n in named.items() if _WEAK_WORDS.isdisjoint(words(name))}
-        others = {e.place[level] for e in entries if level < len(e.place)} - set(named)
+        others = {e.path_names[level] for e in entries if level < len(e.path_names)} - set(named)
         if not named or (not others and len({part for part, _ in named.values()}) == 1):
             continue
-        plain = all(part != TRAINING and rest in ("", *others) for part, rest in named.values())
-        if not (others and plain) and request.parts is None:
+        unambiguous = all(
+            part != TRAINING and rest in ("", *others) for part, rest in named.values()
+        )
+        if not (others and unambiguous) and request.parts is None:
             raise ThermoHDError(
                 f"{listing(list(named))} may be a part of a split, or data like "
                 f"{listing(sorted(others)) or 'any other'}: give --parts names for the first, or "
                 "--parts none for the second"
             )
-        # What has no part's name is the part that is missing.
+        # The files with no part in their names make up the other side of the split.
         missing = TEST if any(part == TRAINING for part, _ in named.values()) else TRAINING
-        here = (entry.place[min(level, len(entry.place) - 1)] for entry in entries)
-        return _assigned(entries, [named.get(name, (missing, name)) for name in here], level)
+        here = (entry.path_names[min(level, len(entry.path_names) - 1)] for entry in entries)
+        return _apply_parts(entries, [named.get(name, (missing, name)) for name in here], level)
     return entries, None
 
 
-def _assigned(
+def _apply_parts(
     entries: list[Entry], names: list[tuple[str | None, str]], level: int
 ) -> tuple[list[Entry], str]:
-    """The entries that `names` put in a part, each with the rest of its name at `level`."""
+    """Give each entry the part in `names`, and keep only the rest of its name at `level`.
+
+    Return the entries that have a part, and a phrase that lists the names of each part.
+    """
     written: dict[str, dict[str, None]] = {}
     # If each part has one folder, as in `train_2025` and `test_2026`, its name says nothing more.
     one_each = len(set(names)) == len({part for part, _ in names})
     for entry, (part, rest) in zip(entries, names, strict=True):
         if part is None:
             continue
-        at = min(level, len(entry.place) - 1)
+        at = min(level, len(entry.path_names) - 1)
         written.setdefault(part, {})[entry.file.name.parts[at]] = None
-        entry.part, is_folder = part, 0 <= at < len(entry.place) - 1
-        entry.place[at : at + 1 or None] = [] if is_folder and (one_each or not rest) else [rest]
-    finding = "; ".join(f"{part}: {listing(list(found))}" for part, found in written.items())
+        entry.part = part
+        is_folder = 0 <= at < len(entry.path_names) - 1
+        entry.path_names[at : at + 1 or None] = (
+            [] if is_folder and (one_each or not rest) else [rest]
+        )
+    finding = "; ".join(
+        f"{part}: {listing(list(spellings))}" for part, spellings in written.items()
+    )
     return [entry for entry in entries if entry.part], finding
 
 
-def part_column(found: Source, label: str | None) -> tuple[str, list[str | None]] | None:
-    """The column that names each row's part, if there is one; and those parts."""
-    for name, first in found.first_row.items():
-        if name != label and _part(first) and name in found.names:
-            texts = found.texts([name])[name]
-            parts = {text: _part(text) for text in set(texts) if text}
+def part_column(table: Source, label: str | None) -> tuple[str, list[str | None]] | None:
+    """Return the column that names each row's part, and those parts; or None if there is none."""
+    for name, first in table.first_row.items():
+        if name != label and _part_in_cell(first) and name in table.names:
+            texts = table.texts([name])[name]
+            parts = {text: _part_in_cell(text) for text in set(texts) if text}
             if TRAINING in parts.values() and len(set(parts.values())) > 1 and all(parts.values()):
                 return name, [parts.get(text) for text in texts]
     return None
 
 
-def _part(text: str) -> str | None:
+def _part_in_cell(text: str) -> str | None:
+    """Return the part that a cell names, if the cell says nothing else."""
     part, rest = split_part(text)
     return None if rest else part
 
 
-def rows_of_part(found: Source, column: str, part: str) -> Source:
-    """The table's rows that `column` puts in `part`."""
+def rows_of_part(table: Source, column: str, part: str) -> Source:
+    """Return the rows of `table` that `column` puts in `part`, without that column."""
 
     def chunks(every_row: bool) -> Iterator[Chunk]:
-        for chunk in found.chunks(every_row):
-            texts, places = distinct_texts(chunk.columns[column])
-            yield chunk.where(np.array([_part(text) == part for text in texts], bool)[places])
+        for chunk in table.chunks(every_row):
+            texts, indices = distinct_texts(chunk.columns[column])
+            yield chunk.where(
+                np.array([_part_in_cell(text) == part for text in texts], bool)[indices]
+            )
 
-    names = [name for name in found.names if name != column]
-    left_out = found.left_out | {column: "names the parts"}
-    return replace(found, names=names, chunks=chunks, left_out=left_out)
+    names = [name for name in table.names if name != column]
+    left_out = table.left_out | {column: "names the parts"}
+    return replace(table, names=names, chunks=chunks, left_out=left_out)

@@ -1,4 +1,4 @@
-"""From the columns that have been read to one array of features."""
+"""Joining the columns that have been read into one array of features."""
 
 import logging
 
@@ -15,38 +15,43 @@ from .columns import WORDS, Column
 log = logging.getLogger(__name__)
 
 
-def categories_of(column: Column) -> list[str]:
-    """The different words in a column, however they are typed."""
+def category_names(column: Column) -> list[str]:
+    """Return the distinct words in a column, sorted, ignoring differences of case and spacing."""
     return sorted({folded(word) for word in column.words if not is_missing(word)})
 
 
-def features_of(columns: list[Column], schema: Schema, *, compact: bool) -> Array:
-    """A feature for each column of numbers and each category. The columns are emptied meanwhile.
+def feature_matrix(columns: list[Column], schema: Schema, *, compact: bool) -> Array:
+    """Return an array with a feature for each column of numbers and a 0 or 1 for each category.
 
-    If `compact`, the array has single precision, unless that would lose something.
+    The columns are emptied as the array fills, to save memory. With `compact`, the array is float32
+    if that is precise enough for every column.
     """
-    rows, width = sum(map(len, columns[0].chunks)), sum(schema.width(c.name) for c in columns)
+    rows = sum(map(len, columns[0].chunks))
+    width = sum(schema.width(column.name) for column in columns)
     check_size(rows * width)
-    single = compact and all(column.fits_single for column in columns)
-    x = np.empty((rows, width), np.float32 if single else np.float64)
-    places = {c: _category_places(c, schema) for c in columns if c.kind == WORDS}
+    use_float32 = compact and all(column.fits_float32 for column in columns)
+    x = np.empty((rows, width), np.float32 if use_float32 else np.float64)
+    category_indices = {c: _category_indices(c, schema) for c in columns if c.kind == WORDS}
     # The chunks that were made last go first, since their memory is the easiest to give back.
     while columns[0].chunks:
-        parts = []
+        features = []
         for column in columns:
             values = column.chunks.pop()
-            if column in places:
-                found = places[column][np.nan_to_num(values, nan=-1).astype(int)]
-                parts += [found == n for n in range(schema.width(column.name))]
+            if column in category_indices:
+                categories = category_indices[column][np.nan_to_num(values, nan=-1).astype(int)]
+                features += [categories == n for n in range(schema.width(column.name))]
             else:
-                parts.append(values)
-        x[rows - len(parts[0]) : rows] = np.array(parts, x.dtype).T
-        rows -= len(parts[0])
+                features.append(values)
+        x[rows - len(features[0]) : rows] = np.array(features, x.dtype).T
+        rows -= len(features[0])
     return x
 
 
-def _category_places(column: Column, schema: Schema) -> Array:
-    """The place of each of the column's words among its categories, or -1; and -1 at the end."""
+def _category_indices(column: Column, schema: Schema) -> Array:
+    """Return the category index of each of the column's words, or -1 for an unknown word.
+
+    The array ends with an extra -1, which an empty cell selects.
+    """
     known = {category: n for n, category in enumerate(schema.categories[column.name])}
     if unknown := [w for w in column.words if folded(w) not in known and not is_missing(w)]:
         log.warning("Column %r has values not met in training: %s", column.name, listing(unknown))

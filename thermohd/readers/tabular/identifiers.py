@@ -1,10 +1,10 @@
-"""Telling a column that names machines, people or batches from one that measures something.
+"""Telling a column of IDs, such as machines, people or batches, from a column of measurements.
 
-A column of whole numbers or words whose values repeat is an ID if it is called one, or if:
+A column of whole numbers or words whose values repeat is an ID if its name says so, or if:
 
-- its rows are laid out as runs are, and each value has offsets of its own in the readings;
-- each of many values has one class, in no order;
-- it tells apart the rows that have the same time; or
+- its rows come in blocks or take turns, and each value shifts the readings by its own offset;
+- it has many values, each with one class, and the classes do not follow the values' order;
+- it tells apart the rows that have the same timestamp; or
 - it numbers blocks of rows.
 """
 
@@ -16,36 +16,48 @@ from typing import NamedTuple
 import numpy as np
 
 from thermohd.golden.arrays import Array
-from thermohd.readers.names import is_id_name, is_run_name, only_numbered
+from thermohd.readers.names import differ_only_in_numbers, is_id_name, is_run_name
 
 from .columns import MAX_CATEGORIES, WORDS, Column
 
-#: Without a name that says so, it takes this many different values to be an ID.
-_LEAST_VALUES = 4
-#: It takes this many, if the only sign is that each value has one class or one block.
+#: Unless its name says that it is an ID, a column needs this many distinct values to be one.
+_MIN_VALUES = 4
+#: It needs this many, if the only evidence is that each value has one class or one block.
 _MANY_VALUES = 10
-#: Rows that come in blocks usually have at least this many in a block.
+#: Rows count as coming in blocks if a typical block has at least this many.
 _BLOCK_ROWS = 5
-#: Blocks of unequal length count as numbered, with no other sign, only up to this many.
-_MOST_NUMBERED = 64
-_MOST_READINGS = 32
+#: With no other evidence, at most this many blocks of unequal length count as numbered.
+_MAX_NUMBERED_BLOCKS = 64
+#: Offsets are looked for in at most this many columns of readings.
+_MAX_READINGS = 32
 #: An ID's own offsets make up at least this share of the variance of some reading.
 _OFFSET_SHARE = 0.3
 
 
 class Claim(NamedTuple):
-    """An ID's claim to name the runs. Claims compare by their fields, in this order."""
+    """The evidence that an ID column names the runs. Of several IDs, the greatest claim wins.
+
+    Claims compare field by field, in this order.
+    """
 
     can_name_runs: bool
+    #: Whether rows with the same ID share an offset in their readings, or a class.
     ties_rows: bool = False
-    is_called_one: bool = False
+    has_id_name: bool = False
     has_enough_values: bool = False
+    #: Minus the number of distinct values, so that fewer and larger runs win.
     coarseness: int = 0
 
 
 @dataclass(frozen=True)
 class Table:
-    """Each row's class `y`, its file, its time on some `clock`, and its `readings` by column."""
+    """The rows against which a possible ID is judged.
+
+    y: the class index of each row.
+    files: the index of each row's file.
+    clock: a number for each row that is equal for rows of the same time, if there is a clock.
+    readings: the values of each column of numbers that may be a feature.
+    """
 
     y: Array
     files: Array
@@ -60,7 +72,7 @@ class Table:
 
     @cached_property
     def moments(self) -> Array | None:
-        """A number for each time in each file, if most rows share theirs with others."""
+        """An index for each row's pair of file and time, or None unless most rows share theirs."""
         if self.clock is None:
             return None
         times = np.unique(self.clock, return_inverse=True)[1]
@@ -68,81 +80,95 @@ class Table:
         return moments if moments.max() < len(moments) / 2 else None
 
 
-def claim_of(column: Column, values: Array, table: Table) -> Claim | None:
-    """The claim of a column with these `values` in the rows of `table`, or None if it is no ID."""
+def identifier_claim(column: Column, values: Array, table: Table) -> Claim | None:
+    """Return the claim of a column with these `values` in `table`, or None if it is not an ID."""
     named = is_run_name(column.name) or is_id_name(column.name)
     present = values[~np.isnan(values)]
     if not len(present) or (present != np.rint(present)).any():
         return None
-    distinct, of_row = np.unique(values, return_inverse=True)
+    distinct, group_of_row = np.unique(values, return_inverse=True)
     if not 2 <= len(distinct) <= len(values) / 2 or len(present) < len(values) / 2:
         return Claim(can_name_runs=False) if named else None
-    groups, enough = _Groups(column, distinct, of_row, table), len(distinct) >= _LEAST_VALUES
+    groups = _Groups(column, distinct, group_of_row, table)
+    enough = len(distinct) >= _MIN_VALUES
     # If the files are runs already, a column that changes within one is more likely a state.
-    within_runs = table.files_are_runs and not groups.follow_files
+    within_runs = table.files_are_runs and not groups.are_whole_files
     if not named and (within_runs or not enough or not groups.behave_like_runs):
         return None
     ties_rows = groups.have_offsets or groups.have_one_class
-    laid_out = groups.in_blocks or groups.complete_the_clock
-    fit = enough or ties_rows or laid_out or is_run_name(column.name)
-    return Claim(
-        groups.have_offsets if within_runs else fit, ties_rows, named, enough, -len(distinct)
-    )
+    laid_out = groups.in_blocks or groups.separate_equal_times
+    if within_runs:
+        can_name_runs = groups.have_offsets
+    else:
+        can_name_runs = enough or ties_rows or laid_out or is_run_name(column.name)
+    return Claim(can_name_runs, ties_rows, named, enough, -len(distinct))
 
 
 class _Groups:
-    """The rows of `table` that share each of the `distinct` values of `column`."""
+    """The rows of `table`, grouped by the `distinct` values of `column`.
 
-    def __init__(self, column: Column, distinct: Array, of_row: Array, table: Table) -> None:
-        self._column, self._distinct, self._of_row, self._table = column, distinct, of_row, table
-        self._sizes = np.bincount(of_row)
+    `group_of_row` has the index in `distinct` of each row's value. Each property tests one sign
+    that the groups are runs.
+    """
+
+    def __init__(self, column: Column, distinct: Array, group_of_row: Array, table: Table) -> None:
+        self._column = column
+        self._distinct = distinct
+        self._group_of_row = group_of_row
+        self._table = table
+        self._sizes = np.bincount(group_of_row)
 
     @property
     def behave_like_runs(self) -> bool:
-        count, words = len(self._sizes), self._column.kind == WORDS
+        """Whether the values alone show that the column is an ID, by the module's rules."""
+        count = len(self._sizes)
+        is_words = self._column.kind == WORDS
         # A reading that is nearly always 0, and otherwise never the same, has no runs.
-        if np.median(self._sizes) < 2 or self._sizes.max() > 0.6 * len(self._of_row):
+        if np.median(self._sizes) < 2 or self._sizes.max() > 0.6 * len(self._group_of_row):
             return False
-        # With as few values as classes, one class for each value says nothing of runs.
-        labelled_so = self.have_one_class and count >= 2 * (self._table.y.max() + 1)
-        no_category = words and count > MAX_CATEGORIES
-        if (self.in_blocks or self._take_turns or labelled_so or no_category) and self.have_offsets:
+        # With as few values as classes, one class for each value is no evidence of runs.
+        one_class_each = self.have_one_class and count >= 2 * (self._table.y.max() + 1)
+        too_many_words = is_words and count > MAX_CATEGORIES
+        plausible = self.in_blocks or self._take_turns or one_class_each or too_many_words
+        if plausible and self.have_offsets:
             return True
-        if labelled_so and count >= _MANY_VALUES and (words or not self._classes_come_in_ranges):
+        many = count >= _MANY_VALUES
+        if one_class_each and many and (is_words or not self._classes_come_in_ranges):
             return True
-        return self.complete_the_clock or (self.in_blocks and self._are_numbered)
+        return self.separate_equal_times or (self.in_blocks and self._are_numbered)
 
     @cached_property
     def _class_counts(self) -> tuple[Array, Array, Array]:
-        """Each pair of a group and a class that occurs, and its number of rows."""
+        """The group, the class and the number of rows of each such pair that occurs."""
         classes = self._table.y.max() + 1
-        pairs, counts = np.unique(self._of_row * classes + self._table.y, return_counts=True)
+        pairs, counts = np.unique(self._group_of_row * classes + self._table.y, return_counts=True)
         return pairs // classes, pairs % classes, counts
 
     @cached_property
     def have_one_class(self) -> bool:
+        """Whether the group predicts the class, with under 5 % of the majority class's errors."""
         groups, _, counts = self._class_counts
         largest = np.zeros(len(self._sizes), int)
         np.maximum.at(largest, groups, counts)
-        rows, commonest = len(self._of_row), np.bincount(self._table.y).max()
+        rows, commonest = len(self._group_of_row), np.bincount(self._table.y).max()
         return bool(rows - largest.sum() < 0.05 * (rows - commonest))
 
     @property
     def _classes_come_in_ranges(self) -> bool:
-        """Whether the class changes seldom along the values, as it does along a reading."""
+        """Whether the class seldom changes from one value to the next, as along a measurement."""
         groups, classes, counts = self._class_counts
         changes = np.count_nonzero(np.diff(classes[2 * counts > self._sizes[groups]]))
         return bool(changes <= max(2 * classes.max() + 1, len(self._sizes) / 4))
 
     @cached_property
     def in_blocks(self) -> bool:
-        """Whether each group's rows follow each other, at least within one class or one file."""
-        # The blocks of a reading by which the table was sorted dwindle towards its extremes.
+        """Whether each group's rows are consecutive, at least within one class or one file."""
+        # A table that is sorted by a reading has blocks too, but they shrink towards the extremes.
         usual, small = np.quantile(self._sizes, [0.5, 0.1])
         if usual < _BLOCK_ROWS or (small < usual / 5 and self._column.kind != WORDS):
             return False
         for within in (0, self._table.y, self._table.files):
-            blocks = within * len(self._sizes) + self._of_row
+            blocks = within * len(self._sizes) + self._group_of_row
             count = 1 + np.count_nonzero(np.diff(blocks))
             if count == len(np.unique(blocks)) and len(blocks) >= _BLOCK_ROWS * count:
                 return True
@@ -150,66 +176,72 @@ class _Groups:
 
     @property
     def _take_turns(self) -> bool:
-        """Whether the rows go round the groups, as in a log of several machines."""
-        count, of_row, files = len(self._sizes), self._of_row, self._table.files
-        changing, long_enough = np.mean(np.diff(of_row) != 0) > 0.5, files[count:] == files[:-count]
-        repeating = (of_row[count:] == of_row[:-count]) & long_enough
+        """Whether the rows cycle through the groups, as in one log of several machines."""
+        count, group_of_row, files = len(self._sizes), self._group_of_row, self._table.files
+        changing = np.mean(np.diff(group_of_row) != 0) > 0.5
+        same_file = files[count:] == files[:-count]
+        repeating = (group_of_row[count:] == group_of_row[:-count]) & same_file
         return bool(changing and repeating.mean() > 0.9)
 
     @property
-    def follow_files(self) -> bool:
-        """Whether each file is of one group."""
-        return not np.diff(self._of_row)[np.diff(self._table.files) == 0].any()
+    def are_whole_files(self) -> bool:
+        """Whether all the rows of each file are in one group."""
+        return not np.diff(self._group_of_row)[np.diff(self._table.files) == 0].any()
 
     @cached_property
-    def complete_the_clock(self) -> bool:
-        """Whether times repeat, about once for each group and never within one."""
+    def separate_equal_times(self) -> bool:
+        """Whether each time occurs about once in every group, and never twice in one."""
         moments, count = self._table.moments, len(self._sizes)
         if moments is None or count > 2 * np.bincount(moments).max():
             return False
-        return len(np.unique(moments * count + self._of_row)) == len(moments)
+        return len(np.unique(moments * count + self._group_of_row)) == len(moments)
 
     @property
     def _are_numbered(self) -> bool:
-        """Whether the values name the blocks, and are no setting or reading that was sorted by."""
+        """Whether the values number the blocks, instead of being a setting or a sort key."""
         count, y = len(self._sizes), self._table.y
         if self._column.kind == WORDS:
-            return count >= _MANY_VALUES or only_numbered(self._column.words)
-        steps = np.diff(np.unique(self._of_row, return_index=True)[1])
+            return count >= _MANY_VALUES or differ_only_in_numbers(self._column.words)
+        steps = np.diff(np.unique(self._group_of_row, return_index=True)[1])
         if not ((steps > 0).all() or (steps < 0).all()) and self._are_whole_blocks:
             return True
         if np.ptp(self._distinct) >= 2 * count:
             return False
         if np.ptp(self._sizes[:-1]) == 0:
             return True
-        # Numbering starts afresh, as at 1 or 101, and says nothing of the class.
-        rank = (self._of_row - self._of_row.mean()) / self._of_row.std()
+        # Numbering starts at a value such as 1 or 101, and does not correlate with the class.
+        rank = (self._group_of_row - self._group_of_row.mean()) / self._group_of_row.std()
         trend = (np.square(np.bincount(y, rank)) / np.maximum(np.bincount(y), 1)).sum() / len(y)
-        return bool(self._distinct[0] % 100 in (0, 1) and trend < 0.05 and count <= _MOST_NUMBERED)
+        return bool(
+            self._distinct[0] % 100 in (0, 1) and trend < 0.05 and count <= _MAX_NUMBERED_BLOCKS
+        )
 
     @property
     def _are_whole_blocks(self) -> bool:
-        return bool(np.count_nonzero(np.diff(self._of_row)) < len(self._sizes))
+        """Whether each group is a single block of rows in the whole table."""
+        return bool(np.count_nonzero(np.diff(self._group_of_row)) < len(self._sizes))
 
     @cached_property
     def have_offsets(self) -> bool:
-        """Whether the groups' mean readings jump about, beyond what the class and chance explain.
+        """Whether the groups' mean readings differ by more than the class and chance explain.
 
-        Readings that merely depend on the column change smoothly from one value to the next, so the
-        jumps are measured as second differences.
+        A reading that merely depends on the column changes smoothly from one value to the next, so
+        the differences are measured as second differences.
         """
-        y, of_row, sizes = self._table.y, self._of_row, self._sizes
-        if len(sizes) < _LEAST_VALUES:
+        y, group_of_row, sizes = self._table.y, self._group_of_row, self._sizes
+        if len(sizes) < _MIN_VALUES:
             return False
         weights = 6 / (1 / sizes[:-2] + 4 / sizes[1:-1] + 1 / sizes[2:])
         others = (v for name, v in self._table.readings.items() if name != self._column.name)
-        for values in islice(others, _MOST_READINGS):
+        for values in islice(others, _MAX_READINGS):
             values = (
                 np.nan_to_num(values - np.nanmean(values)) if np.isfinite(values).any() else 0 * y
             )
             values = values - (np.bincount(y, values) / np.maximum(np.bincount(y), 1))[y]
-            means = np.bincount(of_row, values) / sizes
-            within = np.square(values - means[of_row]).sum() / (len(of_row) - len(sizes))
+            means = np.bincount(group_of_row, values) / sizes
+            within = np.square(values - means[group_of_row]).sum() / (
+                len(group_of_row) - len(sizes)
+            )
             jumps = np.average(np.square(np.diff(means, 2)) / 6, weights=weights)
             by_chance = within / weights.mean()
             certain = jumps > by_chance * (1 + 8 / np.sqrt(len(weights)))

@@ -1,4 +1,4 @@
-"""Samples from rows that are still being written."""
+"""Reading samples from a stream of text as its rows arrive."""
 
 import codecs
 import io
@@ -15,33 +15,40 @@ from thermohd.golden.inputs.schema import folded
 from thermohd.golden.model.model import Model
 from thermohd.golden.model.sensor import Sensor
 from thermohd.readers.cells import is_number
-from thermohd.readers.formats.delimited import RowParser, source_of
+from thermohd.readers.formats.delimited import RowParser, table_from_heading
 from thermohd.readers.formats.heading import Heading, find_heading
 from thermohd.readers.request import Request, naming, unnamed
 from thermohd.readers.source import Chunk
 
-from .rows import Rows
+from .rows import RowCollector
 
 log = logging.getLogger(__name__)
 
-_MOST_BYTES = 1 << 26
-#: Lines that may pass before the first row of numbers.
-_MOST_TITLES = 20
+_MAX_LINE_LENGTH = 1 << 26
+#: At most this many lines may come before the first row of numbers.
+_MAX_TITLE_LINES = 20
 
 
 def arriving(stream: Any, model: Model, reading: dict[str, Any]) -> Iterator[Array]:
-    """Raw samples, each time that the binary `stream` has completed some. Never waits for more."""
+    """Yield an array of unscaled samples whenever the binary `stream` has completed some.
+
+    `reading` has the user's reading options. A complete sample is never held back to wait for more
+    input.
+    """
     request = Request(model=model, labelled=False, **reading)
-    batches = _lines(stream, request.encoding or "utf-8-sig")
+    batches = _line_batches(stream, request.encoding or "utf-8-sig")
     with naming("standard input"):
         if model.geometry.encoder.kind == "ngram":
             texts = ([line.strip() for line in lines if line.strip()] for lines in batches)
             yield from map(np.array, filter(None, texts))
             return
         windowed = model.shape is not None and bool(model.columns or model.schema.stride)
-        sensor, kept, skip = Sensor.of(model, "uart"), np.empty((0, 0)), 0
+        sensor = Sensor.of(model, "uart")
         sensor = replace(sensor, stride=request.stride or sensor.stride)
-        for rows in _rows(batches, request, every_row=not windowed):
+        kept = np.empty((0, 0))
+        # A stride longer than the window skips rows that may not have arrived yet.
+        skip = 0
+        for rows in _feature_batches(batches, request, every_row=not windowed):
             if not windowed:
                 yield rows
                 continue
@@ -53,56 +60,66 @@ def arriving(stream: Any, model: Model, reading: dict[str, Any]) -> Iterator[Arr
                 yield windows
 
 
-def _lines(stream: Any, encoding: str) -> Iterator[list[str]]:
+def _line_batches(stream: Any, encoding: str) -> Iterator[list[str]]:
+    """Yield the lines that each read from `stream` completes, each with its newline."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
-    rest, data = "", b"."
-    while data:
+    rest, at_end = "", False
+    while not at_end:
         data = stream.read1(1 << 20)
+        at_end = not data
         try:
-            *lines, rest = (rest + decoder.decode(data, not data) + "\n" * (not data)).split("\n")
+            text = rest + decoder.decode(data, at_end)
         except UnicodeError:
             raise ThermoHDError(f"it is not {encoding} text: give its --encoding") from None
-        if len(rest) > _MOST_BYTES:
-            raise ThermoHDError(f"a line is over {_MOST_BYTES >> 20} MB long")
+        *lines, rest = (f"{text}\n" if at_end else text).split("\n")
+        if len(rest) > _MAX_LINE_LENGTH:
+            raise ThermoHDError(f"a line is over {_MAX_LINE_LENGTH >> 20} MB long")
         yield [f"{line}\n" for line in lines]
 
 
-def _rows(batches: Iterator[list[str]], request: Request, *, every_row: bool) -> Iterator[Array]:
-    """The layout is settled on the lines up to the first row of numbers, and then kept."""
+def _feature_batches(
+    batches: Iterator[list[str]], request: Request, *, every_row: bool
+) -> Iterator[Array]:
+    """Yield the features of the rows in each batch of lines.
+
+    The heading is found from the lines up to the first row of numbers, and does not change.
+    """
     head: list[str] = []
     parser = None
     for lines in filter(None, batches):
         if parser is None:
             head += lines
-            if (heading := _layout(head, request)) is None:
+            if (heading := _heading_so_far(head, request)) is None:
                 continue
             parser, lines = RowParser(heading, heading.skip), head[heading.skip :]
         chunk = parser.parse("".join(lines), every_row=every_row, last=False)
-        parser.give_notice("", every_row=every_row)
+        parser.warn_of_skipped_lines("", every_row=every_row)
         if len(chunk.lines):
-            yield _values(chunk, parser.heading, request)
+            yield _chunk_features(chunk, parser.heading, request)
     if parser is None and "".join(head).strip():
         raise ThermoHDError("it has no row of numbers")
 
 
-def _values(chunk: Chunk, heading: Heading, request: Request) -> Array:
-    source = source_of(heading, lambda _: iter([chunk])).respelt(request.names)
-    rows = Rows(source, None, replace(request, bare=True))
+def _chunk_features(chunk: Chunk, heading: Heading, request: Request) -> Array:
+    """Convert a chunk of rows to the model's features."""
+    source = table_from_heading(heading, lambda _: iter([chunk])).respelt(request.names)
+    rows = RowCollector(source, None, replace(request, bare=True))
     rows.add(source, None)
     return rows.dataset().samples.x
 
 
-def _layout(head: list[str], request: Request) -> Heading | None:
-    named, names = False, [folded(name) for name in request.expected]
+def _heading_so_far(head: list[str], request: Request) -> Heading | None:
+    """Return the heading of the lines so far, or None if no row of numbers has arrived yet."""
+    header_seen, names = False, [folded(name) for name in request.expected]
     for line in head:
         cells = line.translate(str.maketrans(',;|"', "    ")).split()
-        # A title may hold a number too, but few.
-        if (numbers := sum(map(is_number, cells))) and (named or 2 * numbers > len(cells)):
+        # A title may hold numbers too, but they are a minority of its words.
+        if (numbers := sum(map(is_number, cells))) and (header_seen or 2 * numbers > len(cells)):
             break
-        named |= bool(names) and all(name in folded(line) for name in names)
+        header_seen |= bool(names) and all(name in folded(line) for name in names)
     else:
-        if len(head) > _MOST_TITLES:
-            raise ThermoHDError(f"its first {_MOST_TITLES} lines have no row of numbers")
+        if len(head) > _MAX_TITLE_LINES:
+            raise ThermoHDError(f"its first {_MAX_TITLE_LINES} lines have no row of numbers")
         return None
     heading = find_heading(head, request.expected)
     if heading.skip >= len(head):

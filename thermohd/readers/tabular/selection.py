@@ -1,4 +1,4 @@
-"""Which of a table's columns are read, and the check that further tables have the same."""
+"""Choosing the columns of a table to read, and checking that further tables have them too."""
 
 from thermohd.data.dataset import column_numbers
 from thermohd.golden.errors import ThermoHDError
@@ -11,16 +11,24 @@ from .roles import is_timestamp
 
 
 class Selection:
-    """The `columns` to read from tables like `first`, whose classes are in the column `label`.
+    """The columns to read from tables like `first`, whose classes are in the column `label`.
 
-    Where a model or a training part has decided the features, only those are read, with the runs
-    and the time. Otherwise all are, but for those already `left_out`. `group` and `time` are the
-    columns that are known to have those roles, and `kept` ones are sure to be features.
+    If a model or a training part has already fixed the features, only those are read, with the runs
+    and the time. Otherwise every column is read that the user does not ignore.
+
+    columns: a `Column` for each name that is read.
+    left_out: the columns that are not read, each with the reason.
+    group, time: the columns of runs and of times, if they are known before any row is read.
+    kept: the columns that must stay features, whatever they look like.
     """
 
     def __init__(self, first: Source, label: str | None, request: Request) -> None:
-        self.label, self._request, names = label, request, first.names
-        self.group, self.time = (self._named(option, names) for option in ("group", "time"))
+        self.label = label
+        self._request = request
+        names = first.names
+        self.group, self.time = (
+            self._column_for_option(option, names) for option in ("group", "time")
+        )
         if self.group is None and not request.is_off("group"):
             known = request.schema.run_column
             self.group = first.group or (known if known in names else None)
@@ -34,19 +42,20 @@ class Selection:
         if self.group:
             self.columns[self.group] = Column(self.group, WORDS)
 
-    def _named(self, option: str, names: list[str]) -> str | None:
-        """The column that the user gave as `option`."""
+    def _column_for_option(self, option: str, names: list[str]) -> str | None:
+        """Return the column that the user named with `--group` or `--time`, or None."""
         request, given = self._request, getattr(self._request, option)
         if given is None or request.is_off(option):
             return None
         (name,) = request.among([given], names)
         if name == self.label or name in (request.columns or ()):
             raise ThermoHDError(
-                f"column {name!r} is the label or a feature, so it is no --{option}"
+                f"column {name!r} is the label or a feature, so it cannot be the --{option}"
             )
         return name
 
     def _select_known(self, names: list[str]) -> None:
+        """Select the features that the schema lists, and the clocks if the rows may be sorted."""
         schema = self._request.schema
         for name in schema.columns or ():
             kind = WORDS if name in schema.categories else NUMBERS
@@ -60,13 +69,14 @@ class Selection:
             self.columns |= {name: Column(name) for name in clocks}
 
     def known_clocks(self) -> tuple[str, ...]:
-        """Of the columns read beside the known features, those that tell the time."""
+        """Return the names of the time columns that were read beside the schema's features."""
         schema = self._request.schema
         trusted, others = {self.time, *schema.time_columns}, {self.group, *(schema.columns or ())}
         read = (column for name, column in self.columns.items() if name not in others)
         return tuple(c.name for c in read if c.name in trusted or is_timestamp(c))
 
     def _select_all(self, first: Source) -> None:
+        """Select every column except the label and those that the user ignores."""
         request, names = self._request, first.names
         ignored, kept = (request.among(given, names) for given in (request.ignore, request.keep))
         self.left_out = first.left_out | dict.fromkeys(ignored, "ignored")
@@ -82,25 +92,29 @@ class Selection:
             as_written = is_run_name(name) and name not in self.kept
             self.columns[name] = Column(name, WORDS if as_written else None)
 
-    def match(self, found: Source, label: str | None) -> None:
-        """Check that a table has the columns. One that only a few tables lack is left out."""
-        request, schema, present = self._request, self._request.schema, set(found.names)
-        column_numbers([*filter(None, [label]), *(request.columns or ())], found.names)
+    def match(self, table: Source, label: str | None) -> None:
+        """Check that `table` has the selected columns, and drop those that are not in every table.
+
+        It is an error if the table lacks the label, the runs, the time, a feature of the schema, or
+        most of the selected columns.
+        """
+        request, schema, present = self._request, self._request.schema, set(table.names)
+        column_numbers([*filter(None, [label]), *(request.columns or ())], table.names)
         known = {label, self.label, schema.label_column, schema.run_column}
         known |= {*self.columns, *self.left_out, *schema.left_out}
-        extra = [name for name in found.names if name not in known]
+        extra = [name for name in table.names if name not in known]
         absent = [name for name in self.columns if name not in present]
-        # Columns with no names are told apart only by their place, so their number has to agree.
-        unlike = [name for name in (*extra, *absent) if is_unnamed(name)]
-        if unlike and request.among(request.ignore, found.names) != unlike:
-            things = "channels" if found.signal else "columns with no names"
+        # Columns with no names are matched by position, so their number has to agree.
+        unmatched = [name for name in (*extra, *absent) if is_unnamed(name)]
+        if unmatched and request.among(request.ignore, table.names) != unmatched:
+            things = "channels" if table.signal else "columns with no names"
             raise ThermoHDError(
                 f"it has {len(present)} {things}, but the data so far had "
                 f"{len(present) - len(extra) + len(absent)}: save it like the rest, or drop a last "
                 "one with --ignore and its number"
             )
         if 2 * len(absent) > len(self.columns) or {self.group, self.time}.intersection(absent):
-            column_numbers(absent, found.names)
+            column_numbers(absent, table.names)
         for name in absent:
             del self.columns[name]
         self.left_out |= dict.fromkeys((*absent, *extra), "not in every file")
