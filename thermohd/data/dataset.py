@@ -21,8 +21,9 @@ from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.model.model import Label, Model
 from thermohd.golden.train.splits import Runs, class_indices, splits
 
-#: Data with no test part is split into this many folds, and one of them is scored.
+#: Data with no test part is split into this many folds, and one of them is held out for scoring.
 HELD_OUT_FOLDS = 5
+_NO_LABELS = "the data has no labels to learn from and to score against"
 
 
 class Samples:
@@ -69,13 +70,13 @@ class Samples:
     def __init__(self, x: Any, y: Any = None, runs: Any = None, *, gap: int = 1) -> None:
         self.x = checked_samples(x)
         self.gap = gap
-        self.runs = None if runs is None else self._one_each(runs, "run")
+        self.runs = None if runs is None else self._per_sample(runs, "run")
         self.classes: Array | None = None
         self.codes: Array | None = None
         if y is not None:
-            self.classes, self.codes = factorized(_checked_labels(self._one_each(y, "label")))
+            self.classes, self.codes = factorized(_checked_labels(self._per_sample(y, "label")))
 
-    def _one_each(self, values: Any, what: str) -> Array:
+    def _per_sample(self, values: Any, what: str) -> Array:
         """Return `values` as a vector, after checking that there is one for each sample."""
         array, n = np.asarray(values), len(self.x)
         if array.shape not in ((n,), (n, 1), (1, n)):
@@ -94,7 +95,7 @@ class Samples:
 
     @cached_property
     def originals(self) -> Array | None:
-        """The index of the first sample that each sample duplicates, which may be itself.
+        """For each sample, the index of the first sample with the same values, which may be itself.
 
         The value is None if there are no duplicates or no labels.
         """
@@ -148,7 +149,7 @@ class Samples:
         return {label: count for label, count in pairs if count}
 
     def indexed(self) -> tuple[tuple[Label, ...], Array]:
-        """Number the classes for training, which needs at least two.
+        """Return the labels as class indices for training. There must be at least two classes.
 
         Returns
         -------
@@ -164,7 +165,8 @@ class Samples:
         >>> labels, indices.tolist()
         (('ok', 'worn'), [1, 0, 1])
         """
-        assert self.classes is not None and self.codes is not None
+        if self.classes is None or self.codes is None:
+            raise ThermoHDError(_NO_LABELS)
         return class_indices(self.codes, len(self), self.classes)
 
     def folds(self, count: int) -> Iterator[tuple[Array, Array]]:
@@ -187,7 +189,8 @@ class Samples:
         >>> [(len(train), len(test)) for train, test in samples.folds(3)]
         [(8, 4), (8, 4), (8, 4)]
         """
-        assert self.codes is not None
+        if self.codes is None:
+            raise ThermoHDError(_NO_LABELS)
         return ((kept, np.sort(held)) for kept, held in splits(self.codes, count, self.grouping))
 
     def fingerprint(self) -> str:
@@ -218,12 +221,12 @@ class Samples:
 
     def __getitem__(self, rows: Array | slice) -> Samples:
         """Return the samples that a slice or an array of indices selects."""
-        part = self.at(rows, self.x[rows])
+        part = self.with_values(rows, self.x[rows])
         if "hashes" in vars(self):
             part.hashes = self.hashes[rows]
         return part
 
-    def at(self, rows: Array | slice, x: Array) -> Samples:
+    def with_values(self, rows: Array | slice, x: Array) -> Samples:
         """Make samples from new values, with the labels and runs of some of these samples.
 
         Parameters
@@ -242,7 +245,7 @@ class Samples:
         --------
         >>> from thermohd import Samples
         >>> samples = Samples([[1.0], [2.0], [3.0]], ["ok", "worn", "ok"])
-        >>> doubled = samples.at(slice(2), 2 * samples.x[:2])
+        >>> doubled = samples.with_values(slice(2), 2 * samples.x[:2])
         >>> doubled.x.tolist(), doubled.y.tolist()
         ([[2.0], [4.0]], ['ok', 'worn'])
         """
@@ -384,7 +387,7 @@ class Dataset:
         >>> Dataset(Samples([[1.0], [2.0]], ["ok", "worn"])).require_labels()
         """
         if any(part.codes is None for part in self.parts):
-            raise ThermoHDError("the data has no labels to learn from and to score against")
+            raise ThermoHDError(_NO_LABELS)
 
     def split(self, fold: int = 0) -> tuple[Samples, Samples]:
         """Return the samples to train on and the samples to score.

@@ -27,10 +27,8 @@ _CORRELATED = 0.3
 
 def _stretch_lengths(rows: Samples, segments: Array | None) -> Array:
     """Return the length of each stretch of rows with one run, one label and one segment."""
-    marks = [
-        m for m in (np.zeros(len(rows), bool), rows.codes, rows.runs, segments) if m is not None
-    ]
-    return np.bincount(stretches(*marks))
+    marks = [mark for mark in (rows.codes, rows.runs, segments) if mark is not None]
+    return np.bincount(stretches(np.zeros(len(rows), bool), *marks))
 
 
 def default_window(rows: Samples, segments: Array) -> int:
@@ -53,12 +51,10 @@ def refuse_signal_on_each_line(rows: Samples, window: int) -> None:
         return
     between_lines = np.abs(lag_correlations(x, np.zeros(len(x), int), 1)).mean()
     centred = np.nan_to_num(x - np.nanmean(x, axis=1, keepdims=True), posinf=0, neginf=0)
-    within_lines = abs(np.sum(centred[:, 1:] * centred[:, :-1])) / max(
-        np.square(centred).sum(), 1e-300
-    )
-    if window <= width or (
-        between_lines < _CORRELATED and (width >= _VERY_WIDE or within_lines > _CORRELATED)
-    ):
+    energy = max(np.square(centred).sum(), 1e-300)
+    within_lines = abs(np.sum(centred[:, 1:] * centred[:, :-1])) / energy
+    lines_look_like_signals = width >= _VERY_WIDE or within_lines > _CORRELATED
+    if window <= width or (between_lines < _CORRELATED and lines_look_like_signals):
         raise ThermoHDError(
             f"each line has {width:,} values, which may be one whole sample, or one instant of "
             f"{width:,} channels: give --window 1 for the first, or a longer --window"
@@ -80,8 +76,10 @@ def window_starts(rows: Samples, window: int, stride: int, segments: Array | Non
             f"{lengths.max():,}: lower --window"
         )
     check_size(int(counts.sum()) * window * rows.x.shape[1])
-    firsts = np.repeat(lengths.cumsum() - lengths - stride * (counts.cumsum() - counts), counts)
-    starts = firsts + stride * np.arange(len(firsts))
+    first_rows = lengths.cumsum() - lengths
+    earlier_windows = counts.cumsum() - counts
+    offsets = np.repeat(first_rows - stride * earlier_windows, counts)
+    starts = offsets + stride * np.arange(len(offsets))
     _warn_of_short_stretches(rows, lengths.cumsum() - 1, counts == 0, window)
     return np.asarray(starts)
 
@@ -111,7 +109,7 @@ def windows_at(rows: Samples, starts: Array, window: int, stride: int) -> Sample
     If the rows have no runs, each stretch of one label becomes a run.
     """
     x = np.lib.stride_tricks.sliding_window_view(rows.x, window, axis=0).swapaxes(1, 2)[starts]
-    windows = rows.at(starts, x)
+    windows = rows.with_values(starts, x)
     if rows.runs is None and rows.codes is not None:
         windows.runs = stretches(rows.codes)[starts]
     windows.gap = math.ceil(window / stride)
