@@ -23,6 +23,7 @@ CLASSES = ["good", "worn"]
 
 
 def table(rng, rows):
+    """Return a table of three features that tell the two classes apart."""
     y = np.arange(rows) % 2
     frame = pd.DataFrame(rng.normal(size=(rows, 3)) + 3 * y[:, None], columns=[*"abc"]).round(4)
     return frame.assign(label=np.array(CLASSES)[y])
@@ -33,11 +34,12 @@ def csv(frame, **options):
 
 
 def signal(rng, rows=100, gain=1):
+    """Return the CSV text of two channels of noise."""
     return csv(pd.DataFrame(gain * rng.normal(size=(rows, 2)), columns=["ax", "ay"]).round(4))
 
 
-def sizes(found):
-    return found.samples, found.validation_samples, found.test_samples
+def part_sizes(inspected):
+    return inspected.samples, inspected.validation_samples, inspected.test_samples
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,7 @@ def sizes(found):
         ("strain", None, "strain"), ("VALVE", None, "VALVE"), ("latest_run", None, "latest_run"),
     ],
 )  # fmt: skip
-def test_the_names_of_parts(name, part, rest):
+def test_a_name_is_split_into_its_part_and_the_rest(name, part, rest):
     assert split_part(name) == (part, rest)
 
 
@@ -70,7 +72,7 @@ def test_parts_are_found_as_people_name_them(tmp_path, rng, names, expected):
     files = {
         name: csv(table(rng, n)) for name, n in zip(names.split(), (100, 40, 20), strict=False)
     }
-    assert sizes(inspect(write_files(tmp_path, files))) == expected
+    assert part_sizes(inspect(write_files(tmp_path, files))) == expected
 
 
 def test_a_name_that_may_be_a_part_or_a_class_is_refused(tmp_path, rng):
@@ -90,7 +92,7 @@ def test_a_column_can_name_the_parts(rng):
     assert len(thermohd.predict(result.model, frame)) == 100
 
 
-def test_only_the_training_part_is_learnt_from(tmp_path, rng):
+def test_the_test_part_has_no_effect_on_the_model(tmp_path, rng):
     train, validation = csv(table(rng, 100)), csv(table(rng, 40))
     for n in range(2):
         test = csv(table(rng, 30).assign(a=1000 * n))
@@ -112,7 +114,7 @@ def test_a_validation_part_chooses_the_options(tmp_path, rng, caplog):
     assert scores and min(scores) < 10
 
 
-def test_nothing_is_learnt_from_a_lone_test_part(tmp_path, rng):
+def test_training_on_only_a_test_part_is_refused(tmp_path, rng):
     x, y = rng.normal(size=(40, 3)), np.arange(40) % 2
     np.savez(path := tmp_path / "d.npz", X_test=x, y_test=y)
     model = thermohd.train((x + 1, y), dim=16).model
@@ -142,14 +144,14 @@ def test_a_test_part_with_no_labels_is_only_predicted(tmp_path, rng):
         ("0.007_1 0.014_1", "0.007 0.014"),
     ],
 )
-def test_classes_in_file_names(stems, classes):
+def test_the_class_is_the_file_name_without_its_numbering(stems, classes):
     assert classes_in_names(stems.split()) == classes.split()
 
 
 @pytest.mark.parametrize(
     "stems", ["ok fault1 fault2", "3_ann_0 3_bo_0 7_ann_0", "ir_7_1 ir_14_1 ok_1"]
 )
-def test_file_names_with_two_readings_are_refused(stems):
+def test_ambiguous_file_names_are_refused(stems):
     with pytest.raises(ThermoHDError, match=r"the classes may be .*, or "):
         classes_in_names(stems.split())
 
@@ -175,8 +177,8 @@ def test_labels_from_names_and_folders(tmp_path, rng, pattern, runs):
     }
     write_files(tmp_path / "d", {name: pack(signal(rng).encode()) for name in names} | side)
     for path in (tmp_path / "d", shutil.make_archive(tmp_path / "z", "zip", tmp_path, "d")):
-        found = inspect(path, window=10)
-        assert (found.class_samples, found.runs) == ({"good": 30, "worn": 30}, runs)
+        inspected = inspect(path, window=10)
+        assert (inspected.class_samples, inspected.runs) == ({"good": 30, "worn": 30}, runs)
     model = thermohd.train(tmp_path / "d", window=10, dim=16).model
     later = write_files(tmp_path / "later", {names[-1]: pack(signal(rng).encode())})
     assert list(thermohd.evaluate(model, later).recall) == ["worn"]
@@ -197,7 +199,9 @@ def test_labels_from_names_and_folders(tmp_path, rng, pattern, runs):
         ("a/acc a/gyro b/acc b/gyro", "different sensors", {"label_from": "folder"}, ["a", "b"]),
     ],
 )  # fmt: skip
-def test_folders_with_two_readings_are_refused(tmp_path, rng, names, message, option, classes):
+def test_ambiguous_folders_are_refused_until_an_option_settles_them(
+    tmp_path, rng, names, message, option, classes
+):
     write_files(tmp_path, {f"{name}.csv": signal(rng) for name in names.split()})
     if message:
         with pytest.raises(ThermoHDError, match=message):
@@ -205,7 +209,7 @@ def test_folders_with_two_readings_are_refused(tmp_path, rng, names, message, op
     assert inspect(tmp_path, **option).classes == classes
 
 
-def test_files_of_different_scale_in_each_folder_are_not_stacked(tmp_path, rng):
+def test_files_of_very_different_scale_are_refused_as_different_sensors(tmp_path, rng):
     files = {
         f"{c}/{n}.csv": signal(rng, gain=g) for c in CLASSES for n, g in (("up", 9), ("on", 1))
     }
@@ -224,8 +228,8 @@ def test_a_column_that_could_hold_the_classes_is_not_overruled_by_names(tmp_path
     with pytest.raises(ThermoHDError, match=r"'ann', 'bo'.*--label 'label'"):
         read(write_files(tmp_path / "people", people))
     copies = {f"{c}/log.csv": csv(table(rng, 40).assign(label=n)) for n, c in enumerate(CLASSES)}
-    found = inspect(write_files(tmp_path / "copies", copies))
-    assert (found.classes, found.left_out) == (CLASSES, {"label": "a copy of the label"})
+    inspected = inspect(write_files(tmp_path / "copies", copies))
+    assert (inspected.classes, inspected.left_out) == (CLASSES, {"label": "a copy of the label"})
 
 
 def test_labels_and_runs_from_parallel_files(tmp_path, rng):
@@ -234,8 +238,8 @@ def test_labels_and_runs_from_parallel_files(tmp_path, rng):
         files[f"{part}/X_{part}.txt"] = csv(table(rng, rows)[[*"abc"]], sep=" ", header=False)
         files[f"{part}/y_{part}.txt"] = "inner race\nok\n" * (rows // 2)
         files[f"{part}/subject_{part}.txt"] = "".join(f"{n // 10}\n" for n in range(rows))
-    found = inspect(write_files(tmp_path, files))
-    assert (sizes(found), found.shape, found.runs) == ((60, 0, 20), (3,), 6)
+    inspected = inspect(write_files(tmp_path, files))
+    assert (part_sizes(inspected), inspected.shape, inspected.runs) == ((60, 0, 20), (3,), 6)
     assert read(tmp_path / "test/X_test.txt").samples.y[:2].tolist() == ["inner race", "ok"]
     write_files(tmp_path, {"test/y_test.txt": "ok\n" * 19})
     with pytest.raises(ThermoHDError, match="19 rows, but the data has 20"):
@@ -256,7 +260,19 @@ def test_a_file_of_labels_with_or_without_its_header(tmp_path, rng, names, heade
     assert read(write_files(tmp_path, files)).samples.y.tolist() == y[0].tolist()
 
 
-def test_a_parallel_table_has_to_be_in_step(tmp_path, rng):
+def test_a_parallel_table_with_only_a_header_is_refused(tmp_path, rng):
+    write_files(tmp_path, {"X.csv": csv(table(rng, 40)[[*"abc"]]), "y.csv": "state,note\n"})
+    with pytest.raises(ThermoHDError, match=r"y\.csv: it has column names but no rows"):
+        read(tmp_path)
+
+
+def test_recordings_with_only_a_header_are_refused(tmp_path):
+    write_files(tmp_path, {f"{c}/{n}.csv": "ax,ay\n" for c in CLASSES for n in ("up", "on")})
+    with pytest.raises(ThermoHDError, match=r"good/on\.csv: it has column names but no rows"):
+        read(tmp_path)
+
+
+def test_a_parallel_table_must_have_its_rows_in_the_same_order(tmp_path, rng):
     frame = table(rng, 40).assign(id=range(40))
     files = {"fab.data": csv(frame[["id", "a"]]), "fab_labels.data": csv(frame[["id", "label"]])}
     assert read(write_files(tmp_path, files) / "fab.data").samples.y.tolist() == [*frame.label]
@@ -292,7 +308,7 @@ def test_an_aborted_recording_does_not_shrink_the_window(tmp_path, rng, caplog):
 
 
 @pytest.mark.parametrize("suffix", ["json", "cbor"])
-def test_an_export_by_edge_impulse(tmp_path, rng, suffix):
+def test_an_edge_impulse_export_is_read_with_its_parts_and_labels(tmp_path, rng, suffix):
     values, files, listed = rng.normal(size=(4, 50, 2)), {}, []
     for n, part in enumerate(["training", "training", "testing", "testing"]):
         payload = {
@@ -354,7 +370,7 @@ def as_matlab_structs(path):
 
 
 def as_matlab_73(path):
-    """HDF5 behind a header of 512 bytes, with the axes reversed and a cell of labels."""
+    """Write HDF5 behind a header of 512 bytes, with the axes reversed and a cell of labels."""
     with h5py.File(path / "d.mat", "w", userblock_size=512) as file:
         cells = []
         for n, y in enumerate(Y):
@@ -380,7 +396,7 @@ def as_npy_files(path):
     "save",
     [as_ts, as_relational_arff, as_idx, as_hdf5, as_matlab_structs, as_matlab_73, as_npy_files],
 )
-def test_whole_samples_in_every_format(tmp_path, save):
+def test_every_array_format_gives_the_same_samples(tmp_path, save):
     save(tmp_path)
     parts = read(tmp_path).parts
     assert [(part.x.tolist(), list(map(int, part.y))) for part in parts] == [(X.tolist(), Y)] * 2
@@ -397,15 +413,10 @@ def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch):
 def test_inspect_prints_each_guess_with_its_option(tmp_path, rng, command, capsys):
     frame = table(rng, 100).assign(batch=np.arange(100) // 10, time=np.arange(100) / 10)
     write_files(tmp_path, {"d.csv": csv(frame)})
-    found = command(f"inspect {tmp_path}/d.csv")
-    assert [found[key] for key in ("samples", "test_samples", "shape", "classes", "runs")] == [
-        100,
-        0,
-        [3],
-        CLASSES,
-        10,
-    ]
-    assert found["left_out"] == {"batch": "names the runs", "time": "a timestamp"}
+    inspected = command(f"inspect {tmp_path}/d.csv")
+    expected = {"samples": 100, "test_samples": 0, "shape": [3], "classes": CLASSES, "runs": 10}
+    assert {key: inspected[key] for key in expected} == expected
+    assert inspected["left_out"] == {"batch": "names the runs", "time": "a timestamp"}
     for line in (f"inspect {tmp_path}/d.csv", f"train {tmp_path}/d.csv -o {tmp_path}/m --dim 16"):
         assert thermohd.cli.main(line.split()) == 0
         printed = "".join(capsys.readouterr())

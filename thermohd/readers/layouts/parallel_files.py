@@ -106,6 +106,8 @@ def _only_column(file: DataFile, request: Request, data: Source | None) -> list[
     """Return the one column of a parallel table that is not an ID, a time or a shared key."""
     table = open_table(file, request)
     cells = table.texts(table.names)
+    if not any(cells.values()):
+        raise ThermoHDError("it has column names but no rows")
     # A column that both files have, such as an ID, shows whether their rows are in step.
     keys = [n for n in table.names if data and n in data.names and not is_unnamed(n)]
     if data and keys and data.texts(keys) != {name: cells[name] for name in keys}:

@@ -62,10 +62,13 @@ def _to_the_second(cell: str) -> str:
 
 
 def _column_rms(entry: Entry, names: list[str]) -> list[float]:
-    """Return the RMS of the first chunk of each column that is not a time; NaN if it has none."""
-    chunk = next(iter(entry.table.chunks(False)))
+    """Return the RMS of each column but the times, over the first chunk; NaN for no numbers."""
+    names = [name for name in names if not is_time_name(name)]
+    chunk = next(iter(entry.table.chunks(False)), None)
+    if chunk is None or not len(chunk.lines):
+        return [np.nan] * len(names)
     by_column = []
-    for name in (name for name in names if not is_time_name(name)):
+    for name in names:
         column = Column(name)
         column.add(chunk.columns[name], chunk.lines, entry.table.decimal, compact=False)
         rms = np.sqrt(np.nanmean(np.square(column.values()))) if column.kind == NUMBERS else 0
