@@ -39,7 +39,8 @@ def link(folder, work):
     thermohd("train", data, "-o", first, *ICEBREAKER, "--min-rate", 75_000)
     built = thermohd("build", first, *ICEBREAKER, "-o", work / "build")
     thermohd("train", data, "-o", second, "--like", work / "build", "--seed", 1)
-    virtual, rows = ("--build", work / "build", "--port", "virtual"), []
+    virtual = ("--build", work / "build", "--port", "virtual")
+    rows = []
     for name, model in (("built in", first), ("uploaded", second)):
         ran = thermohd("run", model, data, *virtual)
         rows += [
@@ -71,12 +72,14 @@ def link(folder, work):
 
 def standalone(_, work):
     """Stream synthetic readings, shaped like the paper's CNC data, into a stand-alone board."""
-    rng, data, model = np.random.default_rng(0), work / "log.csv", work / "mill.thd"
+    rng = np.random.default_rng(0)
+    data, model = work / "log.csv", work / "mill.thd"
     state = np.arange(6000) // 200 % 3
     rows = rng.normal(0, 3000, (len(state), 90)) + rng.normal(0, 500, (3, 90))[state]
     header = ",".join([*(f"channel{n}" for n in range(90)), "label"])
     np.savetxt(data, np.c_[np.rint(rows), state], "%d", ",", header=header, comments="")
-    windows, metrics = ("--window", 10, "--stride", 1), []
+    windows = ("--window", 10, "--stride", 1)
+    metrics = []
     for bus in ("uart", "spi"):
         target = (*ICEBREAKER, "--standalone", bus)
         thermohd("train", data, "-o", model, *windows, *target, "--normal", 0)
@@ -113,7 +116,8 @@ def spram(folder, work):
 
 def boards(folder, work):
     """Build one model for every board, and check the iCEBreaker's netlist."""
-    data, model, rows = folder / "isolet/isolet.npz", work / "model.thd", []
+    data, model = folder / "isolet/isolet.npz", work / "model.thd"
+    rows = []
     thermohd("train", data, "-o", model, "--dim", 1024, "--basis", "hadamard")
     for board in BOARDS:
         built = thermohd("build", model, "--board", board, "-o", work / board)

@@ -27,10 +27,11 @@ def frontier(data, dims):
 
     The other training options are chosen once, on validation data.
     """
-    settled, rows = thermohd.Options(**thermohd.train(data, dim=2048).options), []
+    chosen = thermohd.Options(**thermohd.train(data, dim=2048).options)
+    rows = []
     for dim in dims:
-        for points in replace(settled, points=None).point_choices():
-            trained = thermohd.train(data, **vars(replace(settled, dim=dim, points=points)))
+        for points in replace(chosen, points=None).point_choices():
+            trained = thermohd.train(data, **vars(replace(chosen, dim=dim, points=points)))
             for board in BOARDS:
                 if (planned := thermohd.estimate(trained.model, board=board)).fits:
                     rows.append((board, dim, planned.samples_per_second, 100 * trained.accuracy))

@@ -34,7 +34,6 @@ class Case:
     simulate_seconds: float | None = None
     train_seconds: float | None = None
     train_gigabytes: float | None = None
-    train_gigabytes: float | None = None
 
 
 ISOLET, MNIST = "isolet/isolet.npz", "mnist/mnist.npz"
@@ -66,12 +65,12 @@ def measure(case, folder, work):
     estimated = thermohd("estimate", model, *board)
     first, simulated = (thermohd("simulate", model, data, *board) for _ in range(2))
     built = thermohd("build", model, *board, "-o", work)
-    print({name: value for name, value in trained["options"].items() if value is not None})
-    settled = [
-        f"--{k.replace('_', '-')}={v}" for k, v in trained["options"].items() if v is not None
-    ]
-    again = (("train", data, "-o", model, *settled, "--seed", n) for n in range(1, case.seeds))
-    scores = [trained["accuracy"], *(thermohd(*command)["accuracy"] for command in again)]
+    chosen = {name: value for name, value in trained["options"].items() if value is not None}
+    print(chosen)
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in chosen.items()]
+    scores = [trained["accuracy"]]
+    for seed in range(1, case.seeds):
+        scores.append(thermohd("train", data, "-o", model, *flags, "--seed", seed)["accuracy"])
     cycles = simulated["cycles_per_sample"]
     return [
         Metric("samples simulated", simulated["samples"], at_least=trained["samples"]),

@@ -50,7 +50,8 @@ class Isolet:
 
     def builds(self):
         """Measure the update rate. Each sample gets a wrong label, so that it causes an update."""
-        model, rows = self.trained(0).model, []
+        model = self.trained(0).model
+        rows = []
         inputs = model.inputs(self.data.samples.x[:200])
         learner, wrong = Learner(model, len(model.labels)), np.zeros(len(inputs), int)
         for n, row in enumerate(inputs[:, None]):
@@ -81,7 +82,9 @@ class Isolet:
         ]
 
     def _drift(self, train):
-        training, test, scores = self.data.samples, self.data.test, []
+        """Return the drift metrics of the models that `train` makes from each seed."""
+        training, test = self.data.samples, self.data.test
+        scores = []
         for seed in SEEDS:
             rng, trained = np.random.default_rng(seed), train(seed)
             gain = rng.uniform(0.5, 1.5, training.x.shape[1])

@@ -34,7 +34,8 @@ class Paper:
 
     def sweep(self, part, task, **axes):
         """Return a row for each setting, with its accuracy in percent over all the task's folds."""
-        scaling, by_fold = SCALINGS[task], []
+        scaling = SCALINGS[task]
+        by_fold = []
         for fold, (training, test) in enumerate(self.tasks[task]):
             data, folder = thermohd.Dataset(training, test), self.output / part / f"{task}{fold}"
             by_fold.append(thermohd.sweep(data, folder, scaling=scaling, **MODEL | axes).rows)

@@ -38,8 +38,8 @@ def hdc(**options):
 
     def fit(training, test, meter):
         trained = thermohd.train(thermohd.Dataset(training, test), **options)
-        settled = trained.options | {"width": training.x.shape[-1]}
-        classifier = thermohd.HDClassifier(random_state=settled.pop("seed"), **settled)
+        chosen = trained.options | {"width": training.x.shape[-1]}
+        classifier = thermohd.HDClassifier(random_state=chosen.pop("seed"), **chosen)
         with meter:
             classifier.fit(training.x.reshape(len(training), -1), training.y)
         return trained.model.predict, {"float accuracy": trained.float_accuracy}

@@ -67,56 +67,68 @@ def drift(rng):
 
 
 def independent_rows(rng, _):
+    """Return a plain table, with no trap in it."""
     return noise(rng)
 
 
 def drifting_log(rng, _):
+    """Return a drifting log, half of the time with a clock in milliseconds."""
     frame = drift(rng)
     return frame.assign(millis=100 * frame.index) if rng.random() < 0.5 else frame
 
 
 def shuffled_log(rng, _):
+    """Return a drifting log whose order only its timestamps show."""
     times = pd.date_range("2026-01-01", periods=1000, freq="s")
     return drift(rng).assign(when=times).sample(frac=1, random_state=rng)
 
 
 def units_in_blocks(rng, _):
+    """Return machines with an ID, one machine's rows after another's."""
     return with_id(rng, *units(rng)[:2])
 
 
 def units_shuffled(rng, _):
+    """Return machines with an ID, with all their rows shuffled."""
     return with_id(rng, *units(rng)[:2]).sample(frac=1, random_state=rng)
 
 
 def units_with_no_id(rng, _):
+    """Return machines that only the order of the rows tells apart."""
     return units(rng)[0]
 
 
 def units_interleaved(rng, _):
+    """Return machines with an ID that take turns in one log."""
     frame, unit, step = units(rng)
     return with_id(rng, frame, unit).assign(tick=step).sort_values("tick", kind="stable")
 
 
 def copied_rows(rng, _):
+    """Return a shuffled table in which every row occurs two to four times."""
     return pd.concat([noise(rng, 150)] * rng.integers(2, 5)).sample(frac=1, random_state=rng)
 
 
 def oversampled_class(rng, _):
+    """Return a table whose rare class has been balanced by repeating its rows."""
     frame = noise(rng, 300).assign(label=["a"] * 270 + ["b"] * 30)
     return pd.concat([frame, *[frame[270:]] * 8])
 
 
 def counter_in_a_sorted_table(rng, _):
+    """Return a table sorted by class, with a row counter that sometimes stalls."""
     frame = noise(rng).sort_values("label")
     return frame.assign(sample=np.cumsum(rng.random(len(frame)) > 0.02))
 
 
 def copy_of_the_label(rng, _):
+    """Return a table with a column of numbers that encodes the label."""
     frame = noise(rng)
     return frame.assign(code=frame.label.map({"a": 7, "b": 3}))
 
 
 def test_part_inside_the_training_part(rng, folder):
+    """Write a training file, and a test file of rows drawn from it."""
     frame = noise(rng)
     frame.to_csv(folder / "train.csv", index=False)
     frame.sample(80, random_state=rng).to_csv(folder / "test.csv", index=False)

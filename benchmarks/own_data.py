@@ -100,7 +100,9 @@ def write_log(path, gigabytes, channels):
 
     It has a timestamp, noisy channels, a stage, and a label that holds for 5,000 rows at a time.
     """
-    rng, start, block = np.random.default_rng(0), np.datetime64("2026-01-01", "ms"), 100_000
+    rng = np.random.default_rng(0)
+    start = np.datetime64("2026-01-01", "ms")
+    block = 100_000
     centres = rng.normal(size=(4, channels))
     written = 0
     with path.open("wb") as file:

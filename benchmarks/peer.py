@@ -49,14 +49,15 @@ class Network:
     """A fitted scikit-learn linear model or MLP, quantised to integers on the samples `x`."""
 
     def __init__(self, fitted, x, input_bits, weight_bits):
-        self.input_bits, self._span = input_bits, (x.min(), x.max())
-        mlp = hasattr(fitted, "coefs_")
-        layers = (
-            zip(fitted.coefs_, fitted.intercepts_, strict=True)
-            if mlp
-            else [(fitted.coef_.T, fitted.intercept_)]
-        )
-        self.layers, self.shifts, values = [], [], self.inputs(x)
+        self.input_bits = input_bits
+        self._span = (x.min(), x.max())
+        if isinstance(fitted, MLPClassifier):
+            layers = zip(fitted.coefs_, fitted.intercepts_, strict=True)
+        else:
+            layers = [(fitted.coef_.T, fitted.intercept_)]
+        self.layers, self.shifts = [], []
+        values = self.inputs(x)
+        # This is the real value of one integer step in `values`.
         unit = (x.max() - x.min()) / (2**input_bits - 1)
         for number, (weights, bias) in enumerate(layers):
             if number:
@@ -89,6 +90,7 @@ class Network:
 
 
 def _relu(values, shift):
+    """Drop `shift` low bits and apply a ReLU, to an array of NumPy's or of alkaid's."""
     if hasattr(values, "relu"):
         return (values * 2.0**-shift).relu(f=0)
     return np.maximum(values // 2**shift, 0)
@@ -105,11 +107,8 @@ def quantize(model, training):
         bits: Network(fitted, part.x, *bits).accuracy(validation) for bits in product(BITS, BITS)
     }
     best = max(tried.values())
-    good = [
-        bits
-        for bits in tried
-        if tried[bits] >= best - math.sqrt(best * (1 - best) / len(validation))
-    ]
+    standard_error = math.sqrt(best * (1 - best) / len(validation))
+    good = [bits for bits in tried if tried[bits] >= best - standard_error]
     bits = min(good, key=math.prod)
     return Network(model.fit(training.x, training.codes), training.x, *bits), bits
 
@@ -141,7 +140,8 @@ def build_peer(network, test, folder):
 
 def compare(name, data):
     """Print a table of both peers and ThermoHD on one data set."""
-    (training, test), rows = data.split(), {}
+    training, test = data.split()
+    rows = {}
     peers = {
         "linear": LogisticRegression(max_iter=300),
         "MLP, 16 hidden": MLPClassifier(16, alpha=0.1, max_iter=300, random_state=0),

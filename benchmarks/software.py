@@ -132,6 +132,7 @@ def torchhd(folder, _):
 
 
 def _isolet(folder):
+    """Return ISOLET and a model of it that is quick to train."""
     data = thermohd.read(folder / "isolet/isolet.npz")
     fixed = {"basis": "hadamard", "points": 4, "sigma": 1.0, "scaling": "shared", "epochs": 5}
     return data, thermohd.train(data, dim=DIM, **fixed).model
@@ -171,7 +172,7 @@ def start(folder, work):
     thermohd.save(model, path := work / "model.thd")
     np.savetxt(row := work / "row.csv", data.test.x[:1], delimiter=",")
     return [
-        ("--help, s", seconds("--help"), None, 0.3),
+        Metric("--help, s", seconds("--help"), at_most=0.3),
         Metric("predict on one row of CSV, s", seconds("predict", path, row), at_most=1),
     ]
 

@@ -201,7 +201,9 @@ class Paper:
 
         from harness import torchhd_recipes as peer
 
-        seeds, sign, losses = 5 * SEEDS, thermohd.TQHD(bits=1, poles=2), []
+        seeds = 5 * SEEDS
+        sign = thermohd.TQHD(bits=1, poles=2)
+        losses = []
         for seed in range(5 * seeds):
             torch.manual_seed(seed)
             data, encoder = self.data["EMG"][seed % 5], peer.spatiotemporal(1000)

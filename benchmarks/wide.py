@@ -28,22 +28,30 @@ import thermohd
 from harness import commands
 
 RNG = np.random.default_rng(7)
-FLAT = {"basis": "hadamard", "framing": "none", "sigma": 1.0, "scaling": "feature", "epochs": 3}
+#: Options that leave nothing to search for: with a projection, and with an encoder of levels.
+PROJECTION = {
+    "basis": "hadamard",
+    "framing": "none",
+    "sigma": 1.0,
+    "scaling": "feature",
+    "epochs": 3,
+}
 LEVELS = {"scaling": "shared", "epochs": 3}
 #: The options that select each encoder and leave nothing to search for.
 KINDS = {
-    "hadamard": FLAT,
-    "rp": FLAT | {"encoder": "rp", "sigma": None},
-    "gaussian": FLAT | {"basis": "gaussian"},
-    "local": FLAT | {"basis": "local", "jitter": 1},
-    "frames": FLAT | {"framing": "frames", "frame": 32, "blocks": 2},
-    "patches": FLAT | {"framing": "patches", "frame": 64, "blocks": 2},
+    "hadamard": PROJECTION,
+    "rp": PROJECTION | {"encoder": "rp", "sigma": None},
+    "gaussian": PROJECTION | {"basis": "gaussian"},
+    "local": PROJECTION | {"basis": "local", "jitter": 1},
+    "frames": PROJECTION | {"framing": "frames", "frame": 32, "blocks": 2},
+    "patches": PROJECTION | {"framing": "patches", "frame": 64, "blocks": 2},
     "record": LEVELS | {"encoder": "record"},
     "spatiotemporal": LEVELS | {"encoder": "spatiotemporal"},
     "ngram": {"encoder": "ngram", "epochs": 3},
 }
 #: The size along each axis that is not being varied.
 DEFAULT_SIZES = {"rows": 400, "J": 256, "L": 4, "D": 1024}
+#: The small and the large size along each axis: samples, features, classes and dimensions.
 SIZES = {"rows": (200, 100_000), "J": (4, 65_536), "L": (2, 100), "D": (128, 50_000)}
 BOARD = {"board": "icebreaker"}
 VIRTUAL = BOARD | {"port": "virtual"}
@@ -135,7 +143,7 @@ def command_arguments(folder, axis, size):
     folder = Path(tempfile.mkdtemp(dir=folder))
     data, model, arrays, out = (folder / name for name in ("d.npz", "m.thd", "a.npz", "out"))
     np.savez(data, X=x, y=y)
-    thermohd.train(data, model, dim=dim, **FLAT)
+    thermohd.train(data, model, dim=dim, **PROJECTION)
     projection = RNG.normal(0, 0.05, (dim, features))
     np.savez(arrays, class_vectors=RNG.normal(size=(classes, dim)), projection=projection)
     new = {"output": out}
@@ -190,9 +198,7 @@ def python(folder):
 
 
 def shell(folder):
-    """Yield the cases that run each command in a shell. Simulators that `python` compiled are
-    reused.
-    """
+    """Yield the cases that run each command in a shell, with the simulators compiled so far."""
     return _each_command(folder, _run_in_shell)
 
 

@@ -9,13 +9,9 @@ def show(title, frame, number_format="{:,.1f}"):
     def cell(value):
         if isinstance(value, tuple):
             return ", ".join(map(str, value))
-        return (
-            ""
-            if pd.isna(value)
-            else value
-            if isinstance(value, str)
-            else number_format.format(value)
-        )
+        if isinstance(value, str):
+            return value
+        return "" if pd.isna(value) else number_format.format(value)
 
     def name(key):
         return cell(key) if isinstance(key, tuple) else str(key)

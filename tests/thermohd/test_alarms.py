@@ -12,7 +12,7 @@ from thermohd.alarms import AlarmRule
 
 
 def data(*labels):
-    """The first class is the rarest."""
+    """Return `(X, y)` with well separated classes, of which the first is the rarest."""
     y = np.r_[np.zeros(20, int), np.arange(180) % (len(labels) - 1) + 1]
     return np.random.default_rng(0).normal(size=(200, 2)) + 5 * y[:, None], np.array(labels)[y]
 
@@ -34,7 +34,7 @@ def test_every_class_but_the_normal_ones_raises_the_alarm(tmp_path, labels, opti
     assert saved.has_alarm_rule == (alarms is not None)
 
 
-def test_a_guess_by_an_earlier_release_that_takes_ok_for_a_fault_is_put_right():
+def test_a_released_model_that_guessed_ok_to_be_a_fault_is_corrected():
     model = thermohd.load(ROOT / "tests/golden/model/released/v2-inverted.thd")
     assert model.alarms == ("ok",) and AlarmRule().applied(model).alarms == ("fault",)
     chosen = AlarmRule(alarm=["ok"]).applied(model)

@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 
 #: Samples whose correlation is below this count as independent.
 _INDEPENDENT = 0.15
-#: The correlation that images need, and samples whose class changes every two or three rows.
+#: Images, and samples whose class changes every two or three rows, count as independent unless
+#: their correlation reaches this.
 _NEARLY_THE_SAME = 0.7
 #: A correlation must be this many standard errors from zero. The bar is high because the largest
 #: correlations among many features are tested.
@@ -29,7 +30,7 @@ _MIN_PAIRS = 20
 #: Correlations are estimated from at most this many pairs of samples, and this many features.
 _MAX_PAIRS = 20_000
 _MAX_FEATURES = 256
-#: The gap at a cut drops at most this share of the smallest class.
+#: Where a split cuts a run, the gap that it leaves drops at most this share of the smallest class.
 _MAX_GAP_SHARE = 0.05
 #: This many consecutive samples of one class make a long stretch.
 _LONG_STRETCH = 10
@@ -108,7 +109,7 @@ def _decorrelation_lag(x: Array, y: Array, threshold: float) -> int:
     """
 
     def correlation(lag: int) -> float:
-        # One drifting sensor among a few is enough to give the class away.
+        # One drifting sensor among a few is enough to leak the label.
         by_feature = np.sort(lag_correlations(x, y, lag))
         return float(by_feature[-max(len(by_feature) // 8, 1) :].mean()) if len(by_feature) else 0
 
@@ -134,11 +135,7 @@ def lag_correlations(x: Array, y: Array, lag: int) -> Array:
     step = 1 + x[:1].size // _MAX_FEATURES
     values = x.reshape(len(x), -1)[:, ::step][rows].T.astype(float)
     ranks = np.array([np.searchsorted(np.sort(v), v) for v in values], float)
-    earlier, later = np.split(ranks, 2, axis=1)
-    rising, falling = (later > earlier).sum(axis=1), (later < earlier).sum(axis=1)
-    is_sort_key = (np.minimum(rising, falling) <= 0.01 * (rising + falling)) & (
-        rising + falling > 4
-    )
+    is_sort_key = _are_sorted(*np.split(ranks, 2, axis=1))
     class_sizes = np.maximum(np.bincount(classes), 1)
     ranks -= np.array([(np.bincount(classes, r) / class_sizes)[classes] for r in ranks])
     others = ranks[~is_sort_key]
@@ -148,6 +145,16 @@ def lag_correlations(x: Array, y: Array, lag: int) -> Array:
     variance = np.square(others).mean(axis=1)
     earlier, later = np.split(others[variance > 1e-6], 2, axis=1)
     return np.asarray((earlier * later).mean(axis=1) / variance[variance > 1e-6])
+
+
+def _are_sorted(earlier: Array, later: Array) -> Array:
+    """Return whether each feature nearly always changes in one direction.
+
+    Both arrays have a row for each feature, and a column for each pair of samples.
+    """
+    rising, falling = (later > earlier).sum(axis=1), (later < earlier).sum(axis=1)
+    changes = rising + falling
+    return np.asarray((np.minimum(rising, falling) <= 0.01 * changes) & (changes > 4))
 
 
 def without_copies_of_test(dataset: Dataset) -> Dataset:

@@ -102,4 +102,5 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     marks = {
         _evident_mark(m["digits"], m["exponent"]) for cell, m in matches if m and is_number(cell)
     }
-    return marks.pop() if len(marks := marks - {None}) == 1 else None
+    marks.discard(None)
+    return marks.pop() if len(marks) == 1 else None

@@ -19,7 +19,8 @@ _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
 #: A whole number as NumPy and MATLAB write a matrix of floats.
 _SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]{6,}[eE]\+0+[0-9]")
 #: A column with at most this many distinct fractions, or whole numbers, is accepted as classes.
-_FEW_FRACTIONS, _FEW_WHOLE_NUMBERS = 10, 20
+_FEW_FRACTIONS = 10
+_FEW_WHOLE_NUMBERS = 20
 
 
 def is_no_label(text: str) -> bool:

@@ -131,9 +131,8 @@ def classes_in_names(stems: Sequence[str]) -> list[str]:
         followed_by_digit = {
             label for name, label in pairs if name.removeprefix(label)[:1].isdigit()
         }
-        if counts.keys() & set(names) and any(
-            counts[label] > 1 for label in followed_by_digit - set(names)
-        ):
+        unnumbered = counts.keys() & set(names)
+        if unnumbered and any(counts[label] > 1 for label in followed_by_digit - unnumbered):
             _refuse_ambiguous_classes(names, classes)
         # So may the first of the two numbers in `worn_1_3`.
         coarser = [re.sub(r"[ _-]\d+$", "", label) for label in classes]

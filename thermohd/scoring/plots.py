@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from thermohd.golden.atomic import replacing
 from thermohd.storage.files import marked
 
+#: Numeric options get lines of their own only while a plot has at most this many lines.
 _MAX_LINES = 10
 #: An axis is logarithmic if its largest value is at least this many times its smallest.
 _LOG_AXIS_RATIO = 20

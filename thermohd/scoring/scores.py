@@ -168,14 +168,10 @@ def _interval_over_runs(
     if unit_count == 1:
         return 0, 1, 1
     unit_class_pairs = len(np.unique(units * (int(samples.codes.max()) + 1) + samples.codes))
-    squares = max(
-        np.square(np.bincount(units, correct - share)).sum(), (n / unit_class_pairs) ** 2 / 3
-    )
-    half_width = (
-        float(stdtrit(unit_count - 1, 0.975))
-        * math.sqrt(unit_count / (unit_count - 1) * squares)
-        / n
-    )
+    observed_squares = np.square(np.bincount(units, correct - share)).sum()
+    squares = max(observed_squares, (n / unit_class_pairs) ** 2 / 3)
+    t_quantile = float(stdtrit(unit_count - 1, 0.975))
+    half_width = t_quantile * math.sqrt(unit_count / (unit_count - 1) * squares) / n
     return (
         max(min(narrowest[0], share - half_width), 0),
         min(max(narrowest[1], share + half_width), 1),

@@ -30,7 +30,8 @@ def study(name: str, place: str | Path | None) -> Iterator[optuna.Study]:
     `place` is a database URL, the path of a SQLite file, or None to keep the study in memory. A
     file that holds no studies is replaced, so the caller must call `check_output` first.
     """
-    verbosity, storage = optuna.logging.get_verbosity(), None
+    storage = None
+    verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
         storage = None if place is None else _storage(place)

@@ -1,3 +1,5 @@
+"""Reading one CSV or .npz file, and matching its columns and labels to a model's."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from thermohd import ThermoHDError, read
 CLEAN = "a,kind,b\n1.5,None,-2\n3,007,4e2\n"
 
 
-def table(tmp_path, text, **options):
+def read_csv(tmp_path, text, **options):
     path = tmp_path / "data.csv"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     return read(path, **{"label": "kind", **options})
@@ -38,8 +40,8 @@ def table(tmp_path, text, **options):
         ",a,kind,b\n0,1.5,None,-2\n1,3,007,4e2\n",
     ],
 )
-def test_a_table_however_it_is_saved(tmp_path, text):
-    data = table(tmp_path, text)
+def test_every_csv_dialect_gives_the_same_table(tmp_path, text):
+    data = read_csv(tmp_path, text)
     assert data.columns == ("a", "b")
     assert data.samples.x.tolist() == [[1.5, -2], [3, 400]]
     assert data.samples.y.tolist() == ["None", "007"]
@@ -68,19 +70,19 @@ def test_a_table_however_it_is_saved(tmp_path, text):
         ("a,kind\n850,x\n2.37k,y\n", "line 3.*unit 'k' and numbers without it"),
     ],
 )
-def test_a_bad_table_gets_its_cause(tmp_path, text, message):
+def test_the_error_for_a_bad_table_names_the_cause(tmp_path, text, message):
     with pytest.raises(ThermoHDError, match=message):
-        table(tmp_path, text)
+        read_csv(tmp_path, text)
 
 
-def test_a_very_wide_table(tmp_path):
+def test_a_table_of_five_thousand_columns_is_read(tmp_path):
     names = ",".join(f"a_rather_long_name_for_column_{n}" for n in range(5000))
-    assert table(tmp_path, f"{names},kind\n{'1,' * 5000}x\n").samples.x.shape == (1, 5000)
+    assert read_csv(tmp_path, f"{names},kind\n{'1,' * 5000}x\n").samples.x.shape == (1, 5000)
 
 
 def test_row_numbers_and_ignored_columns_are_left_out(tmp_path):
     rows = "".join(f"{n},{n * n},note,{n // 6}\n" for n in range(1, 13))
-    data = table(tmp_path, "id,a,text,kind\n" + rows, ignore=["text"])
+    data = read_csv(tmp_path, "id,a,text,kind\n" + rows, ignore=["text"])
     assert data.columns == ("a",)
     assert data.samples.y.dtype.kind == "i"
     assert data.left_out == {"text": "ignored", "id": "an ID"}
@@ -102,7 +104,7 @@ def test_columns_match_by_name_and_labels_come_back_as_written(tmp_path, rng):
         thermohd.predict(model, tmp_path / "later.csv")
 
 
-def test_scores_match_labels_across_types_and_warn(rng, caplog):
+def test_scoring_matches_labels_of_other_types_and_warns_of_unknown_ones(rng, caplog):
     y = np.arange(100) % 2
     x = rng.normal(size=(100, 4)) + 9 * y[:, None]
     model = thermohd.train((x, y), dim=64).model
@@ -116,7 +118,7 @@ def test_scores_match_labels_across_types_and_warn(rng, caplog):
         thermohd.evaluate(model, (x, y + 5))
 
 
-def test_archives(tmp_path):
+def test_npz_files_are_read_and_bad_arrays_are_refused(tmp_path):
     path, images = tmp_path / "data.npz", np.arange(24).reshape(2, 3, 4)
     np.savez(path, x_train=images, y_train=[[b"a"], [b"b"]], x_test=images[:1], y_test=["a"])
     data = read(path)

@@ -12,7 +12,7 @@ PICTURE = np.arange(24, dtype=np.uint8).reshape(4, 6) * 10
 GREY = Image.fromarray(PICTURE)
 
 
-def turned():
+def rotated_with_exif():
     image = GREY.transpose(Image.Transpose.ROTATE_90)
     image.getexif()[0x0112] = 6
     return image
@@ -27,23 +27,23 @@ class TestImages:
             ("x.png", GREY.convert("P")),
             ("x.png", Image.fromarray(PICTURE.astype(np.uint16) * 257)),
             ("x.tif", Image.fromarray(PICTURE.astype(np.uint16) * 257)),
-            ("x.png", turned()),
+            ("x.png", rotated_with_exif()),
             ("x.bmp", GREY),
         ],
     )
-    def test_a_picture_however_it_is_saved(self, tmp_path, name, image):
+    def test_every_image_format_and_mode_gives_the_same_pixels(self, tmp_path, name, image):
         clutter = {".DS_Store": "", "ok/Thumbs.db": "", "ok/._a.png": "?", "__MACOSX/a.png": "?"}
         data = read(write_files(tmp_path, {"ok/a.png": GREY, f"worn é/{name}": image, **clutter}))
         np.testing.assert_array_equal(data.samples.x, [PICTURE, PICTURE])
         assert data.samples.y.tolist() == ["ok", "worn é"]
 
-    def test_colour_transparency_and_order(self, tmp_path):
+    def test_colour_is_kept_transparency_is_white_and_names_sort_by_number(self, tmp_path):
         red, clear = Image.new("RGB", (6, 4), "red"), Image.new("RGBA", (6, 4))
         data = read(write_files(tmp_path, {"10/a.png": GREY, "9/b10.png": red, "9/b9.png": clear}))
         assert data.samples.x[:, 0, 1].tolist() == [[255] * 3, [255, 0, 0], [10] * 3]
         assert data.samples.y.tolist() == [9, 9, 10]
 
-    def test_sizes(self, tmp_path):
+    def test_images_of_different_sizes_need_the_size_option(self, tmp_path):
         write_files(tmp_path, {"a/1.png": GREY, "b/1.png": GREY.resize((12, 8), 0)})
         with pytest.raises(ThermoHDError, match=r"12 x 8, but a/1.png is 6 x 4.*--size"):
             read(tmp_path)
@@ -58,11 +58,13 @@ class TestImages:
             ({"0/huge.png": Image.new("L", (1100, 1000))}, "1,100,000 values.*--size"),
         ],
     )
-    def test_a_bad_folder_gets_its_cause(self, tmp_path, files, message):
+    def test_the_error_for_a_bad_image_names_the_cause(self, tmp_path, files, message):
         with pytest.raises(ThermoHDError, match=message):
             read(write_files(tmp_path, {"a/1.png": GREY, **files}))
 
-    def test_a_loose_picture_is_passed_over_and_a_deeper_one_is_not(self, tmp_path, caplog):
+    def test_an_image_outside_the_class_folders_is_left_out_but_a_nested_one_is_read(
+        self, tmp_path, caplog
+    ):
         data = read(
             write_files(tmp_path, dict.fromkeys(["a/1.png", "b/x/1.png", "plot.png"], GREY))
         )
@@ -72,7 +74,9 @@ class TestImages:
         ("name", "pixels"),
         [("x.png", PICTURE.astype("u2") * 16), ("x.tif", PICTURE / np.float32(255))],
     )
-    def test_a_depth_of_unknown_scale_is_not_compared_with_another(self, tmp_path, name, pixels):
+    def test_bit_depths_whose_brightness_cannot_be_compared_are_refused(
+        self, tmp_path, name, pixels
+    ):
         both = {"a/1.png": GREY, "a/2.png": GREY, "b/1.png": GREY.rotate(180), "b/2.png": GREY}
         model = thermohd.train(write_files(tmp_path / "d", both), dim=16).model
         write_files(tmp_path, {name: Image.fromarray(pixels)})
@@ -82,7 +86,7 @@ class TestImages:
         lab = read(tmp_path / "lab.tif", model=model).samples.x
         np.testing.assert_allclose(lab[0], PICTURE, atol=2)
 
-    def test_a_model_reads_later_images_as_it_read_its_own(self, tmp_path):
+    def test_new_images_are_converted_to_the_shape_of_the_training_images(self, tmp_path):
         dark = Image.fromarray(PICTURE[::-1])
         parts = [f"{part}/{{}}/{n}.png" for part in ("Train", "test") for n in range(3)]
         write_files(
@@ -109,7 +113,7 @@ class TestText:
             "un\ndeux é".encode("cp1252"),
         ],
     )
-    def test_lines_however_they_are_saved(self, tmp_path, text):
+    def test_every_encoding_and_line_ending_gives_the_same_lines(self, tmp_path, text):
         data = read(
             write_files(tmp_path, {"fr.TXT": text, "en.txt": "one\n", "README.txt": "notes"})
         )
@@ -123,11 +127,11 @@ class TestText:
             ("\n", "empty"),
         ],
     )
-    def test_a_bad_file_is_named(self, tmp_path, text, message):
+    def test_the_error_for_a_bad_text_file_names_the_file(self, tmp_path, text, message):
         with pytest.raises(ThermoHDError, match=rf"fr\.txt: .*{message}"):
             read(write_files(tmp_path, {"fr.txt": text, "en.txt": "one"}))
 
-    def test_a_model_takes_a_file_or_a_list(self, tmp_path):
+    def test_predict_accepts_a_text_file_or_a_list_of_strings(self, tmp_path):
         write_files(
             tmp_path, {"data/a.txt": "abab\n" * 5, "data/x.txt": "xyxy\n" * 5, "new.txt": "yx\nba"}
         )
@@ -152,12 +156,12 @@ class TestRuns:
             "n,state\n2.0,ok\n010,worn\n",
         ],
     )
-    def test_a_run_finds_its_label(self, tmp_path, labels):
+    def test_a_table_of_labels_is_matched_to_the_files_by_name_or_number(self, tmp_path, labels):
         data = read(write_files(tmp_path, {**RUNS, "labels.csv": labels}), label="state", window=2)
         assert (data.columns, data.samples.y.tolist()) == (("a", "b", "stage"), ["ok", "worn"])
         assert data.samples.x[..., :2].tolist() == [[[1, 2], [3, 4]], [[7, 8], [9, 10]]]
 
-    def test_runs_with_their_own_labels_may_have_a_note_but_no_unlabelled_run(
+    def test_beside_labelled_runs_a_note_is_skipped_and_an_unlabelled_run_is_refused(
         self, tmp_path, caplog
     ):
         runs = {"1.csv": "a,b,state\n1,2,ok\n3,5,worn\n", "2.csv": "a,b,state\n4,3,ok\n"}
@@ -185,7 +189,7 @@ class TestRuns:
             ),
         ],
     )
-    def test_what_is_unclear_is_named(self, tmp_path, files, message):
+    def test_a_missing_or_ambiguous_table_of_labels_is_refused(self, tmp_path, files, message):
         with pytest.raises(ThermoHDError, match=message):
             read(write_files(tmp_path, RUNS | files), label="state")
 
@@ -199,17 +203,14 @@ class TestRuns:
             tmp_path, {"labels.csv": "run,state\n" + "".join(f"{n},{n % 2}\n" for n in rows)}
         )
         options = {"dim": 2048, "sigma": 4.0, "scaling": "shared", "basis": "hadamard"}
-        honest = thermohd.train(tmp_path, label="state", window=2, **options)
+        split_by_run = thermohd.train(tmp_path, label="state", window=2, **options)
         samples = read(tmp_path, label="state", window=2).samples
-        assert (
-            honest.accuracy
-            < 0.7
-            < 0.95
-            < thermohd.train((samples.x, samples.y), group="none", **options).accuracy
-        )
-        assert len(thermohd.predict(honest.model, tmp_path / "7.csv")) == 10
+        split_at_random = thermohd.train((samples.x, samples.y), group="none", **options)
+        assert split_by_run.accuracy < 0.7
+        assert split_at_random.accuracy > 0.95
+        assert len(thermohd.predict(split_by_run.model, tmp_path / "7.csv")) == 10
 
-    def test_the_cnc_mill_as_it_stands(self):
+    def test_the_cnc_mill_data_is_read_as_published(self):
         samples = read(real_data("cnc_mill"), label="tool_condition", window=10).samples
         assert samples.x.shape == (2523, 10, 47 + 10)  # Machining_Process has ten stages.
         assert len(set(samples.runs[samples.y == "worn"])) == 10

@@ -51,6 +51,7 @@ EXPORTS = {
 
 
 def recordings(folder, lines):
+    """Write the same lines as a recording of each of two classes, and return the folder."""
     return write_files(folder, dict.fromkeys(["good/x.csv", "worn/x.csv"], "\n".join(lines) + "\n"))
 
 
@@ -61,7 +62,7 @@ def test_the_table_in_an_export_is_found(tmp_path, name):
 
 @pytest.mark.parametrize("damage", ["0.5", "0.12340.5", "0.1,0.20.3,0.4"])
 @pytest.mark.parametrize("header", [["a,b"], []])
-def test_a_damaged_row_is_named_and_no_window_spans_it(tmp_path, caplog, damage, header):
+def test_a_damaged_row_gets_a_warning_and_no_window_spans_it(tmp_path, caplog, damage, header):
     lines = [*header, *ROWS[:45], damage, *ROWS[46:]]
     x = read(recordings(tmp_path, lines), window=20).samples.x
     np.testing.assert_array_equal(x[:5], [VALUES[n : n + 20] for n in (0, 20, 46, 66, 86)])
@@ -81,7 +82,8 @@ def test_no_window_crosses_a_blank_line(tmp_path):
 
 
 @pytest.fixture
-def hot(rng):
+def temperatures(rng):
+    """A table in which the temperature tells the class, and the load is noise."""
     y = np.arange(200) % 2
     frame = pd.DataFrame(
         {"temp": 60 + 25 * y + rng.normal(0, 4, 200), "load": rng.normal(size=200)}
@@ -89,42 +91,46 @@ def hot(rng):
     return frame.round(2).assign(label=np.array(["ok", "hot"])[y])
 
 
-def test_predict_gives_a_result_for_every_row(tmp_path, hot, caplog):
-    model = thermohd.train(hot, dim=256).model
+def test_predict_gives_a_result_for_every_row(tmp_path, temperatures, caplog):
+    model = thermohd.train(temperatures, dim=256).model
     lines = ["temp,load", *["60,0"] * 20, ",", "NaN,NaN", "0.3", "85,0", "inf,0", "", ",", ","]
-    found = thermohd.predict(model, write_files(tmp_path, {"a.csv": "\n".join(lines)}) / "a.csv")
-    assert len(found) == 25 and found[19] == "ok" and found[23:] == ["hot", "hot"]
+    predicted = thermohd.predict(
+        model, write_files(tmp_path, {"a.csv": "\n".join(lines)}) / "a.csv"
+    )
+    assert len(predicted) == 25 and predicted[19] == "ok" and predicted[23:] == ["hot", "hot"]
     assert "too many: line 24" in caplog.text and "empty rows: line 22" in caplog.text
 
 
-def test_an_infinite_value_saturates_and_spoils_no_scale(hot):
-    clean = thermohd.train(hot, dim=64).model
+def test_an_infinite_value_saturates_and_does_not_distort_the_scaling(temperatures):
+    clean = thermohd.train(temperatures, dim=64).model
     assert clean.inputs([[np.inf, -np.inf]]).tolist() == [[127, -128]]
-    hot.loc[[1, 3, 5], "temp"] = np.inf
+    temperatures.loc[[1, 3, 5], "temp"] = np.inf
     for training in ("aware", "centroid"):
-        result = thermohd.train(hot, dim=256, training=training)
+        result = thermohd.train(temperatures, dim=256, training=training)
         assert result.accuracy > 0.9 and result.logistic_accuracy > 0.9
 
 
-def test_a_model_matches_a_frames_columns_by_name(hot):
-    hot["tool"] = np.resize(["Prep", "End", "End"], 200)
-    model = thermohd.train(hot, dim=64).model
-    shuffled = hot[["tool", "load", "label", "temp"]].rename(columns=str.upper)
-    np.testing.assert_array_equal(model.features(shuffled), read(hot).samples.x)
+def test_a_model_matches_the_columns_of_a_data_frame_by_name(temperatures):
+    temperatures["tool"] = np.resize(["Prep", "End", "End"], 200)
+    model = thermohd.train(temperatures, dim=64).model
+    shuffled = temperatures[["tool", "load", "label", "temp"]].rename(columns=str.upper)
+    np.testing.assert_array_equal(model.features(shuffled), read(temperatures).samples.x)
     with pytest.raises(ThermoHDError, match="no column 'temp'"):
-        model.predict(hot[["load", "tool"]])
+        model.predict(temperatures[["load", "tool"]])
 
 
-def test_a_multiplier_that_training_lacked_is_refused(tmp_path, hot):
-    model = thermohd.train(hot, dim=16).model
+def test_a_unit_prefix_that_the_training_data_lacked_is_refused(tmp_path, temperatures):
+    model = thermohd.train(temperatures, dim=16).model
     write_files(tmp_path, {"a.csv": "temp,load\n1.2k,0\n", "b.csv": "temp;load\n1.200;0\n"})
     with pytest.raises(ThermoHDError, match="thousandfold"):
         thermohd.predict(model, tmp_path / "a.csv")
     assert read(tmp_path / "b.csv", model=model, decimal=",").samples.x.tolist() == [[1200, 0]]
 
 
-def test_a_point_is_in_doubt_in_a_column_that_reached_thousands(tmp_path, hot):
-    model = thermohd.train(hot.assign(temp=30 * hot.temp), dim=16).model
+def test_a_point_is_ambiguous_in_a_column_that_reached_thousands_in_training(
+    tmp_path, temperatures
+):
+    model = thermohd.train(temperatures.assign(temp=30 * temperatures.temp), dim=16).model
     write_files(tmp_path, {"a.txt": "temp\tload\n1.800\t1\n2.550\t0\n"})
     with pytest.raises(ThermoHDError, match=r"'1\.800'.*--decimal"):
         thermohd.predict(model, tmp_path / "a.txt")
@@ -136,7 +142,7 @@ def test_no_early_row_is_taken_for_the_header(tmp_path):
     assert (data.columns, data.samples.counts()) == (("a", "b"), {"other": 1, "target": 120})
 
 
-def test_a_workbook_with_numbers_typed_as_text(tmp_path):
+def test_numbers_typed_as_text_in_a_workbook_use_their_own_decimal_mark(tmp_path):
     columns = {"a": ["1.234,5", "2.371", "850"], "b": [1.234, -2.5, 3], "label": [*"xyx"]}
     pd.DataFrame(columns).to_excel(tmp_path / "a.xlsx", index=False)
     assert read(tmp_path / "a.xlsx").samples.x.tolist() == [[1234.5, 1.234], [2371, -2.5], [850, 3]]
@@ -164,7 +170,7 @@ def test_rows_are_taken_in_the_order_of_time(tmp_path, clock, order):
     np.testing.assert_array_equal(unsorted, VALUES[order].reshape(6, 20, 2))
 
 
-def test_a_clock_that_starts_again_is_not_sorted_through():
+def test_each_restart_of_the_clock_begins_a_run():
     log = pd.DataFrame(VALUES, columns=["a", "b"]).assign(time=np.arange(120) % 30, label="x")
     samples = read(log, window=20).samples
     np.testing.assert_array_equal(samples.x, VALUES.reshape(4, 30, 2)[:, :20])
@@ -178,7 +184,7 @@ def test_windows_of_an_interleaved_log_are_of_one_machine():
     np.testing.assert_array_equal(read(log, window=30).samples.x, expected)
 
 
-def test_predict_follows_the_file_and_applies_or_refuses_each_option():
+def test_predict_keeps_the_order_of_the_file_and_applies_or_refuses_each_option():
     y = np.arange(1000) // 100 % 2
     ramp = np.abs(y - np.arange(1000) % 20 / 20) + np.resize(VALUES, 1000) / 20
     log = pd.DataFrame({"time": np.arange(1000), "p": ramp, "label": y})
@@ -241,9 +247,11 @@ def test_a_label_of_measurements_is_refused(rng):
         assert len(read(frame.assign(label=label)).samples.classes) == len(set(label))
 
 
-def test_missing_training_values_get_a_notice(hot, caplog):
-    gappy = hot.assign(load=hot.load.where(hot.index % 2 == 0))
-    thermohd.train(thermohd.Dataset(read(gappy).samples, read(hot[:0:-1]).samples[:9]), dim=16)
+def test_missing_training_values_get_a_warning(temperatures, caplog):
+    gappy = temperatures.assign(load=temperatures.load.where(temperatures.index % 2 == 0))
+    thermohd.train(
+        thermohd.Dataset(read(gappy).samples, read(temperatures[:0:-1]).samples[:9]), dim=16
+    )
     assert "% of the training values are missing" in caplog.text
 
 
@@ -254,7 +262,7 @@ def test_a_table_past_the_limit_on_columns_is_refused(tmp_path):
 
 
 def random_export(rng):
-    """The text of a table in a random dialect, and its readings and labels."""
+    """Return the text of a table in a random dialect, with its readings and labels."""
     rows, width = rng.integers(3, 80), rng.integers(2, 6)
     x = (rng.normal(size=(rows, width)) * 10.0 ** rng.integers(-1, 3)).round(2)
     x[1:][rng.random((rows - 1, width)) < 0.02] = np.nan
@@ -267,8 +275,8 @@ def random_export(rng):
         decimal=rng.choice([*".,"]) if delimiter in ";\t" else ".",
         na_rep=rng.choice(["NaN", "#N/A", "?"]),
         quoting=(csv.QUOTE_MINIMAL, csv.QUOTE_ALL)[rng.integers(2)],
-        lineterminator=rng.choice(["\n", "\r\n", f"{delimiter}\n"]),
-    )
+        lineterminator="\n",
+    ).replace("\n", rng.choice(["\n", "\r\n", f"{delimiter}\n"]))
     return rng.choice(["", "Rig 3\n\n", f"Rate{delimiter}100\n"]) + text, x, frame.label
 
 
@@ -284,5 +292,5 @@ def test_any_dialect_gives_the_same_table_and_damage_gives_a_message(tmp_path, s
         for place in rng.integers(len(damaged), size=3):
             damaged[place] = rng.choice([*b'\0\n\r",;\t #-:\xff'])
         with suppress(ThermoHDError):
-            found = read(write_files(tmp_path, {"a.csv": bytes(damaged)}) / "a.csv", labelled=None)
-            assert len(found.samples) <= len(x) + 8
+            data = read(write_files(tmp_path, {"a.csv": bytes(damaged)}) / "a.csv", labelled=None)
+            assert len(data.samples) <= len(x) + 8

@@ -25,64 +25,65 @@ FRAME = pd.DataFrame(
 FEATURES = [[1.5, 1, 0], [np.nan, 0, 1], [-3.25, 1, 0], [1234, 0, 1]]
 
 
-def excel(path):
+def write_workbook(path):
     with pd.ExcelWriter(path) as book:
         pd.DataFrame([["Exported by the mill"]]).to_excel(book, sheet_name="Notes", index=False)
         FRAME.to_excel(book, sheet_name="Data", startrow=2, startcol=1, index=False)
         book.sheets["Data"]["A1"] = "Night shift"
 
 
-def attribute_relation(path):
+def write_arff(path):
     kinds = [("load", "REAL"), ("tool", "STRING"), ("state", ["ok", "worn"])]
     rows = FRAME.astype(object).where(FRAME.notna(), None).to_numpy().tolist()
     path.write_text(arff.dumps({"relation": "r", "attributes": kinds, "data": rows}))
 
 
-def hierarchical(path):
+def write_hdf5(path):
     with h5py.File(path, "w", track_order=True) as file:
         for name, values in FRAME.to_dict("list").items():
             file[name] = values
 
 
-def labview(path):
+def write_tdms(path):
     channels = [ChannelObject("rig", k, np.array(v)) for k, v in FRAME.to_dict("list").items()]
     with TdmsWriter(path) as writer:
         writer.write_segment(channels)
 
 
-def text(contents, encoding="utf-8"):
+def text_writer(contents, encoding="utf-8"):
+    """Return a function that writes `contents` to a path."""
     return lambda path: path.write_text(contents, encoding=encoding)
 
 
 WRITERS = {
     "plain.csv": lambda path: FRAME.to_csv(path),
-    "german.csv": text(
+    "german.csv": text_writer(
         "load;tool;state\n1,5;End;ok\nn/a;prep;worn\n-3,25;end;worn\n1.234;Prep;ok\n"
     ),
-    "quoted.csv": text(
+    "quoted.csv": text_writer(
         'load,tool,state\n1.5,End,ok\n#N/A,prep,worn\n(3.25),end,worn\n"1,234",Prep,ok'
     ),
-    "units.tsv": text(
+    "units.tsv": text_writer(
         "Logger 7\nRate\t10\nload\ttool\tstate\nkN\t-\t\n1.5\tEnd\tok\n\tprep\tworn\n"
         "load\ttool\tstate\n\u22123.25\tend\tworn\n1 234\tPrep\tok\nTotal\t\t\n"
     ),
-    "aligned.txt": text(
+    "aligned.txt": text_writer(
         " load tool  state\n  1.5 End   ok\n  NaN prep  worn\n-3.25 end worn\n1234 Prep ok\n"
     ),
-    "typed.csv": text(
+    "typed.csv": text_writer(
         "load,tool,STATE\n\uff11.5,End.,ok\n?,prep,worn\n3.25-, END ,worn\n1234,Prep,ok"
     ),
-    "book.xlsx": excel,
+    "book.xlsx": write_workbook,
     "unicode.txt": lambda path: FRAME.to_csv(path, sep="\t", index=False, encoding="utf-16"),
     "any_suffix.log": lambda path: FRAME.to_csv(path, index=False),
     "packed.csv.gz": lambda path: FRAME.to_csv(path, index=False),
     "packed.zip": lambda path: FRAME.to_csv(path, index=False),
     "lines.jsonl": lambda path: FRAME.to_json(path, orient="records", lines=True),
     "records.json": lambda path: FRAME.to_json(path, orient="records", indent=1),
-    "columns.h5": hierarchical,
-    "channels.tdms": labview,
+    "columns.h5": write_hdf5,
+    "channels.tdms": write_tdms,
     "columns.parquet": lambda path: FRAME.astype({"tool": "category"}).to_parquet(path),
-    "weka.arff": attribute_relation,
+    "weka.arff": write_arff,
     "variables.mat": lambda path: savemat(path, {**FRAME.to_dict("list"), "rate": 10}),
     "records.npy": lambda path: np.save(
         path, FRAME.to_records(index=False, column_dtypes={"tool": "U4", "state": "U4"})
@@ -91,7 +92,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_one_table_in_every_format(tmp_path, name):
+def test_every_format_gives_the_same_table(tmp_path, name):
     WRITERS[name](tmp_path / name)
     data = read(tmp_path / name, label="state")
     assert (data.columns, data.schema.categories) == (("load", "tool"), {"tool": ["end", "prep"]})
@@ -102,7 +103,7 @@ def test_one_table_in_every_format(tmp_path, name):
 @pytest.mark.parametrize(
     "name", [name for name in WRITERS if name[-4:] not in (".csv", ".tsv", ".txt", ".log")]
 )
-def test_a_cut_file_gets_a_message(tmp_path, name):
+def test_a_truncated_file_is_refused(tmp_path, name):
     WRITERS[name](path := tmp_path / name)
     path.write_bytes(path.read_bytes()[: len(path.read_bytes()) * 2 // 5])
     with pytest.raises(ThermoHDError, match="cannot be read"):
@@ -120,16 +121,16 @@ def test_a_cut_file_gets_a_message(tmp_path, name):
         ("M6", None, None), ("1/2", None, None), ("0x1F", None, None),
     ],
 )  # fmt: skip
-def test_numbers_as_people_write_them(cell, decimal, value):
+def test_numbers_are_parsed_with_separators_units_and_currencies(cell, decimal, value):
     assert (parse_number(cell, decimal) or [None])[0] == value
 
 
 def test_an_accent_is_one_label_however_it_is_composed(tmp_path):
-    text("a,class\n1,cass\u00e9\n2,casse\u0301\n")(tmp_path / "a.csv")
+    text_writer("a,class\n1,cass\u00e9\n2,casse\u0301\n")(tmp_path / "a.csv")
     assert read(tmp_path / "a.csv").samples.y.tolist() == ["cass\u00e9"] * 2
 
 
-def test_no_header(tmp_path):
+def test_a_table_with_no_header_has_numbered_columns(tmp_path):
     (path := tmp_path / "iris.csv").write_text("Trial 4\n5.1,3.5,setosa\n7,3.2,other\n")
     for label in ("3", "-1", "column 3"):
         data = read(path, label=label)
@@ -139,14 +140,14 @@ def test_no_header(tmp_path):
 
 
 @pytest.mark.parametrize("header", ["400,402,Label", "0,1,2"])
-def test_numbers_can_be_names(tmp_path, header):
+def test_a_header_of_numbers_is_recognised(tmp_path, header):
     (path := tmp_path / "spectra.csv").write_text(f"{header}\n.1,.2,a\n.3,.4,b\n")
     assert read(path, label="-1").samples.x.tolist() == [[0.1, 0.2], [0.3, 0.4]]
 
 
 def test_an_encoding_and_a_sheet_can_be_named(tmp_path):
     for written, given in (("cp1252", None), ("utf-8-sig", "utf-8"), ("mac-roman", "mac-roman")):
-        text("°C,class\n1,é\n", written)(tmp_path / "a.csv")
+        text_writer("°C,class\n1,é\n", written)(tmp_path / "a.csv")
         data = read(tmp_path / "a.csv", encoding=given)
         assert (data.columns, data.samples.y.tolist()) == (("°C",), ["é"])
     with pd.ExcelWriter(tmp_path / "b.xlsx") as book:
@@ -159,7 +160,7 @@ def test_an_encoding_and_a_sheet_can_be_named(tmp_path):
 
 @pytest.fixture
 def log(rng):
-    """Sorted by class, so that any column that follows the rows would give the class away."""
+    """A log sorted by class, so that any column that follows the rows would leak the label."""
     n = 200
     return pd.DataFrame(
         {
@@ -181,7 +182,7 @@ def log(rng):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
-def test_times_and_ids_are_left_out_and_named(log, tmp_path, suffix):
+def test_times_and_ids_are_left_out_with_a_reason(log, tmp_path, suffix):
     path = tmp_path / f"log.{suffix}"
     getattr(log, f"to_{suffix.replace('xlsx', 'excel')}")(path, index=False)
     result = thermohd.train(path, label="state", dim=64)
@@ -197,16 +198,16 @@ def test_times_and_ids_are_left_out_and_named(log, tmp_path, suffix):
 
 def test_a_log_is_split_by_time_with_a_gap(log):
     log["row"] = np.arange(200) + np.resize([0, 0.5, -0.9], 200)
-    for options, learnt_to, held_from in (({}, 78, 80), ({"window": 10, "stride": 2}, 69, 72)):
+    for options, training_end, test_start in (({}, 78, 80), ({"window": 10, "stride": 2}, 69, 72)):
         parts = read(log[["when", "row", "state"]], label="state", keep=["row"], **options).split()
-        learnt, held = (part.x[part.y == "ok"] for part in parts)
-        assert (round(learnt.max()), round(held.min())) == pytest.approx(
-            (learnt_to, held_from), abs=2
+        training, test = (part.x[part.y == "ok"] for part in parts)
+        assert (round(training.max()), round(test.min())) == pytest.approx(
+            (training_end, test_start), abs=2
         )
-        assert learnt.max() < held.min()
+        assert training.max() < test.min()
 
 
-def test_awkward_columns_still_teach(rng, tmp_path):
+def test_training_copes_with_outliers_missing_values_and_rare_categories(rng, tmp_path):
     n = 1500
     y = np.r_[rng.integers(2, size=n - 15), [2] * 15]
     spiky = np.where(rng.random(n) < 0.01, 1e9, (y == 1) + rng.normal(0, 0.1, n))
@@ -225,13 +226,13 @@ def test_awkward_columns_still_teach(rng, tmp_path):
 
 
 def test_a_later_file_in_other_units_is_refused(tmp_path):
-    text("gap,class\n" + "1 mm,a\n9 mm,b\n" * 10)(tmp_path / "mm.csv")
-    text("gap\n1 cm\n")(tmp_path / "cm.csv")
+    text_writer("gap,class\n" + "1 mm,a\n9 mm,b\n" * 10)(tmp_path / "mm.csv")
+    text_writer("gap\n1 cm\n")(tmp_path / "cm.csv")
     with pytest.raises(ThermoHDError, match="'mm', 'cm'"):
         thermohd.predict(thermohd.train(tmp_path / "mm.csv", dim=32).model, tmp_path / "cm.csv")
 
 
-def test_chunks_change_nothing(rng, tmp_path, monkeypatch):
+def test_the_chunk_size_does_not_change_the_samples(rng, tmp_path, monkeypatch):
     n = 2000
     late = np.where(np.arange(n) > 900, rng.choice(["p", "q"], n), "")
     columns = {"a": rng.normal(size=n).round(3), "far": 1e7 + rng.random(n).round(4), "late": late}
@@ -245,12 +246,12 @@ def test_chunks_change_nothing(rng, tmp_path, monkeypatch):
     assert chunked.y.tolist() == whole.y.tolist() and whole.x.shape[2] == 4
 
 
-def test_too_much_is_refused_before_it_is_made(rng):
+def test_windows_over_the_size_limit_are_refused_before_they_are_allocated(rng):
     with pytest.raises(ThermoHDError, match="the limit"):
         read((rng.normal(size=(200_000, 4)), np.zeros(200_000)), window=50_000, stride=1)
 
 
-def test_arrays_in_each_kind_of_file(tmp_path, rng):
+def test_mat_and_npy_files_give_samples_or_tables(tmp_path, rng):
     x, y = rng.normal(size=(6, 3)), np.array(["a", "bb"] * 3)
     savemat(tmp_path / "m.mat", {"X": x, "y": y.astype(object)[:, None]})
     (tmp_path / "npy").mkdir()
@@ -275,7 +276,7 @@ SAVERS = {
 
 
 @pytest.mark.parametrize("suffix", SAVERS)
-def test_vibration_is_recognised_at_a_load_not_met(tmp_path, suffix, rng):
+def test_vibration_is_recognised_at_an_unseen_load(tmp_path, suffix, rng):
     for n, (fault, load) in enumerate(np.ndindex(3, 3)):
         folder = tmp_path / ("test" if load == 2 else "train") / f"fault {fault}"
         folder.mkdir(parents=True, exist_ok=True)
@@ -298,13 +299,13 @@ def test_a_column_named_like_a_run_keeps_its_rows_together(rng):
     frame = pd.DataFrame(
         {"Batch_No": np.arange(100) // 10, "x": rng.normal(size=100), "label": np.arange(100) % 2}
     )
-    learnt, held = read(frame).split()
-    assert (learnt.x.shape[1], len(held), set(learnt.runs) & set(held.runs)) == (1, 20, set())
+    training, test = read(frame).split()
+    assert (training.x.shape[1], len(test), set(training.runs) & set(test.runs)) == (1, 20, set())
 
 
 def test_true_and_false_are_numbers_and_no_row_of_a_frame_is_skipped(tmp_path):
-    text("on,class\n" + "True,a\nFalse,b\n" * 10)(tmp_path / "a.csv")
-    text("on,note\nTRUE,\n,x\nfalse,\n")(tmp_path / "b.csv")
+    text_writer("on,class\n" + "True,a\nFalse,b\n" * 10)(tmp_path / "a.csv")
+    text_writer("on,note\nTRUE,\n,x\nfalse,\n")(tmp_path / "b.csv")
     model = thermohd.train(tmp_path / "a.csv", dim=32).model
     np.testing.assert_array_equal(
         read(tmp_path / "b.csv", model=model).samples.x, [[1], [np.nan], [0]]

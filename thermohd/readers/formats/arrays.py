@@ -33,9 +33,9 @@ def read_samples(file: DataFile, request: Request) -> dict[str | None, Samples]:
                 r"(?im)^\s*@attribute\b.*\srelational\s*$", text.read(_ARFF_HEAD_CHARACTERS)
             )
         return {None: _read_relational_arff(file, request)} if relational else {}
-    if file.format not in CONTAINERS or (
-        file.format == "npy" and (request.label or request.columns)
-    ):
+    # A lone matrix is a table if the user or the model refers to its columns.
+    is_table = file.format == "npy" and (request.label or request.columns)
+    if is_table or file.format not in CONTAINERS:
         return {}
     with members(file, request.sheet) as arrays:
         return _named_samples(arrays)

@@ -56,8 +56,8 @@ def open_delimited(opener: Opener, expected: Sequence[str], name: str = "") -> S
                 yield parsed.result()
         if len(parser.damaged) > _MAX_DAMAGED_SHARE * parser.rows:
             raise ThermoHDError(
-                f"line {parser.damaged[0]} has more values or fewer than the table has columns, "
-                f"as {len(parser.damaged):,} of its {parser.rows:,} rows do: correct them"
+                f"line {parser.damaged[0]} has more values or fewer than the table has columns "
+                f"({len(parser.damaged):,} of its {parser.rows:,} rows do): correct those rows"
             )
         if every_row:
             # The caller expects a result for each row, so it must hear of every skipped line.
@@ -82,7 +82,7 @@ def table_from_heading(heading: Heading, chunks: Callable[[bool], Iterator[Chunk
 def _read_block(file: TextIO, size: int) -> str:
     """Read about `size` characters, up to the end of a line that is not inside a quoted cell."""
     text = file.read(size) + file.readline()
-    quotes = text.count('"') if '"' in text else 0
+    quotes = text.count('"') if '"' in text else 0  # Searching is much faster than counting.
     more: list[str] = []
     while quotes % 2 and len(more) < _HEAD_LINES and (line := file.readline()):
         quotes += line.count('"')

@@ -48,7 +48,8 @@ class Unpacker:
     """Unpacks gzip and zip files into the folder `scratch`, up to the limit on size."""
 
     def __init__(self, scratch: Path) -> None:
-        self._scratch, self._bytes = scratch, 0
+        self._scratch = scratch
+        self._bytes = 0
 
     def files(self, path: Path) -> list[DataFile]:
         """Return every file in a folder or a zip file, or else the one file at `path`, unpacked."""
@@ -61,11 +62,11 @@ class Unpacker:
             return outer
         inner: list[DataFile] = []
         for file in outer:
-            with naming(file.name):
-                folder = file.name.with_suffix("")
-                inner += (
-                    self._walk(self._unzipped(file.path), folder) if is_zip(file.path) else [file]
-                )
+            if is_zip(file.path):
+                with naming(file.name):
+                    inner += self._walk(self._unzipped(file.path), file.name.with_suffix(""))
+            else:
+                inner.append(file)
         return inner
 
     def _walk(

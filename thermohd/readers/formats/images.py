@@ -40,6 +40,7 @@ def read_images(files: Sequence[DataFile], request: Request) -> Dataset:
         raise ThermoHDError(
             f"the model's samples have shape {shape}, which is not the shape of an image"
         )
+    # A shape begins with the height, and a size with the width.
     size = shape[1::-1] if shape else request.size
     grey = bool(shape and shape[2:] != (3,))
     pictures: list[Array] = []
@@ -82,10 +83,9 @@ def _common_depth(peaks: dict[str, float], earlier: str | None) -> str:
     ]
     if earlier:
         depths.append(earlier)
-    if len({depth.removesuffix(_LOW_RANGE) for depth in depths}) > 1 and _LOW_RANGE in "".join(
-        depths
-    ):
-        images = "the images, with those learnt from," if earlier else "the images"
+    mixed = len({depth.removesuffix(_LOW_RANGE) for depth in depths}) > 1
+    if mixed and any(depth.endswith(_LOW_RANGE) for depth in depths):
+        images = "these images and the training images" if earlier else "the images"
         raise ThermoHDError(
             f"{images} differ in bit depth, and their brightness cannot be compared: "
             f"{listing(depths)}. Save them all at one depth"

@@ -67,9 +67,8 @@ class RowParser:
                 end = int(np.flatnonzero(~empty[: end - 1]).max(initial=-1)) + 1
             kept[end:] = False
         # Logs that were concatenated repeat their header.
-        kept &= ~np.logical_and.reduce(
-            [_cells_equal(named[name], name) for name in list(named)[:2]]
-        )
+        equal_own_name = [_cells_equal(named[name], name) for name in list(named)[:2]]
+        kept &= ~np.logical_and.reduce(equal_own_name)
         self.rows += len(lines)
         self.damaged += lines[damaged].tolist()
         self.empty += lines[kept & empty & ~damaged].tolist()
@@ -80,20 +79,14 @@ class RowParser:
     def warn_of_skipped_lines(self, name: str, *, every_row: bool) -> None:
         """Warn of the damaged, empty and skipped lines since the last call, in the file `name`."""
         where = f"{name}: " if name else ""
-        if self.damaged:
-            fate = "Took as missing" if every_row else "Left out"
-            lines = listing(self.damaged)
-            log.warning(
-                "%s%s the rows with too few values or too many: line %s", where, fate, lines
-            )
-        if self.empty:
-            log.warning("%sTook as missing the empty rows: line %s", where, listing(self.empty))
-        if self.remarks:
-            log.warning(
-                "%sLeft out the lines that are not rows of data: line %s",
-                where,
-                listing(self.remarks),
-            )
+        fate = "Used missing values for" if every_row else "Left out"
+        for lines, notice in (
+            (self.damaged, f"{fate} the rows with too few values or too many"),
+            (self.empty, "Used missing values for the empty rows"),
+            (self.remarks, "Left out the lines that are not rows of data"),
+        ):
+            if lines:
+                log.warning("%s%s: line %s", where, notice, listing(lines))
         self.damaged, self.empty, self.remarks = [], [], []
 
     def _cleaned(self, text: str) -> str:
@@ -118,7 +111,8 @@ class RowParser:
         """Return the cells of each column, each row's line number, and whether it is damaged."""
         heading = self.heading
         columns, lines, irregular = _split_columns(text, heading, self.lines)
-        lines_before, self.lines = self.lines, self.lines + len(lines) + len(irregular)
+        lines_before = self.lines
+        self.lines += len(lines) + len(irregular)
         columns += [pa.repeat("", len(lines))] * (len(heading.names) - heading.width)
         if heading.width == 1:
             filled = np.asarray(pc.not_equal(pc.ascii_trim(columns[0], " "), _BLANK))
@@ -133,7 +127,9 @@ class RowParser:
         }
         if not (padded := {line: row for line, row in irregular_rows.items() if row}):
             return columns, lines, damaged
-        order = np.argsort(lines := np.r_[lines, list(padded)].astype(np.int32))
+        # Put the irregular rows back among the others, in the order of their lines.
+        lines = np.r_[lines, list(padded)].astype(np.int32)
+        order = np.argsort(lines)
         rows, flags = zip(*padded.values(), strict=True)
         columns = [
             pa.concat_arrays([cells, pa.array(more, pa.string())]).take(order)
@@ -203,11 +199,8 @@ def _split_columns(
             line = before + text.count("\n", 0, text.rfind('"')) + 1
             raise ThermoHDError(f"the quote on line {line} or above is never closed")
     lines = np.delete(np.arange(1, count + 1, dtype=np.int32), [n - 1 for n in irregular])
-    return (
-        [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns],
-        lines,
-        irregular,
-    )
+    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+    return columns, lines, irregular
 
 
 def _cells_equal(cells: Any, text: str) -> Array:

@@ -60,14 +60,14 @@ def _sheet_table(rows: list[list[Any]], expected: Sequence[str], file: DataFile)
         AMBIGUOUS_MARK if any(map(AMBIGUOUS_NUMBER.fullmatch, texts)) else "."
     )
     if decimal != ".":
-        # A fourth decimal shows that the point in a true number does not mark thousands.
-        rows = [
-            [
-                f"{c}0" if isinstance(c, float) and AMBIGUOUS_NUMBER.fullmatch(str(abs(c))) else c
-                for c in row
-            ]
-            for row in rows
-        ]
-    csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
+        rows = [list(map(_unambiguous, row)) for row in rows]
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
     table = open_delimited(partial(io.StringIO, text.getvalue()), expected, str(file.name))
     return replace(table, decimal=decimal)
+
+
+def _unambiguous(cell: Any) -> Any:
+    """Write a number such as 1.234 as 1.2340, so that its point cannot mark thousands."""
+    is_ambiguous = isinstance(cell, float) and AMBIGUOUS_NUMBER.fullmatch(str(abs(cell)))
+    return f"{cell}0" if is_ambiguous else cell

@@ -6,7 +6,7 @@
 2. `label_tables` takes labels from a side file that lists the data files, if there is one.
 3. `parts` finds the training, validation and test parts, from names or from a column.
 4. Files that still lack labels get them from `parallel_files` (`y_train` beside `X_train`) or from
-   `label_paths` (the names of folders and files). `sensor_files` helps the latter to tell classes
-   from different sensors of one recording.
+   `label_paths` (the names of folders and files). `label_paths` asks `sensor_files` whether
+   the names are different sensors of one recording instead of classes.
 5. `assembly` reads the files of the `Layout` into a `Dataset`.
 """

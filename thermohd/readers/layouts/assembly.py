@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from thermohd.data.dataset import Dataset, Samples, listing
-from thermohd.golden.arrays import factorized
+from thermohd.golden.arrays import Array, factorized
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.progress import track
@@ -41,7 +41,8 @@ def assemble(layout: Layout, request: Request) -> Dataset:
                 "add the training part, or give --parts none"
             )
         parts = {TRAINING: parts.get(TEST) or parts[VALIDATION]}
-    first, samples_by_part = None, {}
+    first = None
+    samples_by_part = {}
     for part, entries in parts.items():
         dataset = _read_part(layout, entries, replace(request, like=first))
         if first and first.samples.codes is not None and dataset.samples.codes is None:
@@ -106,12 +107,12 @@ def _joined(pieces: list[Samples], entries: list[Entry]) -> Samples:
                 f"{pieces[0].x.shape[1:]}"
             )
     check_size(sum(piece.x.size for piece in pieces))
-    x, y, runs = ([getattr(piece, name) for piece in pieces] for name in ("x", "y", "runs"))
-    whole = [
-        None if any(a is None for a in arrays) else np.concatenate(arrays)
-        for arrays in (x, y, runs)
-    ]
-    return Samples(*whole)
+
+    def concatenated(attribute: str) -> Array | None:
+        arrays = [getattr(piece, attribute) for piece in pieces]
+        return None if any(array is None for array in arrays) else np.concatenate(arrays)
+
+    return Samples(concatenated("x"), concatenated("y"), concatenated("runs"))
 
 
 def _with_labels_and_runs(
@@ -129,11 +130,8 @@ def _with_labels_and_runs(
     names = list(dict.fromkeys(entry.run for entry in entries))
     one_for_each_class = len(names) == len(set(labels)) and all(labels)
     by_folder = entries[0].run != entries[0].name
-    if (
-        samples.runs is None
-        and len(names) > 1
-        and (by_folder or (by_file and not one_for_each_class))
-    ):
+    names_are_runs = by_folder or (by_file and not one_for_each_class)
+    if samples.runs is None and len(names) > 1 and names_are_runs:
         numbers = {name: n for n, name in enumerate(names)}
         samples.runs = np.array([numbers[entry.run] for entry in entries])[entry_of_sample]
         samples.run_names = names
@@ -182,13 +180,9 @@ def _refuse_ambiguous_labels(dataset: Dataset, place: str) -> None:
     candidates = [n for n in (*(schema.columns or ()), *schema.left_out) if is_label_name(n)]
     if place == "name" and not any(is_normal(str(label)) for label in classes):
         last = dataset.samples.x[..., -1]
-        looks_like_classes = (last == np.rint(last)).all() and 1 < len(
-            np.unique(last)
-        ) <= _MAX_LABEL_VALUES
-        candidates += [
-            *schema.categories,
-            *((schema.columns or ())[-1:] if looks_like_classes else ()),
-        ]
+        candidates += schema.categories
+        if (last == np.rint(last)).all() and 1 < len(np.unique(last)) <= _MAX_LABEL_VALUES:
+            candidates += (schema.columns or ())[-1:]
     if candidates := [name for name in candidates if name not in explained]:
         raise ThermoHDError(
             f"the classes may be {listing(classes)} (--label-from {place}), or those in column "

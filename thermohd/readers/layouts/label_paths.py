@@ -148,9 +148,9 @@ def _names_are_classes(entries: list[Entry], kind: str) -> bool:
     stems = [entry.path_names[-1] for entry in entries]
     if kind == TEXT:
         return len(set(stems)) > 1
-    if differ_only_in_numbers(stems) and not all(
-        re.fullmatch(r"\d+[._-]\D.*|\d+_\d+", s) for s in stems
-    ):
+    # A leading number may be the class, as in `3_ann` or `3_12`.
+    begin_with_numbers = all(re.fullmatch(r"\d+[._-]\D.*|\d+_\d+", stem) for stem in stems)
+    if differ_only_in_numbers(stems) and not begin_with_numbers:
         return False
     classes = set(classes_in_names(stems))
     sensors = {word for name in classes for word in words(name)[1:] if is_sensor_name(word)}
@@ -170,16 +170,11 @@ def _likeliest_place(entries: list[Entry], kind: str) -> str:
     `ok`, or if the outermost folders are merely numbered. If two places are equally likely, the
     user is asked to choose.
     """
-    tops, parents = ([entry.folders[at] for entry in entries] for at in (0, -1))
+    tops = [entry.folders[0] for entry in entries]
+    parents = [entry.folders[-1] for entry in entries]
+    place = _likeliest_folder_level(tops, parents)
+    classes = parents if place == "folder" else tops
     stems = [re.sub(r"[\W\d_]+$", "", entry.path_names[-1].split(".")[0]) for entry in entries]
-    place, classes = "top-folder", tops
-    if tops != parents and not any(map(is_normal, tops)):
-        if any(map(is_normal, parents)):
-            place, classes = "folder", parents
-        elif _recur_under_each(tops, parents) and not differ_only_in_numbers(parents):
-            if not differ_only_in_numbers(tops):
-                raise _ambiguity_error(("top-folder", tops), ("folder", parents))
-            place, classes = "folder", parents
     folders = ["/".join(entry.folders) for entry in entries]
     if any(map(is_normal, stems)) and not any(map(is_normal, classes)):
         repeated = 1 < len(set(stems)) <= len(stems) / 2
@@ -202,6 +197,19 @@ def _likeliest_place(entries: list[Entry], kind: str) -> str:
             raise _ambiguity_error(("top-folder", tops), ("numbered-folder", list(bases)))
         return "numbered-folder"
     return "folder" if tops == parents else place
+
+
+def _likeliest_folder_level(tops: list[str], parents: list[str]) -> str:
+    """Choose `top-folder` or `folder`, given each file's outermost folder and its own folder."""
+    if tops == parents or any(map(is_normal, tops)):
+        return "top-folder"
+    if any(map(is_normal, parents)):
+        return "folder"
+    if not _recur_under_each(tops, parents) or differ_only_in_numbers(parents):
+        return "top-folder"
+    if differ_only_in_numbers(tops):
+        return "folder"
+    raise _ambiguity_error(("top-folder", tops), ("folder", parents))
 
 
 def _recur_under_each(outer: Sequence[str], inner: Sequence[str]) -> bool:

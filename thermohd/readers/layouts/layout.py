@@ -33,7 +33,7 @@ from .parallel_files import (
 from .parts import assign_parts, part_column, rows_of_part
 from .survey import Survey, survey_file, survey_folder
 
-#: Parallel files are believed only if their folders have at most this many files for each pair.
+#: Files count as pairs of data and labels only if their folders have at most this many per pair.
 _MAX_FILES_PER_PAIR = 7
 #: The formats that a table of labels may have.
 _LIST_FORMATS = ("text", "workbook", "Parquet", "ARFF")
@@ -194,10 +194,8 @@ def _label_from_contents_or_paths(layout: Layout, request: Request) -> None:
                 f"the {what} has to be in every run or in one table of labels, but it is not in "
                 f"{listing(lacking)}"
             )
-        if (
-            differ_only_in_numbers(folders := {"/".join(e.folders) for e in entries})
-            and len(folders) > 2
-        ):
+        folders = {"/".join(entry.folders) for entry in entries}
+        if len(folders) > 2 and differ_only_in_numbers(folders):
             label_paths.assign_runs(entries)
     elif request.label:
         raise ThermoHDError(
@@ -218,9 +216,8 @@ def with_parts_from_column(layout: Layout, request: Request) -> Layout:
     # `predict` gives a result for every row, whatever its part.
     if others or entry.source is None or request.is_off("parts") or request.labelled is False:
         return layout
-    if column_and_parts := part_column(
-        entry.source, request.label_in(entry.source.names, entry.source.label)
-    ):
+    label = request.label_in(entry.source.names, entry.source.label)
+    if column_and_parts := part_column(entry.source, label):
         column, parts = column_and_parts
         layout.entries = [
             replace(entry, part=part, source=rows_of_part(entry.source, column, part))

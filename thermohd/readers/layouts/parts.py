@@ -15,6 +15,9 @@ from thermohd.readers.source import Chunk, Source, distinct_texts
 #: These words name a part only beside a training part. By themselves they may mean anything.
 _WEAK_WORDS = {"valid", "dev", "eval", "evaluation", "learn", "learning"}
 
+#: What `split_part` returns: the part that a name mentions, if any, and the rest of the name.
+_SplitName = tuple[str | None, str]
+
 
 def assign_parts(entries: list[Entry], request: Request) -> tuple[list[Entry], str | None]:
     """Give the entries their parts, from the names at one level of folders or from the file names.
@@ -24,6 +27,7 @@ def assign_parts(entries: list[Entry], request: Request) -> tuple[list[Entry], s
     """
     if request.is_off("parts") or len(entries) < 2:
         return entries, None
+    # The levels of folders come first, outermost first. Level -1 is the files' own names.
     levels = [*range(max(len(entry.path_names) for entry in entries) - 1), -1]
     splits_by_level = {
         level: [
@@ -42,29 +46,39 @@ def assign_parts(entries: list[Entry], request: Request) -> tuple[list[Entry], s
             return _apply_parts(entries, names, level)
     # Otherwise a level may name one side of the split, and leave the other side unnamed.
     for level, names in splits_by_level.items():
-        named = {e.path_names[level]: n for e, n in zip(entries, names, strict=True) if n[0]}
-        named = {name: n for name, n in named.items() if _WEAK_WORDS.isdisjoint(words(name))}
-        others = {e.path_names[level] for e in entries if level < len(e.path_names)} - set(named)
-        if not named or (not others and len({part for part, _ in named.values()}) == 1):
-            continue
-        unambiguous = all(
-            part != TRAINING and rest in ("", *others) for part, rest in named.values()
-        )
-        if not (others and unambiguous) and request.parts is None:
-            raise ThermoHDError(
-                f"{listing(list(named))} may be a part of a split, or data like "
-                f"{listing(sorted(others)) or 'any other'}: give --parts names for the first, or "
-                "--parts none for the second"
-            )
-        # The files with no part in their names make up the other side of the split.
-        missing = TEST if any(part == TRAINING for part, _ in named.values()) else TRAINING
-        here = (entry.path_names[min(level, len(entry.path_names) - 1)] for entry in entries)
-        return _apply_parts(entries, [named.get(name, (missing, name)) for name in here], level)
+        if completed := _complete_split(entries, names, level, request):
+            return _apply_parts(entries, completed, level)
     return entries, None
 
 
+def _complete_split(
+    entries: list[Entry], names: list[_SplitName], level: int, request: Request
+) -> list[_SplitName] | None:
+    """Put the entries whose names at `level` mention no part on the other side of the split.
+
+    Return None if that level has no split. Names that may equally be classes or runs, such as
+    `train` beside `bus`, are refused unless the user gave `--parts names`.
+    """
+    named = {e.path_names[level]: n for e, n in zip(entries, names, strict=True) if n[0]}
+    named = {name: n for name, n in named.items() if _WEAK_WORDS.isdisjoint(words(name))}
+    named_parts = {part for part, _ in named.values()}
+    others = {e.path_names[level] for e in entries if level < len(e.path_names)} - set(named)
+    if not named or (not others and len(named_parts) == 1):
+        return None
+    unambiguous = all(part != TRAINING and rest in ("", *others) for part, rest in named.values())
+    if not (others and unambiguous) and request.parts is None:
+        raise ThermoHDError(
+            f"{listing(list(named))} may be a part of a split, or data like "
+            f"{listing(sorted(others)) or 'any other'}: give --parts names for the first, or "
+            "--parts none for the second"
+        )
+    other_side = TEST if TRAINING in named_parts else TRAINING
+    at_level = (entry.path_names[min(level, len(entry.path_names) - 1)] for entry in entries)
+    return [named.get(name, (other_side, name)) for name in at_level]
+
+
 def _apply_parts(
-    entries: list[Entry], names: list[tuple[str | None, str]], level: int
+    entries: list[Entry], names: list[_SplitName], level: int
 ) -> tuple[list[Entry], str]:
     """Give each entry the part in `names`, and keep only the rest of its name at `level`.
 
@@ -112,9 +126,8 @@ def rows_of_part(table: Source, column: str, part: str) -> Source:
     def chunks(every_row: bool) -> Iterator[Chunk]:
         for chunk in table.chunks(every_row):
             texts, indices = distinct_texts(chunk.columns[column])
-            yield chunk.where(
-                np.array([_part_in_cell(text) == part for text in texts], bool)[indices]
-            )
+            names_this_part = np.array([_part_in_cell(text) == part for text in texts], bool)
+            yield chunk.where(names_this_part[indices])
 
     names = [name for name in table.names if name != column]
     left_out = table.left_out | {column: "names the parts"}

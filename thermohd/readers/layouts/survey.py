@@ -84,6 +84,7 @@ def _is_prose(file: DataFile, request: Request) -> bool:
 
 
 def _could_be_recording(file: DataFile, request: Request) -> bool:
+    """Return whether a file among images may hold readings, and is not just a note or settings."""
     if file.size < _NOTE_BYTES or file.format == "JSON":
         return False
     return file.format != "text" or _has_numbers(file, request)

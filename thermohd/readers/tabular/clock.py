@@ -76,6 +76,7 @@ def _iso_times(cells: Any) -> Any:
     """Parse ISO 8601 times, with or without a zone, into an Arrow array, or return None."""
     for zone in (None, "UTC"):
         try:
+            # A cast that fails takes long, so the first cell is tried by itself.
             cells[:1].cast(pa.timestamp("ns", zone))
             return cells.cast(pa.timestamp("ns", zone))
         except pa.ArrowInvalid:
@@ -92,14 +93,14 @@ def _regional_times(cells: Any) -> Array | None:
     import pandas as pd
     from pandas.tseries.api import guess_datetime_format
 
-    coded, candidates = cells.dictionary_encode(null_encoding="encode"), []
+    coded = cells.dictionary_encode(null_encoding="encode")
     # Some loggers put a comma or a colon before the milliseconds.
-    texts = pc.replace_substring_regex(
-        coded.dictionary, r"(:\d\d)[,:](\d{3})", r"\1.\2"
-    ).to_pandas()
+    distinct = pc.replace_substring_regex(coded.dictionary, r"(:\d\d)[,:](\d{3})", r"\1.\2")
+    texts = distinct.to_pandas()
     # pandas guesses the format of a 12-hour time only if the example is in the morning.
     ends = (re.sub(r"(?i)\d\d?(:[\d:.]+ ?)[AP]M", r"11\1AM", str(texts.iloc[n])) for n in (0, -1))
     examples = product(ends, (False, True))
+    candidates = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         formats = {guess_datetime_format(text, dayfirst=day_first) for text, day_first in examples}
@@ -129,9 +130,8 @@ def in_time_order(instants: Array | None, logs: Array) -> tuple[Array | None, Ar
     if not (steps < 0).any():
         return order, steps < 0
     back, forward = np.bincount(logs, steps < 0), np.bincount(logs, steps > 0)
-    long_steps_back = np.bincount(
-        logs, steps < -_JITTER_STEPS * np.median(np.abs(steps[steps != 0]))
-    )
+    jitter = _JITTER_STEPS * np.median(np.abs(steps[steps != 0]))
+    long_steps_back = np.bincount(logs, steps < -jitter)
     newest_first = back > 9 * forward
     to_sort = ~newest_first & ((back > 0.5 * forward) | (long_steps_back == 0))
     positions = np.arange(len(logs))

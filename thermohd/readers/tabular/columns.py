@@ -177,8 +177,8 @@ class Column:
         self.unit, self._has_unitless = self.unit or unit, self._has_unitless or not unit
         # A unit such as kg that the training data had may be omitted later, but a bare prefix such
         # as k may not.
-        left_off = self._kind_was_given and not unit and len(self.unit) > 1
-        if self._has_unitless and not left_off and _PREFIXED_UNIT.fullmatch(self.unit):
+        unit_omitted = self._kind_was_given and not unit and len(self.unit) > 1
+        if self._has_unitless and not unit_omitted and _PREFIXED_UNIT.fullmatch(self.unit):
             raise self._cell_error(
                 line,
                 f"has numbers with the unit {self.unit!r} and numbers without it, here or in "

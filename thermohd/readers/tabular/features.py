@@ -54,5 +54,5 @@ def _category_indices(column: Column, schema: Schema) -> Array:
     """
     known = {category: n for n, category in enumerate(schema.categories[column.name])}
     if unknown := [w for w in column.words if folded(w) not in known and not is_missing(w)]:
-        log.warning("Column %r has values not met in training: %s", column.name, listing(unknown))
+        log.warning("Column %r has values not seen in training: %s", column.name, listing(unknown))
     return np.array([*(known.get(folded(word), -1) for word in column.words), -1])

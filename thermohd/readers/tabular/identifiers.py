@@ -146,7 +146,7 @@ class _Groups:
 
     @cached_property
     def have_one_class(self) -> bool:
-        """Whether the group predicts the class, with under 5 % of the majority class's errors."""
+        """Whether each group's commonest class makes under 5 % as many errors as the table's."""
         groups, _, counts = self._class_counts
         largest = np.zeros(len(self._sizes), int)
         np.maximum.at(largest, groups, counts)
@@ -231,20 +231,21 @@ class _Groups:
         y, group_of_row, sizes = self._table.y, self._group_of_row, self._sizes
         if len(sizes) < _MIN_VALUES:
             return False
+        degrees_of_freedom = len(group_of_row) - len(sizes)
+        # A second difference of three means has the variance 1/n0 + 4/n1 + 1/n2 of one row.
         weights = 6 / (1 / sizes[:-2] + 4 / sizes[1:-1] + 1 / sizes[2:])
         others = (v for name, v in self._table.readings.items() if name != self._column.name)
         for values in islice(others, _MAX_READINGS):
-            values = (
-                np.nan_to_num(values - np.nanmean(values)) if np.isfinite(values).any() else 0 * y
-            )
-            values = values - (np.bincount(y, values) / np.maximum(np.bincount(y), 1))[y]
-            means = np.bincount(group_of_row, values) / sizes
-            within = np.square(values - means[group_of_row]).sum() / (
-                len(group_of_row) - len(sizes)
-            )
-            jumps = np.average(np.square(np.diff(means, 2)) / 6, weights=weights)
-            by_chance = within / weights.mean()
-            certain = jumps > by_chance * (1 + 8 / np.sqrt(len(weights)))
-            if certain and jumps - by_chance > _OFFSET_SHARE * values.var() > 0:
+            if not np.isfinite(values).any():
+                continue
+            centred = np.nan_to_num(values - np.nanmean(values))
+            class_means = np.bincount(y, centred) / np.maximum(np.bincount(y), 1)
+            residuals = centred - class_means[y]
+            means = np.bincount(group_of_row, residuals) / sizes
+            within_groups = np.square(residuals - means[group_of_row]).sum() / degrees_of_freedom
+            between_groups = np.average(np.square(np.diff(means, 2)) / 6, weights=weights)
+            by_chance = within_groups / weights.mean()
+            significant = between_groups > by_chance * (1 + 8 / np.sqrt(len(weights)))
+            if significant and between_groups - by_chance > _OFFSET_SHARE * residuals.var() > 0:
                 return True
         return False

@@ -15,8 +15,9 @@ from thermohd.golden.inputs.schema import folded
 from thermohd.golden.model.model import Model
 from thermohd.golden.model.sensor import Sensor
 from thermohd.readers.cells import is_number
-from thermohd.readers.formats.delimited import RowParser, table_from_heading
+from thermohd.readers.formats.delimited import table_from_heading
 from thermohd.readers.formats.heading import Heading, find_heading
+from thermohd.readers.formats.row_parser import RowParser
 from thermohd.readers.request import Request, naming, unnamed
 from thermohd.readers.source import Chunk
 
@@ -110,7 +111,8 @@ def _chunk_features(chunk: Chunk, heading: Heading, request: Request) -> Array:
 
 def _heading_so_far(head: list[str], request: Request) -> Heading | None:
     """Return the heading of the lines so far, or None if no row of numbers has arrived yet."""
-    header_seen, names = False, [folded(name) for name in request.expected]
+    names = [folded(name) for name in request.expected]
+    header_seen = False
     for line in head:
         cells = line.translate(str.maketrans(',;|"', "    ")).split()
         # A title may hold numbers too, but they are a minority of its words.

@@ -57,6 +57,7 @@ class RowCollector:
         self._breaks: list[Array] = []
         #: For each table, the name of its run and its number of rows.
         self._tables: list[tuple[str, int]] = []
+        #: The number of cells stored so far, and of rows dropped for having no label.
         self._cells = 0
         self._unlabelled = 0
 
@@ -110,6 +111,7 @@ class RowCollector:
                 self._cells += len(chunk.lines)
             check_size(self._cells)
             compact = self._cells > _EXACT_CELLS
+            # In a column that reached 1,000 in training, the point in 1.234 may mark thousands.
             mark = decimal or (AMBIGUOUS_MARK if name in self._reached_thousands else None)
             column.add(chunk.columns[name], chunk.lines, mark, compact=compact)
             if not self._windowed and sum(map(len, column.times)) > _MAX_SORTED_ROWS:
