@@ -26,7 +26,7 @@ def has_table(table: str, columns: str) -> OwnKind:
     return is_own
 
 
-def claim(path: Path, own: OwnKind) -> None:
+def prepare_database(path: Path, own: OwnKind) -> None:
     """Prepare `path` for SQLite: create its folder, and empty the file if `own` rejects it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists() and path.stat().st_size and not own(path):

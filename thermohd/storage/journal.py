@@ -9,7 +9,7 @@ from typing import Any
 
 from thermohd.golden.errors import ThermoHDError
 
-from .databases import claim, has_table
+from .databases import has_table, prepare_database
 
 #: Tells whether a file holds a journal.
 is_journal = has_table("done", "key, value")
@@ -46,7 +46,7 @@ def journal(path: Path, subject: str) -> Iterator[Journal]:
     A file that is not a journal is replaced, so the caller must call `check_output` first.
     """
     try:
-        claim(path, is_journal)
+        prepare_database(path, is_journal)
         with closing(sqlite3.connect(path, isolation_level=None)) as database:
             yield Journal(database, subject)
     except sqlite3.Error as error:

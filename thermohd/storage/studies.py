@@ -14,7 +14,7 @@ from sqlalchemy.exc import IntegrityError, ProgrammingError, SQLAlchemyError
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.search.bayesian import OBJECTIVES
 
-from .databases import claim, has_table
+from .databases import has_table, prepare_database
 
 #: How often to try to create the tables on a database server.
 _ATTEMPTS = 5
@@ -58,7 +58,7 @@ def study(name: str, place: str | Path | None) -> Iterator[optuna.Study]:
 def _storage(place: str | Path) -> optuna.storages.RDBStorage:
     """Connect to a SQLite file or a database server, and create Optuna's tables there."""
     if isinstance(place, Path):
-        claim(place, is_study)
+        prepare_database(place, is_study)
         # Not every path can be written as a URL, so SQLAlchemy is given a ready connection.
         connect = {"creator": lambda: sqlite3.connect(place, timeout=60)}
         return optuna.storages.RDBStorage("sqlite://", engine_kwargs=connect)

@@ -230,9 +230,9 @@ class HeaderSearch:
 
 def _typed_columns(typical: list[TextRow], used: list[int]) -> dict[int, Kind]:
     """Return the kind of each column in which at least half of the values are numbers or times."""
-    typed = {}
+    typed: dict[int, Kind] = {}
     for n in used:
-        kinds = [kind for row in typical if (kind := row.kind(n)) != Kind.MISSING]
+        kinds: list[Kind] = [kind for row in typical if (kind := row.kind(n)) != Kind.MISSING]
         kind = min(kinds, default=Kind.WORD)
         if kind != Kind.WORD and 2 * kinds.count(kind) >= len(kinds):
             typed[n] = kind
