@@ -1,8 +1,8 @@
-"""Accuracy against throughput on each board, as D varies.
+"""Plot accuracy against throughput on each board, as the number of dimensions D varies.
 
     python benchmarks/frontier.py DATA_FOLDER OUTPUT_FOLDER [PART ...]
 
-The rates are the planner's: exact in cycles, at the clock that it would build for.
+The rates are the planner's estimates: exact in cycles, at the clock that it would build for.
 """
 
 from dataclasses import replace
@@ -23,11 +23,15 @@ DIMS = {
 
 
 def frontier(data, dims):
-    """The options other than the size are settled once, on validation data."""
-    settled, rows = thermohd.Options(**thermohd.train(data, dim=2048).options), []
+    """Return the rate and accuracy of the fastest model that fits, for each board and D.
+
+    The other training options are chosen once, on validation data.
+    """
+    chosen = thermohd.Options(**thermohd.train(data, dim=2048).options)
+    rows = []
     for dim in dims:
-        for points in replace(settled, points=None).point_choices():
-            trained = thermohd.train(data, **vars(replace(settled, dim=dim, points=points)))
+        for points in replace(chosen, points=None).point_choices():
+            trained = thermohd.train(data, **vars(replace(chosen, dim=dim, points=points)))
             for board in BOARDS:
                 if (planned := thermohd.estimate(trained.model, board=board)).fits:
                     rows.append((board, dim, planned.samples_per_second, 100 * trained.accuracy))
