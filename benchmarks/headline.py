@@ -25,7 +25,7 @@ class Case:
     options: tuple = ()
     #: A target in samples per second that is not given to `train`.
     unstated_rate: int | None = None
-    #: The accuracy is the mean over this many seeds, at the options chosen with the first.
+    #: The accuracy is the mean of the whole command, search included, over this many seeds.
     seeds: int = 1
     #: The design must use at least this many DSP blocks.
     dsps: int = 0
@@ -61,16 +61,16 @@ def measure(case, folder, work):
     data, model = folder / case.data, work / "model.thd"
     board = ("--board", case.board)
     rate = ("--min-rate", case.rate) if case.rate else ()
-    trained = thermohd("train", data, "-o", model, *board, *rate, *case.options)
+    train = ("train", data, "-o", model, *board, *rate, *case.options)
+    trained = thermohd(*train)
     estimated = thermohd("estimate", model, *board)
     first, simulated = (thermohd("simulate", model, data, *board) for _ in range(2))
     built = thermohd("build", model, *board, "-o", work)
     chosen = {name: value for name, value in trained["options"].items() if value is not None}
     print(chosen)
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in chosen.items()]
     scores = [trained["accuracy"]]
     for seed in range(1, case.seeds):
-        scores.append(thermohd("train", data, "-o", model, *flags, "--seed", seed)["accuracy"])
+        scores.append(thermohd(*train, "--seed", seed)["accuracy"])
     cycles = simulated["cycles_per_sample"]
     return [
         Metric("samples simulated", simulated["samples"], at_least=trained["samples"]),
