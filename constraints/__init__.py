@@ -1,17 +1,21 @@
-"""Boards: part, pins, clock and resources."""
+"""The facts about FPGA families and boards: parts, resources, clocks, pins and tools.
+
+The command line imports this package at start-up, so it uses only the standard library.
+"""
 
 from dataclasses import replace
 
-from .board import FORMATS, Board
+from .board import Board
 from .boards.icebreaker import ICEBREAKER
 from .boards.tangnano import TANGNANO_9K, TANGNANO_20K
 from .boards.ulx3s import ULX3S_25F, ULX3S_85F
 
+#: The built-in boards, under the names that --board takes.
 BOARDS = {
     board.name: board for board in (ICEBREAKER, ULX3S_25F, ULX3S_85F, TANGNANO_9K, TANGNANO_20K)
 }
 
-#: Our boards as the builds of release 0.3.0 record them, each with its definition today.
+#: Maps a built-in board, as a build of release 0.3.0 records it, to its current definition.
 SUPERSEDED = {
     replace(TANGNANO_20K, programmer=("-b", "tangnano20k")): TANGNANO_20K,
     **{
@@ -20,4 +24,4 @@ SUPERSEDED = {
     },
 }
 
-__all__ = ["BOARDS", "FORMATS", "SUPERSEDED", "Board"]
+__all__ = ["BOARDS", "SUPERSEDED", "Board"]

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-#: For each family, nextpnr's name for its constraint format.
-FORMATS = {"ice40": "pcf", "ecp5": "lpf", "gowin": "cst"}
+from .families import FAMILIES
 
 
 @dataclass(frozen=True, kw_only=True)
 class Board:
-    """A part, its resources and its pins. docs/boards.md describes every field.
+    """An FPGA board: its part, the part's resources, and its pins.
 
+    The fields are also the keys of a user's board file, and docs/boards.md describes each one.
     A pin whose name starts with ~ is active low.
     """
 
@@ -39,30 +39,23 @@ class Board:
     programmer: tuple[str, ...] = ()
     bootloader_bytes: int = 0
 
-    @property
-    def gowin_family(self) -> str:
-        """The die, as `device` names it for nextpnr."""
-        return next((a for a in self.device if a.startswith("family=")), "").partition("=")[2]
-
     def pin_constraints(self, pins: Mapping[str, str], pulled_up: Collection[str]) -> str:
-        """The text of the file that puts each port on its pin."""
+        """Return the text of the constraint file, in the format of the board's family.
+
+        `pins` maps each top-level port to its pin. The ports in `pulled_up` get a pull-up.
+        """
+        syntax = FAMILIES[self.family].pin_format
         lines = []
         for port, name in pins.items():
-            pin, up = name.removeprefix("~"), port in pulled_up
-            standard = "LVCMOS18" if pin in self.low_voltage_pins else "LVCMOS33"
-            lines += {
-                "ice40": [f"set_io {'-pullup yes ' * up}{port} {pin}"],
-                "ecp5": [
-                    f'LOCATE COMP "{port}" SITE "{pin}";',
-                    f'IOBUF PORT "{port}" IO_TYPE={standard}{" PULLMODE=UP" * up};',
-                ],
-                "gowin": [
-                    f'IO_LOC "{port}" {pin};',
-                    f'IO_PORT "{port}" IO_TYPE={standard}{" PULL_MODE=UP" * up};',
-                ],
-            }[self.family]
-        clock = {
-            "ice40": f"set_frequency oscillator {self.oscillator_mhz}\n",
-            "ecp5": f'FREQUENCY PORT "oscillator" {self.oscillator_mhz} MHZ;\n',
-        }
-        return "\n".join([*lines, clock.get(self.family, "")])
+            pin = name.removeprefix("~")
+            lines.append(
+                syntax.pin.format(
+                    port=port,
+                    pin=pin,
+                    io_standard="LVCMOS18" if pin in self.low_voltage_pins else "LVCMOS33",
+                    pull_up=syntax.pull_up if port in pulled_up else "",
+                )
+            )
+        if syntax.clock:
+            lines.append(syntax.clock.format(mhz=self.oscillator_mhz))
+        return "".join(f"{line}\n" for line in lines)

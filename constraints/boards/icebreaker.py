@@ -15,10 +15,10 @@ ICEBREAKER = Board(
     pll_pad=True,
     rx_pin="6",
     tx_pin="9",
-    # PMOD 1A, then 1B.
+    # The sensor and result pins fill PMOD 1A first, and then PMOD 1B.
     sensor_pins=("4", "2", "47"),
     result_pins=("3", "48", "46", "44", "43", "38", "34", "31", "42", "36", "32", "28"),
-    # The board's own red and green, then the five on its break-off part.
+    # The board's red and green LEDs come first, then the five on its break-off part.
     led_pins=("~11", "~37", "26", "27", "25", "23", "21"),
     flash_pins=("16", "15", "14", "17"),
     programmer=("-b", "ice40_generic"),

@@ -36,6 +36,6 @@ TANGNANO_20K = Board(
     sensor_pins=("73", "74", "77"),
     result_pins=("27", "28", "29", "30", "31", "42", "41", "48", "49", "72", "71"),
     led_pins=("~15", "~16", "~17", "~18", "~19", "~20"),
-    # openFPGALoader knows this board by name only from 0.11, and then as no more than this cable.
+    # openFPGALoader before 0.11 lacks this board's name, which only selects this cable anyway.
     programmer=("-c", "ft2232"),
 )

@@ -18,7 +18,7 @@ ULX3S_25F = Board(
     oscillator_pin="G2",
     rx_pin="M1",
     tx_pin="L4",
-    # GP0 to GP2; then GP3 to GP9, and GN3 to GN9.
+    # The sensor is on GP0 to GP2. The results are on GP3 to GP9, then GN3 to GN9.
     sensor_pins=("B11", "A10", "A9"),
     result_pins=(
         *("B9", "A7", "C8", "C6", "A6", "A4", "A2"),

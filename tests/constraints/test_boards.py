@@ -7,7 +7,7 @@ from amaranth_boards.ulx3s import ULX3S_25F_Platform, ULX3S_85F_Platform
 
 from thermohd import ThermoHDError
 from thermohd.constraints import BOARDS
-from thermohd.flow.board_file import board_named, board_of
+from thermohd.flow.board_file import board_from_fields, board_named
 
 PLATFORMS = {
     "icebreaker": ICEBreakerPlatform,
@@ -40,7 +40,7 @@ def test_the_flash_pins_agree_too():
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 def test_our_boards_pass_the_checks_of_a_users_own(board):
-    assert board_of(asdict(board)) == board
+    assert board_from_fields(asdict(board)) == board
 
 
 OWN = """
@@ -65,9 +65,14 @@ def test_a_board_file_takes_the_part_but_no_pin_from_the_board_that_it_is_like(t
         (OWN + "lut = 5", "has no 'lut'"),
         (OWN.replace('tx_pin = "3"', ""), "needs 'tx_pin'"),
         (OWN + 'led_pins = ["~4"]', "'4' is named twice"),
-        (OWN + 'led_pins = ["1\\nset_io x 2"]', "is no pin"),
+        (OWN + 'led_pins = ["1\\nset_io x 2"]', "is not a pin"),
         (OWN + "baud = 1e6", "must be a whole number"),
         (OWN + 'device = ["--pre-pack", "x.py"]', "cannot hold '--pre-pack'"),
+        (OWN + 'device = ["--25k"]', "iCE40 part, and cannot hold '--25k'"),
+        (OWN + 'family = "nexus"', "family must be one of ice40, ecp5, gowin"),
+        (OWN + "input_bits = 128", "input_bits must be at most 64, not 128"),
+        (OWN.replace("icebreaker", "ulx3s-25f") + "spram = true", "ECP5 parts have no SPRAM"),
+        (OWN + 'flash_pins = ["16"]', "flash_pins must be four pins"),
         (OWN.replace("48", "1"), "makes no clock"),
         (OWN + "[", r"mine\.toml: "),
     ],

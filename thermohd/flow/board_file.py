@@ -1,4 +1,4 @@
-"""Finding a board: one of ours by its name, or a user's own in a TOML file."""
+"""Finding a board: a built-in one by its name, or a user's own in a TOML file."""
 
 import os
 import re
@@ -9,24 +9,27 @@ from dataclasses import MISSING, asdict, fields
 from pathlib import Path
 from typing import Any
 
-from thermohd.constraints import BOARDS, FORMATS, Board
+from thermohd.constraints import BOARDS, Board
+from thermohd.constraints.families import FAMILIES
 from thermohd.data.dataset import listing
 from thermohd.golden.errors import ThermoHDError, require_choice, require_range
 
+#: A board, the name of a built-in board, or the path of a board file.
 BoardOrName = Board | str | os.PathLike[str]
 
-_NOT_OF_THE_PART = ("programmer", "bootloader_bytes", "pll_pad")
+#: The fields, besides the pins, that depend on a board's wiring. `like` does not copy them.
+_WIRING_FIELDS = ("programmer", "bootloader_bytes", "pll_pad")
 _PIN = re.compile(r"~?[A-Za-z0-9]+")
-#: What nextpnr may be told of a part.
-_DEVICE = re.compile(
-    r"--(device|vopt|package|speed|(up|u|lp|hx|um-|um5g-)?\d+k|lp384)|family=[\w-]+|\w[\w:/-]*"
-)
+#: The value of an option in `device`, such as a package or a part number.
+_DEVICE_VALUE = r"\w[\w:/-]*"
 
 
 def board_named(name: BoardOrName) -> Board:
+    """Return the built-in board called `name`, or the board that a .toml file describes."""
     if isinstance(name, Board):
         return name
-    if (path := Path(name)).suffix.lower() != ".toml":
+    path = Path(name)
+    if path.suffix.lower() != ".toml":
         if name not in BOARDS:
             raise ThermoHDError(
                 f"the board must be one of {', '.join(BOARDS)}, or a .toml file, not {name!r}"
@@ -34,56 +37,105 @@ def board_named(name: BoardOrName) -> Board:
         return BOARDS[str(name)]
     try:
         given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return board_of({"name": path.stem} | given)
+        return board_from_fields({"name": path.stem} | given)
     except (ThermoHDError, tomllib.TOMLDecodeError, UnicodeError) as error:
         raise ThermoHDError(f"{path}: {error}") from None
 
 
-def board_of(given: Mapping[str, Any]) -> Board:
-    """From the fields of `Board`. With `like`, the part is that board's; no pin ever is."""
-    from thermohd.rtl.vendor import pll
+def board_from_fields(given: Mapping[str, Any]) -> Board:
+    """Check the keys and values of a board file or a build record, and return the board.
 
+    The keys are the fields of `Board`. One more, `like`, names a built-in board from which to copy
+    the part and its resources. Pins are never copied.
+    """
     values = dict(given)
     if (like := values.pop("like", None)) is not None:
         require_choice("like", like, list(BOARDS))
-        part = asdict(BOARDS[like]).items()
-        values = {k: v for k, v in part if "_pin" not in k and k not in _NOT_OF_THE_PART} | values
-    kinds = {field.name: field.type for field in fields(Board)}
-    if unknown := sorted(values.keys() - kinds.keys()):
-        raise ThermoHDError(f"a board has no {listing(unknown)}; see docs/boards.md")
-    if lacking := [f.name for f in fields(Board) if f.default is MISSING and f.name not in values]:
-        raise ThermoHDError(f"a board needs {listing(lacking)}")
-    board = Board(**{name: _value(name, kinds[name], value) for name, value in values.items()})
+        inherited = {
+            name: value
+            for name, value in asdict(BOARDS[like]).items()
+            if "_pin" not in name and name not in _WIRING_FIELDS
+        }
+        values = inherited | values
+    types = {field.name: field.type for field in fields(Board)}
+    if unknown := sorted(values.keys() - types.keys()):
+        raise ThermoHDError(f"a board has no {listing(unknown)}; docs/boards.md lists the keys")
+    required = [field.name for field in fields(Board) if field.default is MISSING]
+    if missing := [name for name in required if name not in values]:
+        raise ThermoHDError(f"a board needs {listing(missing)}")
+    board = Board(**{name: _checked(name, types[name], value) for name, value in values.items()})
+    _check_part(board)
+    _check_pins(board)
+    return board
 
-    require_choice("family", board.family, FORMATS)
+
+def _checked(name: str, expected: Any, value: Any) -> Any:
+    """Return `value` as the type that the field `name` expects. A pin may be given as a number."""
+    if expected == tuple[str, ...]:
+        if not isinstance(value, list | tuple):
+            raise ThermoHDError(f"{name} must be a list, not {value!r}")
+        return tuple(_checked(name, str, str(item)) for item in value)
+    is_pin = "_pin" in name
+    if is_pin:
+        value = str(value)
+    if type(value) is not expected or (expected is int and value < 0):
+        description = {int: "a whole number", bool: "true or false", str: "text"}[expected]
+        raise ThermoHDError(f"{name} must be {description}, not {value!r}")
+    if is_pin and not _PIN.fullmatch(value):
+        raise ThermoHDError(
+            f"{name} has {value!r}, which is not a pin: use letters and digits, as in 35 or ~B11"
+        )
+    return value
+
+
+def _check_part(board: Board) -> None:
+    """Refuse a part, a clock or resources that the board's family cannot have."""
+    # These import Amaranth, which a command that names a built-in board may not need.
+    from thermohd.rtl.vendor import pll
+    from thermohd.rtl.vendor.ram import SPRAM_BITS
+
+    require_choice("family", board.family, FAMILIES)
+    family = FAMILIES[board.family]
     require_choice("input_bits", board.input_bits, (8, 16, 32, 64, 128, 256))
     for name in ("luts", "oscillator_mhz", "baud", "sensor_baud"):
         require_range(name, getattr(board, name), 1, 10**8)
     if not pll.clocks(board):
-        raise ThermoHDError(f"the PLL makes no clock from {board.oscillator_mhz} MHz")
-    if odd := [word for word in board.device if not _DEVICE.fullmatch(word)]:
-        raise ThermoHDError(f"device names the part to nextpnr, and cannot hold {listing(odd)}")
-    if board.spram and (board.family != "ice40" or board.input_bits > 64):
-        raise ThermoHDError("only an iCE40 UltraPlus has spram, and that is 64 bits wide")
+        raise ThermoHDError(
+            f"the {family.title} PLL makes no clock from an oscillator of "
+            f"{board.oscillator_mhz} MHz: check oscillator_mhz"
+        )
+    allowed = re.compile(f"{family.device_options}|{_DEVICE_VALUE}")
+    if refused := [word for word in board.device if not allowed.fullmatch(word)]:
+        raise ThermoHDError(
+            f"device takes only nextpnr's options for choosing the {family.title} part, and "
+            f"cannot hold {listing(refused)}"
+        )
+    if board.spram and not family.has_spram:
+        raise ThermoHDError(f"{family.title} parts have no SPRAM: set spram to false")
+    if board.spram and board.input_bits > SPRAM_BITS:
+        raise ThermoHDError(
+            f"SPRAM is {SPRAM_BITS} bits wide, so with spram, input_bits must be at most "
+            f"{SPRAM_BITS}, not {board.input_bits}"
+        )
+
+
+def _check_pins(board: Board) -> None:
+    """Refuse an incomplete set of flash pins, and any pin that has two uses."""
     if len(board.flash_pins) not in (0, 4):
-        raise ThermoHDError("flash_pins are select, clock, command and data, in that order")
-    groups = (board.sensor_pins, board.result_pins, board.led_pins, board.flash_pins)
-    used = [board.oscillator_pin, board.rx_pin, board.tx_pin, *sum(groups, ())]
-    used += [*board.high_pins, *board.pull_up_pins]
-    if twice := [pin for pin, n in Counter(p.removeprefix("~") for p in used).items() if n > 1]:
-        raise ThermoHDError(f"pin {listing(twice)} is named twice")
-    return board
-
-
-def _value(name: str, kind: Any, value: Any) -> Any:
-    if kind == tuple[str, ...]:
-        if not isinstance(value, list | tuple):
-            raise ThermoHDError(f"{name} must be a list, not {value!r}")
-        return tuple(_value(name, str, str(item)) for item in value)
-    value = str(value) if "_pin" in name else value
-    if type(value) is not kind or (kind is int and value < 0):
-        wanted = {int: "a whole number", bool: "true or false", str: "text"}[kind]
-        raise ThermoHDError(f"{name} must be {wanted}, not {value!r}")
-    if "_pin" in name and not _PIN.fullmatch(value):
-        raise ThermoHDError(f"{name} has {value!r}, which is no pin")
-    return value
+        raise ThermoHDError(
+            "flash_pins must be four pins: select, clock, command and data, in that order"
+        )
+    pins = [
+        board.oscillator_pin,
+        board.rx_pin,
+        board.tx_pin,
+        *board.sensor_pins,
+        *board.result_pins,
+        *board.led_pins,
+        *board.flash_pins,
+        *board.high_pins,
+        *board.pull_up_pins,
+    ]
+    uses = Counter(pin.removeprefix("~") for pin in pins)
+    if repeated := [pin for pin, count in uses.items() if count > 1]:
+        raise ThermoHDError(f"pin {listing(repeated)} is named twice")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from thermohd.constraints import SUPERSEDED
+from thermohd.constraints.families import FAMILIES
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model import model_file
 from thermohd.golden.model.model import Model
@@ -17,34 +18,34 @@ from thermohd.rtl.spec.descriptor import parse_descriptor
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.storage.files import FilePath, OwnKind, is_model, marked
 
-from .board_file import BoardOrName, board_named, board_of
+from .board_file import BoardOrName, board_from_fields, board_named
 
+#: The file that records a build's board, design and results.
 RECORD = "thermohd.json"
+#: The copy of the model that the bitstream starts with.
 BUILT_IN_MODEL = "thermohd-built-in.thd"
-BITSTREAMS = ("thermohd.bin", "thermohd.bit", "thermohd.fs")
-#: What the tools' files have near their start. Their logs have no fixed form.
-_MARKS = {
+#: The names that a bitstream can have.
+BITSTREAMS = tuple(family.recipe.bitstream for family in FAMILIES.values())
+#: For the files that every family's build has, the bytes near the start that identify them.
+_COMMON_MARKS = {
     "thermohd.v": b"module thermohd",
-    "thermohd.pcf": b"set_io oscillator",
-    "thermohd.lpf": b'LOCATE COMP "oscillator"',
-    "thermohd.cst": b'IO_LOC "oscillator"',
     "netlist.json": b'"creator": "Yosys',
     "nextpnr.json": b'"critical_paths"',
-    "thermohd.bin": b"\x7e\xaa\x99\x7e",
-    "thermohd.bit": b"\xff\xff\xbd\xb3",
-    "thermohd.fs": b"1010010111000011",
 }
 _is_record = marked(b'"link_samples_per_second"')
 
 
 def build_folder(path: FilePath) -> Path:
-    """The folder of a build that is named by that folder, or by the bitstream in it."""
+    """Return the folder of a build, given either that folder or the bitstream in it."""
     return Path(path).parent if Path(path).name in BITSTREAMS else Path(path)
 
 
 @dataclass(frozen=True)
 class BuildFolder:
-    """A folder that `build` wrote. `figures` are those of its `Build`."""
+    """A folder that `build` wrote, with the plan that was built.
+
+    `figures` holds the build's record, which includes the fields of the `Build` that was returned.
+    """
 
     folder: Path
     plan: Plan
@@ -52,41 +53,51 @@ class BuildFolder:
 
     @classmethod
     def at(cls, path: FilePath, wanted: BoardOrName | None = None) -> BuildFolder:
-        """`path` is the folder, or the bitstream in it. It has to be for `wanted`, if given."""
+        """Read the build at `path`, which is its folder or its bitstream.
+
+        If the board `wanted` is given, the build must be for that board. The two may differ only
+        in how they are programmed, and `wanted` decides that.
+        """
         folder = build_folder(path)
         try:
             record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-            board, design = board_of(record["board"]), record["design"]
+            board = board_from_fields(record["board"])
+            descriptor = record["design"]
         except FileNotFoundError, NotADirectoryError, KeyError, TypeError, ValueError:
-            raise ThermoHDError(f"{path} holds no build of this release: run build") from None
+            raise ThermoHDError(
+                f"{path} holds no build that this release can read: run thermohd build"
+            ) from None
         board = SUPERSEDED.get(board, board)
         if wanted is not None:
-            built_for, board = board, board_named(wanted)
+            built_for = board
+            board = board_named(wanted)
             programming = {key: getattr(board, key) for key in ("programmer", "bootloader_bytes")}
             if replace(built_for, **programming) != board:
                 raise ThermoHDError(f"{path} was built for {built_for.name}, not this {board.name}")
-        design, clock_mhz = parse_descriptor(design)
+        design, clock_mhz = parse_descriptor(descriptor)
         plan = replace(Plan.of(design, board), clock_mhz=clock_mhz)
-        # Release 0.3.0 recorded the core's rate even for a stand-alone design.
+        # The rates are computed again, because a stand-alone build of release 0.3.0 records the
+        # core's rate in place of the sensor's.
         return cls(folder, plan, record | rate_figures(plan))
 
     @property
     def model(self) -> Model:
-        """The one that the bitstream starts with, under the alarm rule that it was built with."""
+        """The model that the bitstream starts with, including the alarm rule of the build."""
         return model_file.load(self.folder / BUILT_IN_MODEL)
 
     def holds(self, model: Model) -> bool:
-        """Whether this is a build of `model`, with its own alarm rule or one given to `build`."""
-        design, own = self.plan.design, self.model
-        if design.differences(model) or len(model.labels) != len(own.labels):
+        """Return whether this is a build of `model`, even if `build` replaced its alarm rule."""
+        design = self.plan.design
+        built_in = self.model
+        if design.differences(model) or len(model.labels) != len(built_in.labels):
             return False
-        alarms = tuple(model.labels[own.labels.index(label)] for label in own.alarms)
-        return bool(
-            self.figures["model"] == MemoryImage.of(replace(model, alarms=alarms), design).model
-        )
+        alarms = tuple(model.labels[built_in.labels.index(label)] for label in built_in.alarms)
+        image = MemoryImage.of(replace(model, alarms=alarms), design)
+        return bool(self.figures["model"] == image.model)
 
 
 def rate_figures(plan: Plan) -> dict[str, Any]:
+    """Return the plan's rates of samples and of sensor rows, under their keys in the record."""
     return {
         "samples_per_second": rates.samples_per_second(plan),
         "rows_per_second": rates.rows_per_second(plan),
@@ -94,20 +105,37 @@ def rate_figures(plan: Plan) -> dict[str, Any]:
 
 
 def own_kinds(folder: Path, tool_files: Sequence[str]) -> dict[str, OwnKind]:
-    """For each file of a build, the test of whether an earlier build wrote it.
+    """Return, for each file name of a build, a test of whether an earlier build wrote that file.
 
-    Other projects' files come from the same tools, so none counts unless a record lies beside it.
+    Other projects use the same tools, so one of the `tool_files` passes only if `folder` also
+    holds a build's record.
     """
 
-    def is_own(path: Path) -> bool:
-        recorded = (folder / RECORD).is_file() and _is_record(folder / RECORD)
-        return recorded and marked(_MARKS.get(path.name, b""))(path)
+    def is_from_a_build(path: Path) -> bool:
+        if not ((folder / RECORD).is_file() and _is_record(folder / RECORD)):
+            return False
+        # Logs have no fixed form, and so no mark.
+        marks = _marks_of(path.name) or [b""]
+        return any(marked(mark)(path) for mark in marks)
 
-    return {RECORD: _is_record, BUILT_IN_MODEL: is_model} | dict.fromkeys(tool_files, is_own)
+    own_files = {RECORD: _is_record, BUILT_IN_MODEL: is_model}
+    return own_files | dict.fromkeys(tool_files, is_from_a_build)
+
+
+def _marks_of(file_name: str) -> list[bytes]:
+    """Return the marks that identify a tool's file. Several families may use the same name."""
+    known = list(_COMMON_MARKS.items())
+    for family in FAMILIES.values():
+        known.append((family.pin_format.file_name, family.pin_format.mark))
+        known.append((family.recipe.bitstream, family.recipe.bitstream_mark))
+    return [mark for name, mark in known if name == file_name]
 
 
 def folder_for_logs(folder: Path) -> Path:
-    """The first of `failed`, `failed-2` and so on that is empty or has a failed build's logs."""
+    """Return the subfolder for a failed build's logs, so that they replace no one else's.
+
+    It is the first of `failed`, `failed-2` and so on that has no logs, or has those of a build.
+    """
     for number in itertools.count(1):
         logs = folder / ("failed" if number == 1 else f"failed-{number}")
         if not logs.exists() or (logs.is_dir() and not any(logs.glob("*.log"))):

@@ -1,4 +1,7 @@
-"""Programming a board with openFPGALoader, whose exit status does not always tell of a failure."""
+"""Programming a board with openFPGALoader.
+
+It can fail and still exit with status 0, so its output is checked as well.
+"""
 
 import logging
 import re
@@ -9,22 +12,33 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thermohd.constraints import Board
+from thermohd.constraints.families import FAMILIES
 from thermohd.golden.errors import ThermoHDError
 
 log = logging.getLogger(__name__)
 
-#: A line that reports a failure. Indented lines only list the bits of a status register.
+#: Matches a line that reports a failure. Indented lines only list the bits of a status register.
 _FAILURE = re.compile(
     r"(?m)^(?!\t)(?:Error|timeout|flash overflow|.*\b(?:FAIL|Fail|Verification failed|aborting)).*"
 )
-#: An SPI flash is read back. A Gowin part's own flash cannot be, so its checksum is compared.
+#: Matches a successful check: an SPI flash that was read back, or an on-chip flash's checksum.
 _VERIFIED = re.compile(r"(?s)Verifying write(?:(?!Fail).)*?\bDone\b|CRC check: Success")
 _PROTECTED = "block protection is set"
 
 
 @dataclass(frozen=True)
 class Flashing:
-    """`arguments` are openFPGALoader's. `verified` says that it checked what it had written."""
+    """The result of programming a board.
+
+    Attributes
+    ----------
+    bitstream : Path
+        The file that was written to the board.
+    arguments : list of str
+        The arguments that openFPGALoader was run with.
+    verified : bool
+        Whether openFPGALoader checked what it had written.
+    """
 
     bitstream: Path
     arguments: list[str]
@@ -32,37 +46,47 @@ class Flashing:
 
 
 def program(board: Board, bitstream: Path, *, volatile: bool) -> Flashing:
-    """Write `bitstream` to the board's flash and verify it; or if `volatile`, load only the FPGA.
+    """Write `bitstream` to the board's flash and verify it, or if `volatile`, load only the FPGA.
 
-    Where a bootloader protects the start of the flash, the bitstream goes after the bootloader.
+    If a bootloader protects the start of the flash, the bitstream goes after the bootloader.
     """
     if not board.programmer:
-        raise ThermoHDError(f"{board.name} has no programmer: give openFPGALoader's options for it")
-    if volatile and board.family == "ice40":
-        raise ThermoHDError("an iCE40 board is configured from its flash: leave out --volatile")
+        raise ThermoHDError(
+            f"{board.name} has no programmer: set programmer in its board file to "
+            "openFPGALoader's options for it"
+        )
+    family = FAMILIES[board.family]
+    if volatile and not family.loads_without_flash:
+        raise ThermoHDError(
+            f"{family.title} boards are configured only from their flash: leave out --volatile"
+        )
     options = [*board.programmer, *(["-m"] if volatile else ["-f", "--verify"])]
-    status, output = _run(arguments := [*options, str(bitstream)])
+    arguments = [*options, str(bitstream)]
+    status, output = _run_loader(arguments)
     if _PROTECTED in output and board.bootloader_bytes:
         offset = f"{board.bootloader_bytes:#x}"
-        log.warning("A bootloader protects the start of the flash, so this goes at %s", offset)
-        status, output = _run(arguments := [*options, "--offset", offset, str(bitstream)])
+        log.warning("A bootloader protects the start of the flash, so writing at %s", offset)
+        arguments = [*options, "--offset", offset, str(bitstream)]
+        status, output = _run_loader(arguments)
 
-    # A step that failed before a good verification was retried.
+    # A step that failed before a successful verification must have been retried, and is ignored.
     verified = _VERIFIED.search(output)
-    failures = _FAILURE.findall(output, verified.end() if verified else 0)
-    if status or failures:
-        reason = "; ".join([f"status {status}"] * bool(status) + failures[:3])
-        advice = "check the cable, and that you may use the USB device"
+    reasons = _FAILURE.findall(output, verified.end() if verified else 0)[:3]
+    if status:
+        reasons.insert(0, f"status {status}")
+    if reasons:
         if _PROTECTED in output:
-            advice = "the flash is write-protected; see its option --unprotect-flash"
-        raise ThermoHDError(f"openFPGALoader failed ({reason}): {advice}")
+            advice = "the flash is write-protected; see openFPGALoader's option --unprotect-flash"
+        else:
+            advice = "check the cable, and that you have permission to use the USB device"
+        raise ThermoHDError(f"openFPGALoader failed ({'; '.join(reasons)}): {advice}")
     if not (verified or volatile):
-        log.warning("openFPGALoader did not verify the flash: check the board with status")
+        log.warning("openFPGALoader did not verify the flash: check the board with thermohd status")
     return Flashing(bitstream, arguments, verified is not None)
 
 
-def _run(arguments: list[str]) -> tuple[int, str]:
-    """The exit status and all the output, which the user also sees as it comes."""
+def _run_loader(arguments: list[str]) -> tuple[int, str]:
+    """Run openFPGALoader, showing its output as it comes. Return its exit status and output."""
     if not (loader := shutil.which("openFPGALoader")):
         raise ThermoHDError("flash needs openFPGALoader: install it from your system's packages")
     lines = []

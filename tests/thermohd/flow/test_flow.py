@@ -15,8 +15,9 @@ import thermohd
 from tests.cases import geometry, random_model
 from thermohd import ThermoHDError
 from thermohd.cli import main
+from thermohd.constraints.families import FAMILIES
 from thermohd.flow.build_folder import BuildFolder
-from thermohd.flow.place_route import congested, require_registered_multipliers
+from thermohd.flow.place_route import is_congested, require_registered_multipliers
 from thermohd.flow.target import Target
 from thermohd.rtl.spec.descriptor import descriptor_of
 
@@ -146,7 +147,7 @@ def progress(*stretches):
     ("end", "stuck"), [((5, 40, 30), True), ((5, 400, 30), False), ((5, 0, 1), False)]
 )
 def test_only_a_router_that_is_slow_and_gains_nothing_is_stuck(end, stuck):
-    assert congested(progress((100, 400, 1), end)) == stuck
+    assert is_congested(progress((100, 400, 1), end)) == stuck
 
 
 def test_a_placement_that_will_not_route_gives_way_to_the_next(system):
@@ -179,7 +180,7 @@ def test_an_ice40_multiplier_that_nextpnr_cannot_time_is_refused(output_select, 
     cells = {"a": {"type": "SB_LUT4"}, "b": {"type": "SB_MAC16", "parameters": settings}}
     (tmp_path / "n.json").write_text(json.dumps({"modules": {"thermohd": {"cells": cells}}}))
     with pytest.raises(ThermoHDError, match="outside its DSP") if refused else nullcontext():
-        require_registered_multipliers(tmp_path / "n.json")
+        require_registered_multipliers(tmp_path / "n.json", FAMILIES["ice40"].recipe)
 
 
 @pytest.mark.parametrize("name", ["thermohd.bin", "nextpnr.json", "thermohd.v"])
