@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from amaranth import Module, Mux, Signal, signed
+from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,30 +21,34 @@ from .model_port import ACCESS, ModelPort
 from .quantizer import ThermometerQuantizer
 from .splitter import Splitter
 
-#: More samples than the deepest pipeline can hold.
+#: A bound on the samples in progress at once. It is more than the deepest pipeline can hold.
 IN_FLIGHT = 64
 
 
 def _beat_cycles(design: Design) -> int:
+    """Return the cycles for one encoder beat: to make it or to consume it, whichever is slower."""
     return max(circuit_of(design).reads, design.split * design.row_reads)
 
 
 def cycles_per_sample(design: Design) -> int:
-    """Cycles between results in a steady stream: the slowest of input, encoding and read-out."""
+    """Return the cycles between results when samples arrive back to back.
+
+    The input, the encoding and the read-out of the distances overlap, so the slowest one decides.
+    """
     circuit = circuit_of(design)
-    last = max(circuit.reads, design.last_split * design.row_reads)
-    encoder = (design.encoder_beats - 1) * _beat_cycles(design) + last
+    last_beat = max(circuit.reads, design.last_split * design.row_reads)
+    encoding = (design.encoder_beats - 1) * _beat_cycles(design) + last_beat
     readout = AssociativeMemory.latency(design) + design.geometry.classes
-    return max(circuit.intake_cycles, encoder, readout)
+    return max(circuit.intake_cycles, encoding, readout)
 
 
 def latency_cycles(design: Design) -> int:
-    """Cycles from a sample's first beat to its result, in an idle core."""
+    """Return the cycles from a sample's first beat to its result, in an idle core."""
     circuit = circuit_of(design)
     return (
         circuit.latency
         + (design.encoder_beats - 1) * _beat_cycles(design)
-        + design.splits * Splitter.latency
+        + (Splitter.latency if design.splits else 0)
         + (design.last_split - 1) * design.row_reads
         + circuit.activation_latency
         + ThermometerQuantizer.latency
@@ -55,19 +59,54 @@ def latency_cycles(design: Design) -> int:
 
 
 class Core(wiring.Component):
-    """A classifier that starts with the model in `image`.
+    """The classifier: takes samples of features, and gives each one's nearest class.
 
-    samples: int8 features, `design.input_beats` beats a sample, the first feature in lane 0.
-        None is taken while no model is `loaded`, or after the end of a sample with `hold` high.
-    teach, label: with a learner, taken with a sample's last beat. If `teach` is high, the core
-        classifies the sample and learns its label before it takes another.
-    results: one for each sample, in order. `unsure` goes with it, a cycle later.
-    bus, word: reads and writes of the model, as for `ModelPort`. All but reads of registers wait
-        for the samples under way, and hold back new ones.
-    distances: a monitor of each class's distance; it cannot stall the core.
-    idle: no sample or lesson is under way. `held` adds that none can start.
+    An idle core gives a result `latency_cycles(design)` cycles after a sample's first beat. With
+    samples back to back, it gives one every `cycles_per_sample(design)` cycles.
 
-    Reset drops the samples under way and keeps the model.
+    Reset drops the samples in progress, and keeps the model.
+
+    Parameters
+    ----------
+    image : MemoryImage
+        The design, and the model that the core starts with.
+
+    Members
+    -------
+    samples : In(sample_stream(signed(8), input_lanes))
+        The features, as `design.input_beats` beats for each sample, the first feature in lane 0.
+        No sample is taken while `loaded` is low.
+    results : Out(result(geometry))
+        One result for each sample, in order.
+    unsure : Out(1)
+        High if the result's margin is below the model's threshold. It lags `results` by one cycle.
+    teach : In(1)
+        Sampled with a sample's last beat. If it is high, the core classifies the sample, and then
+        learns it before taking another. A design without a learner ignores it.
+    label : In(range(classes))
+        The right class of the sample to learn, sampled together with `teach`.
+    bus : In(stream.Signature(ACCESS))
+        Reads and writes of the model, as `ModelPort` describes. A register is read at once. Any
+        other access waits for the samples in progress, and holds back new ones.
+    word : Out(32)
+        The data of a read, valid in the cycle in which `bus` takes it.
+    hold : In(1)
+        Closes the input at the next boundary between samples.
+    held : Out(1)
+        High while the core is idle and its input is closed, so that no sample can start.
+    model : Out(32)
+        The hash that identifies the loaded model, or 0 if there is none.
+    loaded : Out(1)
+        High while the core holds a complete model.
+    channels : Out(Table.port)
+        The model port's access to the table of the sensor's scaling, which is outside the core.
+        Only a stand-alone design has it.
+    alarms : Out(classes)
+        One bit for each class that raises the alarm. Only a stand-alone design has it.
+    distances : Out(Signature({"payload": Out(distance_bits), "valid": Out(1)}))
+        A monitor of each class's distance, in order. It cannot stall the core.
+    idle : Out(1)
+        High while no sample and no lesson is in progress.
     """
 
     def __init__(self, image: MemoryImage) -> None:
@@ -146,44 +185,61 @@ class Core(wiring.Component):
         ]
 
         # The input closes only at a boundary between samples.
-        midway, closed = Signal(), Signal()
-        stays_midway = Mux(transfer(self.samples), ~self.samples.payload.last, midway)
-        teaching, will_teach = Signal(), Signal()
-        closing = model.waiting | ~model.loaded | self.hold
-        m.d.sync += [midway.eq(stays_midway), closed.eq(encoder.pause), teaching.eq(will_teach)]
+        mid_sample = Signal()
+        input_closed = Signal()
+        teaching = Signal()
+        will_teach = Signal()
+        will_be_mid_sample = Mux(transfer(self.samples), ~self.samples.payload.last, mid_sample)
+        close_requested = model.waiting | ~model.loaded | self.hold
+        m.d.sync += [
+            mid_sample.eq(will_be_mid_sample),
+            input_closed.eq(encoder.pause),
+            teaching.eq(will_teach),
+        ]
         m.d.comb += [
-            encoder.pause.eq(closing & ~stays_midway | will_teach),
-            self.held.eq(closed & self.idle),
+            encoder.pause.eq(close_requested & ~will_be_mid_sample | will_teach),
+            self.held.eq(input_closed & self.idle),
             model.allow.eq(self.held),
             model.idle.eq(self.idle),
         ]
-
-        under_way, empty = Signal(range(IN_FLIGHT)), Signal(init=1)
-        begun, ended = Signal(), Signal()
-        m.d.sync += [begun.eq(transfer(self.samples) & ~midway), ended.eq(transfer(self.results))]
-        m.d.comb += self.idle.eq(empty & ~begun & ~teaching)
-        with m.If(begun & ~ended):
-            m.d.sync += [under_way.eq(under_way + 1), empty.eq(0)]
-        with m.If(ended & ~begun):
-            m.d.sync += [under_way.eq(under_way - 1), empty.eq(under_way == 1)]
+        drained = self._track_samples(m, mid_sample)
+        m.d.comb += self.idle.eq(drained & ~teaching)
 
         if design.extras.learn:
             m.submodules.learner = learner = Learner(self.image)
             wiring.connect(m, learner.memory, memory.learner)
             wiring.connect(m, model.counters, learner.counters)
-            ending, started = transfer(self.samples) & self.samples.payload.last, Signal()
             with m.If(~teaching):
                 m.d.sync += learner.label.eq(self.label)
+            # The lesson starts once its own sample's result has been taken.
+            lesson_started = Signal()
             m.d.sync += [
-                learner.start.eq(teaching & empty & ~begun & ~started),
-                started.eq(teaching & (started | empty & ~begun)),
+                learner.start.eq(teaching & drained & ~lesson_started),
+                lesson_started.eq(teaching & (lesson_started | drained)),
             ]
+            sample_ends = transfer(self.samples) & self.samples.payload.last
             m.d.comb += [
-                will_teach.eq(ending & self.teach | teaching & ~learner.done),
+                will_teach.eq(sample_ends & self.teach | teaching & ~learner.done),
                 learner.distance.eq(self.distances.payload),
-                learner.measured.eq(self.distances.valid),
+                learner.distance_valid.eq(self.distances.valid),
                 learner.enabled.eq(model.enabled),
                 model.taught.eq(learner.taught),
                 model.updated.eq(learner.updated),
             ]
         return m
+
+    def _track_samples(self, m: Module, mid_sample: Value) -> Value:
+        """Return a value that is high once the result of every sample so far has been taken."""
+        in_flight = Signal(range(IN_FLIGHT))
+        none_in_flight = Signal(init=1)
+        sample_entered = Signal()
+        result_left = Signal()
+        m.d.sync += [
+            sample_entered.eq(transfer(self.samples) & ~mid_sample),
+            result_left.eq(transfer(self.results)),
+        ]
+        with m.If(sample_entered & ~result_left):
+            m.d.sync += [in_flight.eq(in_flight + 1), none_in_flight.eq(0)]
+        with m.If(result_left & ~sample_entered):
+            m.d.sync += [in_flight.eq(in_flight - 1), none_in_flight.eq(in_flight == 1)]
+        return none_in_flight & ~sample_entered

@@ -1,4 +1,4 @@
-"""The thermometer quantiser."""
+"""The thermometer quantiser, which turns each dimension of a hypervector into a small level."""
 
 from amaranth import Cat, Module, Value, signed, unsigned
 from amaranth.lib import data, wiring
@@ -8,9 +8,28 @@ from thermohd.rtl.lib.pipeline import Pipeline, exceeds, register, sample_stream
 
 
 class ThermometerQuantizer(wiring.Component):
-    """Signed values in, levels out: how many of the ascending `thresholds` each value exceeds.
+    """Turns each signed value into its level: the number of thresholds that it exceeds.
 
-    A value equal to a threshold does not exceed it. New thresholds apply a cycle later.
+    A value equal to a threshold does not exceed it. A beat takes `latency` cycles, and moves only
+    while `o.ready` is high, as in `Pipeline.between`. Reset drops the beats in progress.
+
+    Parameters
+    ----------
+    value_bits : int
+        The width of a value and of a threshold.
+    bits : int
+        The bits in a thermometer word, which is also the number of thresholds.
+    lanes : int
+        The values in a beat.
+
+    Members
+    -------
+    i : In(sample_stream(signed(value_bits), lanes))
+        The values.
+    o : Out(sample_stream(unsigned(bits.bit_length()), lanes))
+        Their levels, from 0 to `bits`.
+    thresholds : In(data.ArrayLayout(signed(value_bits), bits))
+        The thresholds, in ascending order. A change takes effect one cycle later.
     """
 
     latency = 2
@@ -27,17 +46,27 @@ class ThermometerQuantizer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipe = Pipeline.between(m, self.i, self.o)
-        inverted = [register(m, ~_biased(t), "inverted") for t in self.thresholds]
-        words = (Cat(exceeds(_biased(value), t) for t in inverted) for value in self.i.payload.data)
-        pipe.emit(self.o, pipe.stage(map(_level, pipe.stage(words, "word")), "level"))
+        inverted_thresholds = [
+            register(m, ~_offset_binary(threshold), f"inverted_threshold{n}")
+            for n, threshold in enumerate(self.thresholds)
+        ]
+        words = [
+            Cat(exceeds(_offset_binary(value), threshold) for threshold in inverted_thresholds)
+            for value in self.i.payload.data
+        ]
+        levels = [_level_of(word) for word in pipe.stage(words, "thermometer")]
+        pipe.emit(self.o, pipe.stage(levels, "level"))
         return m
 
 
-def _biased(value: Value) -> Value:
-    """An unsigned number that orders as the signed `value` does."""
+def _offset_binary(value: Value) -> Value:
+    """Return an unsigned number that sorts in the same order as the signed `value`."""
     return Cat(value[:-1], ~value[-1])
 
 
-def _level(word: Value) -> Value:
-    """Counting a thermometer word needs no adder: bit k toggles at every 2**k-th one."""
+def _level_of(word: Value) -> Value:
+    """Count the ones of a thermometer word.
+
+    This needs no adder, because bit k of the count toggles at every 2**k-th bit of the word.
+    """
     return Cat(word[(1 << k) - 1 :: 1 << k].xor() for k in range(len(word).bit_length()))

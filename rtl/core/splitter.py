@@ -1,4 +1,4 @@
-"""From the encoder's wide beats to the memory's narrow ones."""
+"""The width converter between the encoder's wide beats and the memory's narrow ones."""
 
 from amaranth import Module, Mux, Shape, Signal
 from amaranth.lib import wiring
@@ -9,10 +9,25 @@ from thermohd.rtl.spec.design import Design
 
 
 class Splitter(wiring.Component):
-    """Each beat of `i` leaves `o` in `design.split` pieces, low lanes first, from the next cycle.
+    """Splits each beat of `i` into `design.split` narrower pieces on `o`, low lanes first.
 
-    They are `design.row_reads` cycles apart. Those wholly past the last dimension are dropped.
-    Like `Pipeline.between`, it moves only while `o.ready` is high.
+    The first piece leaves one cycle after its beat is taken, and pieces are `design.row_reads`
+    cycles apart. Pieces that lie wholly past the last dimension are dropped. The block moves only
+    while `o.ready` is high, as in `Pipeline.between`. Reset drops the beat that is being split.
+
+    Parameters
+    ----------
+    design : Design
+        Gives the widths of both streams, and the pace of the output.
+    shape : Shape
+        The shape of one lane.
+
+    Members
+    -------
+    i : In(sample_stream(shape, design.encoder_lanes))
+        The encoder's beats.
+    o : Out(sample_stream(shape, design.folding.lanes))
+        The pieces, one for each row of the class memory.
     """
 
     latency = 1
@@ -29,29 +44,37 @@ class Splitter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         design, i, o = self._design, self.i, self.o
-        piece = len(o.payload.data.as_value())
-        held = Signal(len(i.payload.data.as_value()), reset_less=True)
-        left, final, last = Signal(range(design.split)), Signal(init=1), Signal()
-        holding = Signal() if design.paced else o.valid
-        _, rested = counter(m, design.row_reads, o.ready & holding, name="rest")
-        free = rested | ~holding if design.paced else 1
+        piece_bits = len(o.payload.data.as_value())
+        unsent = Signal(len(i.payload.data.as_value()), reset_less=True)
+        pieces_left = Signal(range(design.split))
+        final_piece = Signal(init=1)
+        last_beat = Signal()
+        # In a paced design, a piece is valid for one cycle and then followed by a gap.
+        has_piece = Signal(name="has_piece") if design.paced else o.valid
+        _, gap_over = counter(m, design.row_reads, o.ready & has_piece, name="gap")
+        may_advance = gap_over | ~has_piece if design.paced else 1
         m.d.comb += [
-            i.ready.eq(o.ready & final & free),
-            o.payload.data.eq(held[:piece]),
-            o.payload.last.eq(last & final),
+            i.ready.eq(o.ready & final_piece & may_advance),
+            o.payload.data.eq(unsent[:piece_bits]),
+            o.payload.last.eq(last_beat & final_piece),
         ]
         with m.If(i.ready):
+            is_one_piece = Mux(i.payload.last, design.last_split == 1, design.split == 1)
             m.d.sync += [
                 o.valid.eq(i.valid),
-                holding.eq(i.valid),
-                held.eq(i.payload.data),
-                last.eq(i.payload.last),
-                left.eq(Mux(i.payload.last, design.last_split - 1, design.split - 1)),
-                final.eq(~i.valid | Mux(i.payload.last, design.last_split == 1, design.split == 1)),
+                has_piece.eq(i.valid),
+                unsent.eq(i.payload.data),
+                last_beat.eq(i.payload.last),
+                pieces_left.eq(Mux(i.payload.last, design.last_split - 1, design.split - 1)),
+                final_piece.eq(~i.valid | is_one_piece),
             ]
-        with m.Elif(o.ready & free):
-            m.d.sync += [held[:-piece].eq(held[piece:]), left.eq(left - 1), final.eq(left == 1)]
-            m.d.sync += o.valid.eq(1)
+        with m.Elif(o.ready & may_advance):
+            m.d.sync += [
+                unsent[:-piece_bits].eq(unsent[piece_bits:]),
+                pieces_left.eq(pieces_left - 1),
+                final_piece.eq(pieces_left == 1),
+                o.valid.eq(1),
+            ]
         with m.Elif(o.ready):
             m.d.sync += o.valid.eq(0)
         return m

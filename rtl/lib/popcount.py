@@ -13,57 +13,79 @@ from amaranth import Cat, Const, Module, Signal, Value
 
 from .pipeline import register, wire
 
+#: The planes of one binary weight, each with the position of the input that it lies nearest to.
+_Column = list[tuple[int, Value]]
+
 
 @cache
-def tree(planes: int) -> tuple[tuple[int, ...], ...]:
-    """The height of each weight's column after each level of full adders, down to two rows."""
-    levels, heights = [], [planes]
+def _column_heights(planes: int) -> tuple[tuple[int, ...], ...]:
+    """Return, for each level of full adders, the number of planes of each weight after it.
+
+    Levels are added until no weight has more than two planes.
+    """
+    levels = []
+    heights = [planes]
     while max(heights) > 2:
         carries = [0, *(height // 3 for height in heights)]
-        heights = [h // 3 + h % 3 + c for h, c in zip([*heights, 0], carries, strict=True)]
-        levels.append(tuple(filter(None, heights)))
+        heights = [
+            height // 3 + height % 3 + carried
+            for height, carried in zip([*heights, 0], carries, strict=True)
+        ]
+        levels.append(tuple(height for height in heights if height))
     return tuple(levels)
 
 
-def registered(level: int) -> bool:
-    """Whether registers follow a level. The first stage is short: it shares a cycle with XOR."""
+def _is_registered(level: int) -> bool:
+    """Return whether registers follow a level of adders.
+
+    A stage has three levels. The first has only two, because the caller's XORs share its cycle.
+    """
     return level % 3 == 1
 
 
 def latency(planes: int) -> int:
-    return 1 + sum(map(registered, range(len(tree(planes)))))
+    """Return the cycles that `popcounts` takes for that many planes."""
+    return 1 + sum(_is_registered(level) for level in range(len(_column_heights(planes))))
 
 
 def popcounts(m: Module, planes: Sequence[Value]) -> list[Signal]:
-    """For each class, the ones among its bits of `planes`, `latency` cycles later.
+    """Return, for each class, the number of ones among its bits of `planes`.
 
-    Every three planes meet in one first adder. For 3-bit thermometer words those are one
-    dimension's bits, and the adder and its XORs collapse into two LUTs.
+    The counts follow `latency(len(planes))` cycles later. The tree never stalls and has no reset.
+
+    Each three consecutive planes meet in one adder of the first level. For 3-bit thermometer words
+    those are the bits of one dimension, and the adder and its XORs collapse into two LUTs.
     """
-    # A column has the planes of one weight, each with its place among the inputs.
     columns = [[(n, wire(m, plane, f"plane{n}")) for n, plane in enumerate(planes)]]
-    for level, heights in enumerate(tree(len(planes))):
-        made: list[list[tuple[int, Value]]] = [[] for _ in heights]
-        for weight, column in enumerate(columns):
-            whole = len(column) // 3 * 3
-            for (_, a), (place, b), (_, c) in (column[n : n + 3] for n in range(0, whole, 3)):
-                made[weight].append((place, a ^ b ^ c))
-                made[weight + 1].append((place, a & b | (a ^ b) & c))
-            made[weight] += column[whole:]
-        hold = register if registered(level) else wire
+    for level, heights in enumerate(_column_heights(len(planes))):
+        named = register if _is_registered(level) else wire
         columns = [
             [
-                (place, hold(m, plane, f"level{level}_weight{weight}_{n}"))
-                for n, (place, plane) in enumerate(sorted(column, key=itemgetter(0)))
+                (position, named(m, plane, f"level{level}_weight{weight}_{n}"))
+                for n, (position, plane) in enumerate(sorted(column, key=itemgetter(0)))
             ]
-            for weight, column in enumerate(made)
+            for weight, column in enumerate(_full_adders(columns, len(heights)))
         ]
 
+    # Each weight has at most two planes left, so one ordinary adder finishes each class's count.
     counts = []
     for n in range(len(planes[0])):
-        upper, lower = (
-            Cat(column[row][1][n] if column[row:] else Const(0, 1) for column in columns)
+        first, second = (
+            Cat(column[row][1][n] if row < len(column) else Const(0, 1) for column in columns)
             for row in (0, 1)
         )
-        counts.append(register(m, (upper + lower)[: len(planes).bit_length()], f"count{n}"))
+        counts.append(register(m, (first + second)[: len(planes).bit_length()], f"count{n}"))
     return counts
+
+
+def _full_adders(columns: list[_Column], weights: int) -> list[_Column]:
+    """Turn each three planes of a column into a sum in that column and a carry in the next."""
+    outputs: list[_Column] = [[] for _ in range(weights)]
+    for weight, column in enumerate(columns):
+        added = len(column) // 3 * 3
+        for first in range(0, added, 3):
+            (_, a), (position, b), (_, c) = column[first : first + 3]
+            outputs[weight].append((position, a ^ b ^ c))
+            outputs[weight + 1].append((position, a & b | (a ^ b) & c))
+        outputs[weight] += column[added:]
+    return outputs

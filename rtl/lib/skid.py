@@ -1,4 +1,4 @@
-"""A cut in a stream's `ready` path."""
+"""A skid buffer, which puts a register in a stream's `ready` path."""
 
 from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
@@ -9,7 +9,21 @@ class SkidBuffer(wiring.Component):
     """Passes beats through with no delay, and catches the one that a stall leaves in flight.
 
     That makes `i.ready` a register, so a stall has a whole cycle to reach the stages behind it.
-    `will_be_ready` is its value in the next cycle.
+    Reset drops the beat that was caught.
+
+    Parameters
+    ----------
+    signature : stream.Signature
+        The signature of both streams.
+
+    Members
+    -------
+    i : In(signature)
+        The input. Its `ready` is high while the buffer is empty, and does not wait for `valid`.
+    o : Out(signature)
+        The output: the beat that was caught if there is one, and otherwise the beat on `i`.
+    will_be_ready : Out(1)
+        The value that `i.ready` will have in the next cycle.
     """
 
     def __init__(self, signature: stream.Signature) -> None:
@@ -18,7 +32,8 @@ class SkidBuffer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         payload = self.i.payload.as_value()
-        empty, caught = Signal(init=1), Signal(len(payload), reset_less=True)
+        empty = Signal(init=1)
+        caught = Signal(len(payload), reset_less=True)
         m.d.comb += [
             self.i.ready.eq(empty),
             self.o.valid.eq(self.i.valid | ~empty),

@@ -1,4 +1,4 @@
-"""What the whole-core tests do not reach, in Amaranth's own simulator."""
+"""Cases that the tests of the whole core do not reach, run in Amaranth's own simulator."""
 
 import math
 
@@ -17,6 +17,7 @@ from thermohd.rtl.spec.registers import Register
 
 
 def run(dut, *benches):
+    """Simulate `dut` with the benches side by side, and check that each one finishes."""
     simulator = Simulator(dut)
     simulator.add_clock(1e-6)
     finished = []
@@ -38,13 +39,13 @@ async def put(ctx, port, payload):
     ctx.set(port.valid, 0)
 
 
-async def put_frame(ctx, port, values):
+async def put_sample(ctx, port, values):
     for n, value in enumerate(values, 1):
         await put(ctx, port, {"data": [int(value)], "last": n == len(values)})
 
 
 async def write(ctx, core, address, word):
-    """And set the model to work again."""
+    """Write a word, and then mark the model as loaded again, which any write undoes."""
     for at, value in ((address, word), (Register.MODEL, 1)):
         await put(ctx, core.bus, {"address": int(at), "word": value, "write": 1})
 
@@ -60,7 +61,7 @@ def test_cosine_of_every_phase():
 
     async def send(ctx):
         for phase in range(-32, 32):
-            await put_frame(ctx, dut.i, [phase])
+            await put_sample(ctx, dut.i, [phase])
 
     async def receive(ctx):
         for phase in range(-32, 32):
@@ -76,7 +77,7 @@ def test_argmin_over_every_order_and_tie():
     async def bench(ctx):
         ctx.set(dut.enabled, 15)
         for distances in np.ndindex(4, 4, 4, 4):
-            await put_frame(ctx, dut.i, distances)
+            await put_sample(ctx, dut.i, distances)
             result, ranked = await get(ctx, dut.o), sorted(distances)
             assert result.label == distances.index(ranked[0])
             assert result.margin == ranked[1] - ranked[0]
@@ -92,7 +93,8 @@ def test_argmin_over_every_order_and_tie():
     ],
     ids=lambda shape: shape.encoder.kind,
 )
-def small(rng, request):
+def small_core(rng, request):
+    """Return a small core, a sample, and that sample's distances in the golden model."""
     model = random_model(rng, request.param)
     inputs = random_inputs(rng, 3, 6)[2:]
     lanes = min(4, model.geometry.encoder.points)
@@ -100,21 +102,21 @@ def small(rng, request):
     return Core(MemoryImage.of(model, design)), inputs[0], model.distances(inputs)[0]
 
 
-def test_a_class_can_be_switched_off(small):
-    core, sample, distances = small
+def test_a_class_can_be_switched_off(small_core):
+    core, sample, distances = small_core
     first, second, third = np.argsort(distances, kind="stable").tolist()
 
     async def bench(ctx):
         await write(ctx, core, Register.ENABLES, 7 & ~(1 << first))
-        await put_frame(ctx, core.samples, sample)
+        await put_sample(ctx, core.samples, sample)
         result = await get(ctx, core.results)
         assert (result.label, result.margin) == (second, distances[third] - distances[second])
 
     run(core, bench)
 
 
-def test_stray_writes_and_bad_frames_do_no_lasting_harm(small):
-    core, sample, distances = small
+def test_stray_writes_and_samples_of_the_wrong_length_do_not_affect_later_results(small_core):
+    core, sample, distances = small_core
 
     async def bench(ctx):
         for address in (
@@ -126,10 +128,10 @@ def test_stray_writes_and_bad_frames_do_no_lasting_harm(small):
         ):
             await write(ctx, core, address, 0xFFFFFFFF)
         for length in (2, 17, 1, 9):
-            await put_frame(ctx, core.samples, [99] * length)
+            await put_sample(ctx, core.samples, [99] * length)
             await get(ctx, core.results)
             for _ in range(2):
-                await put_frame(ctx, core.samples, sample)
+                await put_sample(ctx, core.samples, sample)
                 result = await get(ctx, core.results)
                 assert (result.label, result.margin) == (
                     distances.argmin(),

@@ -22,16 +22,21 @@ pytestmark = needs_icarus
 
 
 def check(design, rng, spare=0):
+    """Check that the design's Verilog agrees with the golden model, for a random model."""
     model, design = random_model(rng, design.geometry), with_spares(design, spare)
     inputs = inputs_for(rng, 12, design.geometry.encoder)
-    flags = verify(MemoryImage.of(model, design), model, inputs, "icarus", int(rng.integers(1000)))
-    assert flags.tolist() == [False] * (32 if design.extras.learn else 20)
+    mismatches = verify(
+        MemoryImage.of(model, design), model, inputs, "icarus", int(rng.integers(1000))
+    )
+    assert mismatches.tolist() == [False] * (32 if design.extras.learn else 20)
 
 
 @pytest.mark.parametrize("basis", ["hadamard", "gaussian"])
 @pytest.mark.parametrize("activation", ["rff", "rp"])
 @pytest.mark.parametrize(("steps", "lanes"), [(1, 2), (1, 4), (4, 16)], ids=["half", "one", "four"])
-def test_steps_a_cycle(basis, activation, steps, lanes, rng):
+def test_designs_with_half_one_and_four_encoder_steps_per_cycle(
+    basis, activation, steps, lanes, rng
+):
     folding = Folding(input_lanes=2 if basis == "hadamard" else 1, steps=steps, lanes=lanes)
     check(Design(geometry(basis, activation=activation), folding), rng)
 
@@ -50,7 +55,7 @@ def test_random_designs_of_the_other_encoders(kind, seed):
 
 
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate([None] * 6 + [*OTHER_KINDS], 50)))
-def test_learning_among_plain_samples_with_every_encoder(seed, kind):
+def test_lessons_mixed_with_unlabelled_samples_for_every_encoder(seed, kind):
     rng = np.random.default_rng(seed)
     design = random_design_of(kind, rng) if kind else random_design(rng)
     check(with_extras(design, "counters" if seed % 2 else None, learn=True), rng, spare=seed % 3)
@@ -74,5 +79,5 @@ def test_classes_in_spram(classes, lanes, rng):
     ],
     ids=["smallest", "empty banks", "J above D", "many classes", "widest words", "distance 63"],
 )
-def test_extremes(shape, steps, lanes, rng):
+def test_extreme_sizes(shape, steps, lanes, rng):
     check(Design(shape, Folding(input_lanes=4, steps=steps, lanes=lanes)), rng)

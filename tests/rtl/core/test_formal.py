@@ -1,4 +1,4 @@
-"""Proofs by ABC's property-directed reachability: for any inputs, and for all time."""
+"""Formal proofs, by ABC's property-directed reachability, that hold for any sequence of inputs."""
 
 import pytest
 from amaranth import Array, Assert, Assume, Cat, Module, Mux, ResetSignal, Signal, signed, unsigned
@@ -18,7 +18,7 @@ from thermohd.rtl.spec.design import Design, Folding
 
 
 class Harness(wiring.Component):
-    """`check(m, free)` builds it, and `free(n)` gives n bits that may be anything at any time."""
+    """A design that `check(m, free)` builds. `free(n)` gives it n unconstrained input bits."""
 
     def __init__(self, check):
         self._check = check
@@ -39,6 +39,8 @@ class Harness(wiring.Component):
 
 @pytest.fixture
 def proved(tmp_path):
+    """Return a function that says whether the assertions that a check adds always hold."""
+
     def prove(check):
         (tmp_path / "top.il").write_text(emit.rtlil(Harness(check), "top"))
         (tmp_path / "pdr").write_text(
@@ -59,7 +61,7 @@ def proved(tmp_path):
 
 
 def source(m, free, port):
-    """Offers anything at any time, and keeps to the rules."""
+    """Drive a stream with any beats at any time, keeping each steady until it is taken."""
     payload, waiting = port.payload.as_value(), Signal()
     held = Signal(len(payload))
     m.d.comb += [port.valid.eq(waiting | free(1)), payload.eq(Mux(waiting, held, free(len(held))))]
@@ -67,7 +69,10 @@ def source(m, free, port):
 
 
 def in_order(m, entering, pieces, leaving, piece, room):
-    """Whatever enters, as its `pieces`, leaves once and in order; at most `room` stay in."""
+    """Assert that the `pieces` that enter leave once and in order, with at most `room` inside.
+
+    Returns the number of pieces that are inside.
+    """
     inside, count = (
         Array(Signal(len(piece)) for _ in range(room + len(pieces))),
         Signal(range(2 * room)),
@@ -85,7 +90,7 @@ def in_order(m, entering, pieces, leaving, piece, room):
 
 
 def drains(m, count, flowing, cycles):
-    """Nothing stays inside for `cycles` in which it could have left."""
+    """Assert that nothing stays inside for more than `cycles` in which it could have left."""
     stuck = Signal(range(cycles + 2))
     m.d.sync += stuck.eq(Mux(flowing & (count > 0), stuck + 1, 0))
     m.d.comb += Assert(stuck <= cycles)
@@ -127,7 +132,7 @@ def splitter(m, free):
 
 
 def reframer(m, free):
-    """Of frames of the right length."""
+    """Check that samples of the right length pass through unchanged."""
     i, ready = sample_stream(signed(1), 1).create(), free(1)
     source(m, free, i)
     _, final = pipeline.counter(m, 3, transfer(i), name="beat")
@@ -139,7 +144,7 @@ def reframer(m, free):
 
 
 def sample_buffer(m, free):
-    """Of samples of two features, read together."""
+    """Check the buffer for samples of two features, which are read in the same cycle."""
     design = Design(geometry(features=2, points=2), Folding(input_lanes=1, steps=1, lanes=1))
     m.submodules.dut = dut = SampleBuffer(design, banks=2, copies=1)
     source(m, free, dut.i)
@@ -182,7 +187,7 @@ def nearest(m, free, classes=3):
 
 
 @pytest.mark.parametrize("check", [skid, quantizer, splitter, reframer, sample_buffer, nearest])
-def test_a_block_loses_and_repeats_nothing_and_is_right(check, proved):
+def test_a_block_gives_each_correct_output_once_and_in_order(check, proved):
     assert proved(check)
 
 
@@ -192,7 +197,7 @@ def test_popcount_counts(planes, proved):
         bits = free(2 * planes)
         counts = popcount.popcounts(m, [bits[n : n + 2] for n in range(0, len(bits), 2)])
         for _ in range(popcount.latency(planes)):
-            bits = pipeline.named(m, bits, "delayed", "sync")
+            bits = pipeline.register(m, bits, "delayed")
         m.d.comb += [Assert(count == sum(bits[n::2])) for n, count in enumerate(counts)]
 
     assert proved(check)

@@ -1,3 +1,5 @@
+"""The predicted latency and throughput of a core, against its simulation."""
+
 from functools import partial
 
 import numpy as np
@@ -20,11 +22,10 @@ SHORT_LAST_BEAT = Design(geometry("gaussian", 2, 34), Folding(input_lanes=1, ste
 
 
 def result_cycles(design, samples):
-    """When each result comes, counted from the first beat, with the input always valid."""
-    core, times = (
-        Core(MemoryImage.of(random_model(np.random.default_rng(0), design.geometry), design)),
-        [],
-    )
+    """Return the cycle of each result, counted from the first beat, with the input always valid."""
+    model = random_model(np.random.default_rng(0), design.geometry)
+    core = Core(MemoryImage.of(model, design))
+    times = []
 
     async def bench(ctx):
         await ctx.tick().repeat(8)
@@ -34,7 +35,8 @@ def result_cycles(design, samples):
         while len(times) < samples and now < 2 * samples * latency_cycles(design):
             ctx.set(core.samples.payload.last, (sent + 1) % design.input_beats == 0)
             *_, taken, result = await ctx.tick().sample(core.samples.ready, core.results.valid)
-            times.extend([now] * result)
+            if result:
+                times.append(now)
             sent, now = sent + taken, now + 1
 
     simulator = Simulator(core)
@@ -44,8 +46,8 @@ def result_cycles(design, samples):
     return times
 
 
-def close_calls(count, draw=random_design, most_lanes=16, most_cycles=20):
-    """Small designs, in which input, encoder, memory and read-out all compete to be slowest."""
+def balanced_designs(count, draw=random_design, most_lanes=16, most_cycles=20):
+    """Return small designs, in which any of input, encoder, memory and read-out may be slowest."""
     designs = (draw(np.random.default_rng(seed)) for seed in range(100_000))
     small = (
         d for d in designs if cycles_per_sample(d) < most_cycles and d.encoder_lanes <= most_lanes
@@ -54,7 +56,7 @@ def close_calls(count, draw=random_design, most_lanes=16, most_cycles=20):
 
 
 DESIGNS = [
-    *close_calls(30),
+    *balanced_designs(30),
     SHORT_LAST_BEAT,
     *(
         with_extras(Design(shape, Folding(input_lanes=1, steps=1, lanes=lanes)), "classes")
@@ -69,7 +71,7 @@ DESIGNS = [
     *(
         design
         for kind in OTHER_KINDS
-        for design in close_calls(
+        for design in balanced_designs(
             6, partial(random_design_of, kind), 32, 170 if kind == "framed" else 20
         )
     ),

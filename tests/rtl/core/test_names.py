@@ -1,0 +1,54 @@
+"""The names that signals have in a waveform and in the emitted Verilog."""
+
+import re
+
+from amaranth import Fragment, Module, Signal
+
+from tests.cases import geometry, random_model, with_extras
+from thermohd.rtl.core.argmin import Argmin
+from thermohd.rtl.core.learner import Learner
+from thermohd.rtl.core.memory import AssociativeMemory
+from thermohd.rtl.core.quantizer import ThermometerQuantizer
+from thermohd.rtl.core.splitter import Splitter
+from thermohd.rtl.lib import emit, uart
+from thermohd.rtl.lib.pipeline import Pipeline, sample_stream
+from thermohd.rtl.lib.skid import SkidBuffer
+from thermohd.rtl.spec.design import Design, Folding
+from thermohd.rtl.spec.memory_image import MemoryImage
+
+
+def test_a_stage_names_its_registers_by_key_or_by_lane():
+    pipe = Pipeline(Module(), Signal(), Signal(), last=Signal())
+    row, word = pipe.stage({"row": Signal(3), "word": Signal(8)}, "read")
+    assert [(s.name, len(s)) for s in (row, word)] == [("read_row", 3), ("read_word", 8)]
+    assert (pipe.valid.name, pipe.tags["last"].name) == ("read_valid", "read_last")
+    assert [s.name for s in pipe.stage([row, word], "sum")] == ["sum0", "sum1"]
+    Fragment.get(pipe.m, None)  # Amaranth warns about a module that is never elaborated.
+
+
+def test_every_signal_has_a_name_and_no_two_registers_share_one(rng):
+    folding = Folding(input_lanes=1, steps=1, lanes=2, register_classes=True)
+    design = Design(geometry(dim=9, classes=18), folding)
+    model = random_model(rng, design.geometry)
+    learning = MemoryImage.of(model, with_extras(design, learn=True))
+    paced = MemoryImage.of(model, with_extras(design, "classes"))
+    blocks = [
+        Argmin(design.geometry),
+        AssociativeMemory(learning),
+        AssociativeMemory(paced),
+        Learner(learning),
+        SkidBuffer(sample_stream(8, 1)),
+        Splitter(paced.design, 8),
+        ThermometerQuantizer(value_bits=6, bits=3, lanes=2),
+        uart.Receiver(8),
+        uart.Transmitter(8),
+    ]
+    for block in blocks:
+        rtlil = emit.rtlil(block, "top")
+        # Amaranth makes up these two names for signals that have none.
+        assert not re.search(r"\$signal|\$like", rtlil), type(block)
+        # It adds $N to a name that is already taken.
+        own_module = rtlil.partition("\nend\n")[0]
+        registers = re.findall(r"connect \\Q \\(\S+)", own_module)
+        assert len(registers) >= 2
+        assert [name for name in registers if "$" in name or name == "_"] == [], type(block)
