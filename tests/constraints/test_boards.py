@@ -1,3 +1,5 @@
+"""The built-in boards against their published pinouts, and the checks on a user's board file."""
+
 from dataclasses import asdict
 
 import pytest
@@ -33,17 +35,17 @@ def test_pins_agree_with_amaranth_boards(name):
     assert not headers or {*board.sensor_pins, *board.result_pins} <= headers
 
 
-def test_the_flash_pins_agree_too():
+def test_flash_pins_agree_with_amaranth_boards():
     flash = {s.name: s.ios[0].names[0] for s in ICEBreakerPlatform().lookup("spi_flash_1x").ios}
     assert BOARDS["icebreaker"].flash_pins == tuple(map(flash.get, ("cs", "clk", "copi", "cipo")))
 
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
-def test_our_boards_pass_the_checks_of_a_users_own(board):
+def test_the_built_in_boards_pass_the_checks_on_a_board_file(board):
     assert board_from_fields(asdict(board)) == board
 
 
-OWN = """
+BOARD_FILE = """
 like = "icebreaker"
 oscillator_mhz = 48
 oscillator_pin = 20
@@ -52,8 +54,8 @@ tx_pin = "3"
 """
 
 
-def test_a_board_file_takes_the_part_but_no_pin_from_the_board_that_it_is_like(tmp_path):
-    (tmp_path / "mine.toml").write_text(OWN, encoding="utf-8-sig")
+def test_like_copies_a_boards_part_but_none_of_its_pins(tmp_path):
+    (tmp_path / "mine.toml").write_text(BOARD_FILE, encoding="utf-8-sig")
     board = board_named(tmp_path / "mine.toml")
     assert (board.name, board.luts, board.oscillator_pin) == ("mine", 5280, "20")
     assert board.led_pins == board.flash_pins == board.programmer == () and not board.pll_pad
@@ -62,19 +64,22 @@ def test_a_board_file_takes_the_part_but_no_pin_from_the_board_that_it_is_like(t
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (OWN + "lut = 5", "has no 'lut'"),
-        (OWN.replace('tx_pin = "3"', ""), "needs 'tx_pin'"),
-        (OWN + 'led_pins = ["~4"]', "'4' is named twice"),
-        (OWN + 'led_pins = ["1\\nset_io x 2"]', "is not a pin"),
-        (OWN + "baud = 1e6", "must be a whole number"),
-        (OWN + 'device = ["--pre-pack", "x.py"]', "cannot hold '--pre-pack'"),
-        (OWN + 'device = ["--25k"]', "iCE40 part, and cannot hold '--25k'"),
-        (OWN + 'family = "nexus"', "family must be one of ice40, ecp5, gowin"),
-        (OWN + "input_bits = 128", "input_bits must be at most 64, not 128"),
-        (OWN.replace("icebreaker", "ulx3s-25f") + "spram = true", "ECP5 parts have no SPRAM"),
-        (OWN + 'flash_pins = ["16"]', "flash_pins must be four pins"),
-        (OWN.replace("48", "1"), "makes no clock"),
-        (OWN + "[", r"mine\.toml: "),
+        (BOARD_FILE + "lut = 5", "has no 'lut'"),
+        (BOARD_FILE.replace('tx_pin = "3"', ""), "needs 'tx_pin'"),
+        (BOARD_FILE + 'led_pins = ["~4"]', "'4' is named twice"),
+        (BOARD_FILE + 'led_pins = ["1\\nset_io x 2"]', "is not a pin"),
+        (BOARD_FILE + "baud = 1e6", "must be a whole number"),
+        (BOARD_FILE + 'device = ["--pre-pack", "x.py"]', "cannot hold '--pre-pack'"),
+        (BOARD_FILE + 'device = ["--25k"]', "iCE40 part, and cannot hold '--25k'"),
+        (BOARD_FILE + 'family = "nexus"', "family must be one of ice40, ecp5, gowin"),
+        (BOARD_FILE + "input_bits = 128", "input_bits must be at most 64, not 128"),
+        (
+            BOARD_FILE.replace("icebreaker", "ulx3s-25f") + "spram = true",
+            "ECP5 parts have no SPRAM",
+        ),
+        (BOARD_FILE + 'flash_pins = ["16"]', "flash_pins must be four pins"),
+        (BOARD_FILE.replace("48", "1"), "makes no clock"),
+        (BOARD_FILE + "[", r"mine\.toml: "),
     ],
 )
 def test_a_bad_board_file_is_refused(text, message, tmp_path):

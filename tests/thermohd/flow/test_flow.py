@@ -1,3 +1,5 @@
+"""Builds with the real tools, and the flow's handling of failures with stand-ins for them."""
+
 import json
 import os
 import re
@@ -25,7 +27,7 @@ PACKED = b"\x7e\xaa\x99\x7e new"
 
 
 def check_clock(report, mhz):
-    """nextpnr derives the constraint from the PLL's settings, so this checks those as well."""
+    """Check that timing closed at `mhz`, which nextpnr derives from the PLL's settings."""
     (clock,) = json.loads(Path(report).read_text())["fmax"].values()
     assert clock["constraint"] == pytest.approx(mhz, rel=1e-3)
     assert clock["achieved"] >= mhz
@@ -40,7 +42,7 @@ def test_demo(tmp_path, capsys):
     assert "Derived frequency constraint" in (tmp_path / "nextpnr.log").read_text()
     # Command 0x92 sets the boot flags, and bit 0 of them leaves the flash awake.
     assert b"\x92\x00\x21" in Path(result["bitstream"]).read_bytes()[:64]
-    # A build knows its own files, so the next one needs no force.
+    # A build recognises the files of an earlier build, so it needs no force to replace them.
     assert thermohd.build(result["model"], tmp_path, board="icebreaker").bitstream.exists()
 
 
@@ -74,7 +76,10 @@ def test_gowin_build_agrees_with_the_estimate(rng, tmp_path):
 
 @pytest.fixture
 def system(tmp_path, monkeypatch):
-    """Stand-ins for a system's tools. The router plays one (MHz, log) for each seed."""
+    """Return a function that installs stand-in tools, and returns a `build` that uses them.
+
+    The stand-in nextpnr reports one of the given (MHz, log) placements for each seed.
+    """
 
     def install(*placements, yosys="Yosys 0.50", crowded=False, offered=""):
         scripts = {
@@ -121,7 +126,7 @@ def test_only_a_placement_with_no_violation_is_packed(system):
     ("placement", "message"),
     [((40, ""), r"did not close at 48 MHz.*--clock-mhz 36"), ((70, HOLD), "broke a hold time")],
 )
-def test_missing_timing_leaves_no_bitstream_and_harms_no_old_one(
+def test_a_build_that_misses_timing_writes_no_bitstream_and_keeps_the_old_one(
     placement, message, system, tmp_path
 ):
     build = system(placement)
@@ -135,7 +140,7 @@ def test_missing_timing_leaves_no_bitstream_and_harms_no_old_one(
 
 
 def progress(*stretches):
-    """The router's log, for stretches of (lines, arcs gained a line, seconds a line)."""
+    """Return a router's log, from stretches of (lines, arcs routed per line, seconds per line)."""
     steps = np.repeat([s[1:] for s in stretches], [s[0] for s in stretches], axis=0).cumsum(axis=0)
     return "\n".join(
         f"Info: {n}000 |   124135     228230 |  582   418 | {50_000 - done}|  9.67  {seconds}.00|"
@@ -150,16 +155,16 @@ def test_only_a_router_that_is_slow_and_gains_nothing_is_stuck(end, stuck):
     assert is_congested(progress((100, 400, 1), end)) == stuck
 
 
-def test_a_placement_that_will_not_route_gives_way_to_the_next(system):
+def test_a_congested_placement_is_dropped_for_the_next_seed(system):
     assert system((0, progress((100, 400, 1), (5, 40, 30))), (62, ""))().fmax_mhz == 62
 
 
-def test_a_design_that_never_routes_ends_in_advice(system):
+def test_a_design_that_never_routes_fails_with_advice(system):
     with pytest.raises(ThermoHDError, match=r"standstill.*lower --dim"):
         system((0, progress((100, 400, 1), (5, 40, 30))))()
 
 
-def test_a_netlist_that_cannot_be_placed_is_made_again(system):
+def test_a_netlist_that_cannot_be_placed_is_synthesised_again(system):
     assert system((61, ""), crowded=True)().fmax_mhz == 61
 
 
@@ -212,7 +217,7 @@ def test_a_build_replaces_a_users_file_only_by_force(name, built_before, system,
     assert mine.read_bytes() != b"mine" and mine.stat().st_mode & 0o777 == 0o640
 
 
-def test_a_build_spares_its_input_and_another_projects_netlist_and_logs(system, tmp_path):
+def test_a_build_does_not_overwrite_its_input_or_another_projects_files(system, tmp_path):
     build, out = system((50, "")), tmp_path / "out"
     (out / "netlist.json").write_text('{"creator": "Yosys 0.40"}')
     with pytest.raises(ThermoHDError, match=r"netlist\.json already exists"):
@@ -239,7 +244,7 @@ def test_a_stand_alone_build_needs_an_alarm_rule_and_states_its_own_rate(system,
     assert built.alarms == BuildFolder.at(tmp_path / "out").model.alarms == ("a", "c")
     assert BuildFolder.at(tmp_path / "out").holds(model)
     assert not BuildFolder.at(tmp_path / "out").holds(replace(model, unsure_below=9))
-    # A row is a frame of 12 bytes, at 200,000 bytes a second.
+    # A row is a packet of 12 bytes, at 200,000 bytes a second.
     estimated = thermohd.estimate(model, board="icebreaker", standalone="uart")
     assert built.samples_per_second == estimated.samples_per_second == pytest.approx(200_000 / 12)
     assert build(standalone=None).alarms is None
@@ -249,7 +254,9 @@ def test_a_stand_alone_build_needs_an_alarm_rule_and_states_its_own_rate(system,
     ("name", "as_recorded"),
     [("ulx3s-25f", {"high_pins": ["L2"]}), ("tangnano20k", {"programmer": ["-b", "tangnano20k"]})],
 )
-def test_a_build_of_release_0_3_is_flashed_as_todays_board(name, as_recorded, rng, tmp_path):
+def test_a_build_of_release_0_3_is_read_with_the_current_board_definition(
+    name, as_recorded, rng, tmp_path
+):
     plan = Target(board=name).planned(random_model(rng, geometry(dim=4)))
     board = asdict(plan.board) | as_recorded
     del board["pull_up_pins"], board["bootloader_bytes"]

@@ -1,4 +1,4 @@
-"""What the iCE40 tools make, simulated: the synthesised netlist, and the bitstream itself."""
+"""Simulations of what the iCE40 tools make: the synthesised netlist, and the bitstream itself."""
 
 import importlib.resources
 import re
@@ -119,7 +119,7 @@ def test_the_netlist_classifies(design, cell, rng):
 
 @pytest.mark.skipif(not shutil.which("icebox_vlog"), reason="IceStorm is not installed")
 def test_the_bitstream_classifies_digits_through_its_pins(digits, tmp_path):
-    """On a board of the user's own, whose fast serial line keeps the simulation short."""
+    """The board comes from a file, with a fast serial line that keeps the simulation short."""
     (tmp_path / "own.toml").write_text(
         'like = "icebreaker"\noscillator_pin = 35\npll_pad = true\nrx_pin = 6\ntx_pin = 9\n'
         "baud = 6_000_000\nspram = false\n"

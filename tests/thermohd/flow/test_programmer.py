@@ -19,7 +19,7 @@ PROTECTED = "Error: block protection is set\n       can't unlock without --unpro
 
 @pytest.fixture
 def flash(tmp_path, monkeypatch):
-    """Flashes a board whose loader gives one (output, status) for each call."""
+    """Return a function that flashes a board, with one (output, status) for each loader run."""
 
     def flash(board, *replies, volatile=False):
         (tmp_path / "openFPGALoader").write_text(
@@ -68,6 +68,11 @@ def test_a_write_counts_as_verified_only_if_the_loader_says_so(
     assert result.arguments[-3:] == ["-f", "--verify", "x.bit"] and result.verified == verified
     assert ("did not verify" in caplog.text) != verified
     assert output.splitlines()[-1] in capsys.readouterr().err
+
+
+def test_a_family_that_loads_only_from_flash_refuses_a_volatile_load(flash):
+    with pytest.raises(ThermoHDError, match=r"iCE40 boards .* leave out --volatile"):
+        flash("icebreaker", volatile=True)
 
 
 def test_a_protected_bootloader_is_left_alone(flash, tmp_path):
