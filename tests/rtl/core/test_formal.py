@@ -73,19 +73,17 @@ def in_order(m, entering, pieces, leaving, piece, room):
 
     Returns the number of pieces that are inside.
     """
-    inside, count = (
-        Array(Signal(len(piece)) for _ in range(room + len(pieces))),
-        Signal(range(2 * room)),
-    )
+    inside = Array(Signal(len(piece)) for _ in range(room + len(pieces)))
+    count = Signal(range(2 * room))
     queue = [Signal(len(piece)) for _ in inside]
     for n, slot in enumerate(queue):
         arriving = Array([*pieces, 0])[(n - count)[: len(count)]] if len(pieces) > 1 else pieces[0]
         m.d.comb += slot.eq(Mux(n < count, inside[n], arriving))
     for n, slot in enumerate(inside):
         m.d.sync += slot.eq(Mux(leaving, queue[min(n + 1, len(queue) - 1)], queue[n]))
-    there = count + Mux(entering, len(pieces), 0)
-    m.d.sync += count.eq(there - leaving)
-    m.d.comb += [Assert(count <= room), Assert(~leaving | (there > 0) & (piece == queue[0]))]
+    available = count + Mux(entering, len(pieces), 0)
+    m.d.sync += count.eq(available - leaving)
+    m.d.comb += [Assert(count <= room), Assert(~leaving | (available > 0) & (piece == queue[0]))]
     return count
 
 
@@ -160,6 +158,7 @@ def sample_buffer(m, free):
 
 
 def nearest(m, free, classes=3):
+    """Check the argmin's label and margin against a direct comparison of every pair."""
     shape = geometry(dim=2, classes=classes)
     m.submodules.dut = dut = argmin.Argmin(shape)
     source(m, free, dut.i)

@@ -3,18 +3,21 @@
 import re
 
 from amaranth import Fragment, Module, Signal
+from amaranth.back import rtlil
 
 from tests.cases import geometry, random_model, with_extras
 from thermohd.rtl.core.argmin import Argmin
+from thermohd.rtl.core.core import Core
 from thermohd.rtl.core.learner import Learner
 from thermohd.rtl.core.memory import AssociativeMemory
 from thermohd.rtl.core.quantizer import ThermometerQuantizer
 from thermohd.rtl.core.splitter import Splitter
-from thermohd.rtl.lib import emit, uart
+from thermohd.rtl.lib import uart
 from thermohd.rtl.lib.pipeline import Pipeline, sample_stream
 from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
+from thermohd.rtl.vendor.reset import PowerOnReset
 
 
 def test_a_stage_names_its_registers_by_key_or_by_lane():
@@ -36,7 +39,9 @@ def test_every_signal_has_a_name_and_no_two_registers_share_one(rng):
         Argmin(design.geometry),
         AssociativeMemory(learning),
         AssociativeMemory(paced),
+        Core(learning),
         Learner(learning),
+        PowerOnReset("ice40", 48),
         SkidBuffer(sample_stream(8, 1)),
         Splitter(paced.design, 8),
         ThermometerQuantizer(value_bits=6, bits=3, lanes=2),
@@ -44,11 +49,13 @@ def test_every_signal_has_a_name_and_no_two_registers_share_one(rng):
         uart.Transmitter(8),
     ]
     for block in blocks:
-        rtlil = emit.rtlil(block, "top")
+        text = rtlil.convert(block, ports=[], emit_src=False)
+        own_module = text.partition("\nend\n")[0]
         # Amaranth makes up these two names for signals that have none.
-        assert not re.search(r"\$signal|\$like", rtlil), type(block)
-        # It adds $N to a name that is already taken.
-        own_module = rtlil.partition("\nend\n")[0]
-        registers = re.findall(r"connect \\Q \\(\S+)", own_module)
+        assert not re.search(r"\$signal|\$like", own_module), type(block)
+        # It adds $N to a name that is already taken. Only a submodule's port may repeat a name.
+        outputs = re.findall(r"connect \\Q \\(\S+)", own_module)
+        ports = re.findall(r"(?m)^  wire .*(?:input|output) \d+ +\\([^$\s]+)", text)
+        registers = [name for name in outputs if name.partition("$")[0] not in ports]
         assert len(registers) >= 2
         assert [name for name in registers if "$" in name or name == "_"] == [], type(block)

@@ -61,7 +61,7 @@ endmodule
 
 @pytest.mark.parametrize(("width", "depth"), [(12, 256), (5, 700)])
 def test_a_partly_filled_block_ram_keeps_its_contents(width, depth, rng, tmp_path):
-    """Yosys 0.71 fails this."""
+    """This guards against the fault of Yosys 0.71, which corrupts such a RAM."""
     words = rng.integers(0, 1 << width, depth).tolist()
     contents = " ".join(f"rom[{address}] = {word};" for address, word in enumerate(words))
     (tmp_path / "top.v").write_text(f"""
@@ -104,10 +104,8 @@ def test_a_partly_filled_block_ram_keeps_its_contents(width, depth, rng, tmp_pat
 )
 def test_the_netlist_classifies(design, cell, rng):
     model = random_model(rng, design.geometry)
-    inputs, image = (
-        random_inputs(rng, 3, design.geometry.encoder.features)[2:],
-        MemoryImage.of(model, design),
-    )
+    inputs = random_inputs(rng, 3, design.geometry.encoder.features)[2:]
+    image = MemoryImage.of(model, design)
     source = netlist(Plan.of(design, BOARDS["icebreaker"]), image)
     assert re.search(rf"(?m)^  {cell}", source)
     # Each multiplier's output is the register inside its DSP block.

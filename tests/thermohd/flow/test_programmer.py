@@ -1,4 +1,4 @@
-"""`flash` against a stand-in that reports as openFPGALoader 0.10 to 1.1 do in their source."""
+"""Programming a board, with a stand-in that prints the messages of openFPGALoader 0.10 to 1.1."""
 
 import shutil
 import subprocess
