@@ -1,4 +1,4 @@
-"""What the iCE40 tools make, simulated: the synthesised netlist, and the bitstream itself."""
+"""Simulations of what the iCE40 tools make: the synthesised netlist, and the bitstream itself."""
 
 import importlib.resources
 import re
@@ -61,7 +61,7 @@ endmodule
 
 @pytest.mark.parametrize(("width", "depth"), [(12, 256), (5, 700)])
 def test_a_partly_filled_block_ram_keeps_its_contents(width, depth, rng, tmp_path):
-    """Yosys 0.71 fails this."""
+    """This guards against the fault of Yosys 0.71, which corrupts such a RAM."""
     words = rng.integers(0, 1 << width, depth).tolist()
     contents = " ".join(f"rom[{address}] = {word};" for address, word in enumerate(words))
     (tmp_path / "top.v").write_text(f"""
@@ -104,10 +104,8 @@ def test_a_partly_filled_block_ram_keeps_its_contents(width, depth, rng, tmp_pat
 )
 def test_the_netlist_classifies(design, cell, rng):
     model = random_model(rng, design.geometry)
-    inputs, image = (
-        random_inputs(rng, 3, design.geometry.encoder.features)[2:],
-        MemoryImage.of(model, design),
-    )
+    inputs = random_inputs(rng, 3, design.geometry.encoder.features)[2:]
+    image = MemoryImage.of(model, design)
     source = netlist(Plan.of(design, BOARDS["icebreaker"]), image)
     assert re.search(rf"(?m)^  {cell}", source)
     # Each multiplier's output is the register inside its DSP block.
@@ -119,7 +117,7 @@ def test_the_netlist_classifies(design, cell, rng):
 
 @pytest.mark.skipif(not shutil.which("icebox_vlog"), reason="IceStorm is not installed")
 def test_the_bitstream_classifies_digits_through_its_pins(digits, tmp_path):
-    """On a board of the user's own, whose fast serial line keeps the simulation short."""
+    """The board comes from a file, with a fast serial line that keeps the simulation short."""
     (tmp_path / "own.toml").write_text(
         'like = "icebreaker"\noscillator_pin = 35\npll_pad = true\nrx_pin = 6\ntx_pin = 9\n'
         "baud = 6_000_000\nspram = false\n"
