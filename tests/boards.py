@@ -1,9 +1,10 @@
 """Virtual boards on a slow clock, and a serial line that is not to be trusted."""
 
+import serial
+
 from thermohd import Device
 from thermohd.constraints import BOARDS
 from thermohd.golden.model.model import decide
-from thermohd.host import connection
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.protocol import unframe
@@ -25,7 +26,7 @@ def on_board(design, model):
 def plug(monkeypatch, device):
     """Put a virtual board on every serial port, where it outlives a command."""
     monkeypatch.setattr(device.port, "close", lambda: None)
-    monkeypatch.setattr(connection.serial, "Serial", lambda *_, **__: device.port)
+    monkeypatch.setattr(serial, "Serial", lambda *_, **__: device.port)
     return device
 
 

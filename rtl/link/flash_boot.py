@@ -1,4 +1,4 @@
-"""Reading the model from the configuration flash after power-on."""
+"""Reading the model from the SPI configuration flash after power-on."""
 
 from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
@@ -7,17 +7,37 @@ from amaranth.lib.wiring import In, Out
 from thermohd.rtl.lib.pipeline import counter, lookup
 from thermohd.rtl.spec.transfers import FLASH_OFFSET
 
-_FLASH_BITS = 19
+#: The reader gives up after 2 ** _COUNT_BITS bytes, which is more than any model takes.
+_COUNT_BITS = 19
+#: The commands of a 25-series flash: release from deep power-down, and read data.
 _WAKE, _READ = 0xAB, 0x03
-#: A flash takes from 3 to 30 microseconds to wake. This many bytes last 58 at the highest clock.
+#: A flash takes 3 to 30 microseconds to wake. This many bytes take 58 at the highest clock.
 _WAKING_BYTES = 128
 
 
 class FlashReader(wiring.Component):
-    """After reset, the flash's bytes from `FLASH_OFFSET`, 32 cycles apart, until `stop`.
+    """Streams the flash's contents from `FLASH_OFFSET` onwards, starting at reset.
 
-    Our bitstreams leave the flash awake, but a bootloader may have sent it to sleep, so this wakes
-    it first. With no `stop` it gives up after 512 kB, which is more than any model takes.
+    A bootloader may have put the flash into deep power-down, so the reader wakes it and waits
+    before it sends the read command. The SPI clock is a quarter of the board's, in mode 0. Without
+    `stop`, the reader gives up after 512 kB. Only a reset starts it again.
+
+    Members
+    -------
+    select : Out(1)
+        The flash's chip select, active low.
+    clock : Out(1)
+        The SPI clock.
+    command : Out(1)
+        The data to the flash.
+    data : In(1)
+        The data from the flash.
+    stop : In(1)
+        Ends the reading.
+    active : Out(1)
+        High from reset until one cycle after `stop`.
+    o : Out(stream.Signature(8, always_ready=True))
+        The bytes that were read, one every 32 cycles.
     """
 
     def __init__(self) -> None:
@@ -35,23 +55,26 @@ class FlashReader(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        phase, byte_end = counter(m, 32, self.active, name="phase")
-        talking, reading, count = Signal(), Signal(), Signal(_FLASH_BITS + 1)
-        words = [0, _WAKE, 0, 0, _READ, *FLASH_OFFSET.to_bytes(3, "big")]
-        bits = [word >> 7 - n & 1 for word in words for n in range(8)]
+        phase, byte_ends = counter(m, 32, self.active, name="phase")
+        selected = Signal()
+        reading = Signal()
+        byte_count = Signal(_COUNT_BITS + 1)
+        # These eight bytes repeat on `command`. The flash sees only those for which it is selected.
+        command_bytes = [0, _WAKE, 0, 0, _READ, *FLASH_OFFSET.to_bytes(3, "big")]
+        command_bits = [byte >> (7 - n) & 1 for byte in command_bytes for n in range(8)]
         m.d.sync += [
-            self.active.eq(self.active & ~self.stop & ~count[-1]),
-            self.select.eq(~(self.active & talking)),
-            self.clock.eq(self.active & talking & phase[1]),
-            self.command.eq(lookup(bits, Cat(phase[2:], count[:3]), 1)),
-            self.o.valid.eq(self.active & reading & byte_end),
+            self.active.eq(self.active & ~self.stop & ~byte_count[-1]),
+            self.select.eq(~(self.active & selected)),
+            self.clock.eq(self.active & selected & phase[1]),
+            self.command.eq(lookup(command_bits, Cat(phase[2:], byte_count[:3]), 1)),
+            self.o.valid.eq(self.active & reading & byte_ends),
         ]
         with m.If(phase[:2].all()):
             m.d.sync += self.o.payload.eq(Cat(self.data, self.o.payload))
-        with m.If(self.active & byte_end):
-            m.d.sync += count.eq(count + 1)
+        with m.If(self.active & byte_ends):
+            m.d.sync += byte_count.eq(byte_count + 1)
             with m.If(~reading):
-                low = count[: _WAKING_BYTES.bit_length()]
-                m.d.sync += talking.eq((low == 0) | (low >= _WAKING_BYTES + 3))
-                m.d.sync += reading.eq(low == _WAKING_BYTES + 7)
+                finished = byte_count[: _WAKING_BYTES.bit_length()]
+                m.d.sync += selected.eq((finished == 0) | (finished >= _WAKING_BYTES + 3))
+                m.d.sync += reading.eq(finished == _WAKING_BYTES + 7)
         return m

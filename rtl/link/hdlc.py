@@ -1,4 +1,4 @@
-"""Frames on a byte stream: flags, escapes and a CRC."""
+"""HDLC framing, which marks packets on a byte stream with flags, escapes and a CRC-32."""
 
 from amaranth import Cat, Module, Mux, Signal, Value, unsigned
 from amaranth.lib import crc, stream, wiring
@@ -7,90 +7,132 @@ from amaranth.lib.wiring import In, Out
 from thermohd.rtl.lib.pipeline import counter, sample_stream, transfer, wire
 from thermohd.rtl.spec.protocol import CRC, CRC_BYTES, ESCAPE, ESCAPE_MASK, FLAG
 
-#: A frame's contents, a byte at a time. `intact` or `damaged` pulses after the last.
+#: The bytes of a packet or of a sensor's row, with no back-pressure. `valid` pulses for each byte
+#: on `payload`. After the last byte, either `intact` or `damaged` pulses.
 CONTENTS = wiring.Signature(
     {"payload": Out(8), "valid": Out(1), "intact": Out(1), "damaged": Out(1)}
 )
 
 
-def _checksum(m: Module, byte: Value, go: Value, start: Value) -> tuple[crc.Processor, Signal]:
-    """A CRC that takes in `byte` over the eight cycles after `go`, and a flag for those cycles."""
+def _bit_serial_crc(
+    m: Module, byte: Value, take: Value, restart: Value
+) -> tuple[crc.Processor, Signal]:
+    """Add a CRC that takes in `byte` over the eight cycles after `take` pulses.
+
+    Return its processor, and a signal that is high until the byte is part of the CRC.
+    """
     m.submodules.crc = processor = CRC.create()
-    busy = Signal()
-    bit, final = counter(m, 8, busy, name="bit")
-    m.d.sync += busy.eq(go | busy & ~final)
-    m.d.sync += [processor.data.eq(byte.bit_select(bit, 1)), processor.valid.eq(busy)]
-    m.d.comb += processor.start.eq(start)
-    return processor, wire(m, busy | processor.valid, "checking")
+    shifting = Signal(name="crc_shifting")
+    bit, at_last_bit = counter(m, 8, shifting, name="crc_bit")
+    m.d.sync += shifting.eq(take | shifting & ~at_last_bit)
+    m.d.sync += [processor.data.eq(byte.bit_select(bit, 1)), processor.valid.eq(shifting)]
+    m.d.comb += processor.start.eq(restart)
+    return processor, wire(m, shifting | processor.valid, "crc_busy")
 
 
 class Deframer(wiring.Component):
-    """Line bytes in, each frame's contents out, without the CRC.
+    """Extracts packets from HDLC-framed bytes, and checks their CRC.
 
-    i: at least 16 cycles apart, since the CRC takes a bit a cycle.
-    opened: high with the byte on `o` that opens a frame.
+    A byte appears on `o` two cycles after the fourth byte that follows it, so the CRC itself is
+    never passed on. `o.intact` or `o.damaged` pulses two cycles after the closing flag, unless the
+    packet was empty or no longer than a CRC. Reset drops the packet in progress.
+
+    Members
+    -------
+    i : In(stream.Signature(8, always_ready=True))
+        The framed bytes. They must be at least 16 cycles apart, as the CRC takes one bit a cycle.
+    o : Out(CONTENTS)
+        The contents of each packet.
+    first : Out(1)
+        High together with `o.valid` for the first byte of a packet.
     """
 
     def __init__(self) -> None:
-        line = stream.Signature(8, always_ready=True)
-        super().__init__({"i": In(line), "o": Out(CONTENTS), "opened": Out(1)})
+        framed = stream.Signature(8, always_ready=True)
+        super().__init__({"i": In(framed), "o": Out(CONTENTS), "first": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
-        m, o = Module(), self.o
-        flag, escape, escaped, plain = Signal(), Signal(), Signal(), Signal()
-        byte, line = Signal(8), self.i.payload
+        m, i, o = Module(), self.i, self.o
+        got_flag = Signal()
+        got_escape = Signal()
+        got_data = Signal()
+        after_escape = Signal()
+        byte = Signal(8)
         m.d.sync += [
-            flag.eq(self.i.valid & (line == FLAG)),
-            escape.eq(self.i.valid & (line == ESCAPE)),
-            plain.eq(self.i.valid & (line != FLAG) & (line != ESCAPE)),
+            got_flag.eq(i.valid & (i.payload == FLAG)),
+            got_escape.eq(i.valid & (i.payload == ESCAPE)),
+            got_data.eq(i.valid & (i.payload != FLAG) & (i.payload != ESCAPE)),
         ]
-        with m.If(self.i.valid):
-            m.d.sync += byte.eq(line ^ Mux(escaped, ESCAPE_MASK, 0))
-        with m.If(flag | escape | plain):
-            m.d.sync += escaped.eq(escape)
-        processor, _ = _checksum(m, byte, plain, flag)
+        with m.If(i.valid):
+            m.d.sync += byte.eq(i.payload ^ Mux(after_escape, ESCAPE_MASK, 0))
+        with m.If(got_flag | got_escape | got_data):
+            m.d.sync += after_escape.eq(got_escape)
+        processor, _ = _bit_serial_crc(m, byte, got_data, got_flag)
 
-        # A byte is passed on only once a CRC's worth has followed it, which leaves the CRC behind.
-        waiting, seen, matches = Signal(8 * CRC_BYTES), Signal(CRC_BYTES + 1), Signal()
+        delay_line = Signal(8 * CRC_BYTES)
+        # Bit n is set once the packet has more than n bytes.
+        filled = Signal(CRC_BYTES + 1)
+        crc_ok = Signal()
         m.d.sync += [
-            o.valid.eq(plain & seen[-2]),
-            self.opened.eq(plain & seen[-2] & ~seen[-1]),
-            matches.eq(processor.match_detected & ~escaped),
-            o.intact.eq(flag & seen[-1] & matches),
-            o.damaged.eq(flag & seen[-1] & ~matches),
+            o.valid.eq(got_data & filled[-2]),
+            self.first.eq(got_data & filled[-2] & ~filled[-1]),
+            crc_ok.eq(processor.match_detected & ~after_escape),
+            o.intact.eq(got_flag & filled[-1] & crc_ok),
+            o.damaged.eq(got_flag & filled[-1] & ~crc_ok),
         ]
-        with m.If(plain):
-            m.d.sync += [Cat(o.payload, waiting).eq(Cat(waiting, byte)), seen.eq(Cat(1, seen))]
-        with m.If(flag):
-            m.d.sync += seen.eq(0)
+        with m.If(got_data):
+            m.d.sync += Cat(o.payload, delay_line).eq(Cat(delay_line, byte))
+            m.d.sync += filled.eq(Cat(1, filled))
+        with m.If(got_flag):
+            m.d.sync += filled.eq(0)
         return m
 
 
 class Framer(wiring.Component):
-    """A frame's contents in, line bytes out: flag, contents, CRC (low byte first), flag."""
+    """Sends each packet as a flag, its contents, its CRC with the low byte first, and a flag.
+
+    Between the flags, a byte that equals `FLAG` or `ESCAPE` is escaped. A byte is offered on `o`
+    two cycles after its transfer on `i`. The next is taken once it has left and the CRC has taken
+    in its eight bits. Reset abandons the packet in progress.
+
+    Members
+    -------
+    i : In(sample_stream(unsigned(8), 1))
+        The contents of each packet, with `last` on the final byte.
+    o : Out(stream.Signature(8))
+        The framed bytes.
+    """
 
     def __init__(self) -> None:
         super().__init__({"i": In(sample_stream(unsigned(8), 1)), "o": Out(stream.Signature(8))})
 
     def elaborate(self, platform: object) -> Module:
         m, i, o = Module(), self.i, self.o
-        byte, loaded, flag, special, escaped = Signal(8), Signal(), Signal(), Signal(), Signal()
-        opening, taken, free = Signal(), Signal(), Signal()
-        processor, checking = _checksum(m, byte, taken, opening)
+        byte = Signal(8)
+        holds_byte = Signal()
+        holds_flag = Signal()
+        needs_escape = Signal()
+        escape_sent = Signal()
+        opening = Signal()
+        took_byte = Signal()
+        can_load = Signal()
+        processor, crc_busy = _bit_serial_crc(m, byte, took_byte, opening)
 
-        # A loaded byte rests for a cycle, while it is compared with the two reserved values.
-        m.d.sync += special.eq(~flag & ((byte == FLAG) | (byte == ESCAPE)))
-        m.d.comb += o.payload.eq(Mux(special, Mux(escaped, byte ^ ESCAPE_MASK, ESCAPE), byte))
-        m.d.sync += [o.valid.eq(loaded), free.eq(~free & ~loaded & ~checking & ~taken)]
+        # A new byte waits for a cycle, while it is compared with the two reserved values.
+        m.d.sync += needs_escape.eq(~holds_flag & ((byte == FLAG) | (byte == ESCAPE)))
+        escaped = Mux(escape_sent, byte ^ ESCAPE_MASK, ESCAPE)
+        m.d.comb += o.payload.eq(Mux(needs_escape, escaped, byte))
+        m.d.sync += o.valid.eq(holds_byte)
+        m.d.sync += can_load.eq(~can_load & ~holds_byte & ~crc_busy & ~took_byte)
         with m.If(transfer(o)):
-            m.d.sync += [escaped.eq(special & ~escaped), o.valid.eq(0)]
-            m.d.sync += loaded.eq(special & ~escaped)
-        m.d.sync += taken.eq(transfer(i))
+            m.d.sync += [escape_sent.eq(needs_escape & ~escape_sent), o.valid.eq(0)]
+            m.d.sync += holds_byte.eq(needs_escape & ~escape_sent)
+        m.d.sync += took_byte.eq(transfer(i))
 
-        def send(value: object, then: str, *, is_flag: bool = False) -> None:
-            with m.If(free):
-                m.d.sync += [byte.eq(value), flag.eq(is_flag), loaded.eq(1)]
-                m.next = then
+        def send(value: object, next_state: str, *, is_flag: bool = False) -> None:
+            with m.If(can_load):
+                m.d.sync += [byte.eq(value), holds_flag.eq(is_flag), holds_byte.eq(1)]
+                m.next = next_state
 
         with m.FSM():
             with m.State("open"):
@@ -98,16 +140,17 @@ class Framer(wiring.Component):
                 with m.If(i.valid):
                     send(FLAG, "contents", is_flag=True)
                 with m.Else():
-                    m.d.sync += free.eq(0)
+                    m.d.sync += can_load.eq(0)
             with m.State("contents"):
-                m.d.comb += i.ready.eq(free)
+                m.d.comb += i.ready.eq(can_load)
                 with m.If(i.valid & i.payload.last):
                     send(i.payload.data, "crc 0")
                 with m.Elif(i.valid):
                     send(i.payload.data, "contents")
             for n in range(CRC_BYTES):
                 with m.State(f"crc {n}"):
-                    send(processor.crc.word_select(n, 8), f"crc {n + 1}")
-            with m.State(f"crc {CRC_BYTES}"):
+                    next_state = f"crc {n + 1}" if n + 1 < CRC_BYTES else "close"
+                    send(processor.crc.word_select(n, 8), next_state)
+            with m.State("close"):
                 send(FLAG, "open", is_flag=True)
         return m

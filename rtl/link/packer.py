@@ -1,4 +1,4 @@
-"""From bytes to the core's input beats."""
+"""Packing bytes into the beats of the core's input stream."""
 
 from amaranth import Cat, Module, Signal, signed
 from amaranth.lib import stream, wiring
@@ -10,13 +10,30 @@ from thermohd.rtl.spec.design import Design
 
 
 class Packer(wiring.Component):
-    """Packs one sample's bytes into beats, and keeps the last beat back until `end`.
+    """Packs the bytes of one sample into beats, and holds the last beat back until `end`.
 
-    So the core cannot finish a sample before its frame has been checked.
+    The core therefore cannot finish a sample before its packet's CRC has been checked. A beat is
+    offered one cycle after its last byte, and the held beat one cycle after `end`. Reset drops the
+    sample in progress.
 
-    whole: the bytes so far are exactly one sample, and each beat left before the next byte came.
-    end: send a last beat, whole or not, and start afresh.
-    raw: pass on any number of beats, and nothing at `end`. `whole` then means whole beats.
+    Parameters
+    ----------
+    design : Design
+        Gives the bytes in a beat and the beats in a sample.
+
+    Members
+    -------
+    i : In(stream.Signature(8, always_ready=True))
+        The sample's bytes, padded to whole beats.
+    raw : In(1)
+        While it is high, any number of beats pass, none is held back, and `end` sends nothing.
+    whole : Out(1)
+        The bytes so far are exactly one sample, or whole beats if `raw` is high, and each beat left
+        before the next byte came.
+    end : In(1)
+        A pulse sends the last beat, complete or not, and starts a new sample.
+    o : Out(sample_stream(signed(INPUT_BITS), design.folding.input_lanes))
+        The beats.
     """
 
     def __init__(self, design: Design) -> None:
@@ -33,20 +50,24 @@ class Packer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, design, i, o = Module(), self._design, self.i, self.o
-        _, filled = counter(m, design.folding.input_lanes, i.valid, clear=self.end, name="lane")
-        _, final = counter(m, design.input_beats, i.valid & filled, clear=self.end, name="beat")
-        word, spoilt = o.payload.data.as_value(), Signal()
+        _, last_lane = counter(m, design.folding.input_lanes, i.valid, clear=self.end, name="lane")
+        _, last_beat = counter(
+            m, design.input_beats, i.valid & last_lane, clear=self.end, name="beat"
+        )
+        beat = o.payload.data.as_value()
+        # A byte came while a beat was still waiting, or after the sample was complete.
+        overflowed = Signal()
         with m.If(transfer(o)):
             m.d.sync += [o.valid.eq(0), o.payload.last.eq(0)]
         with m.If(i.valid):
-            spoiling = spoilt | o.valid | self.whole & ~self.raw
+            overflows = overflowed | o.valid | self.whole & ~self.raw
             m.d.sync += [
-                word.eq(Cat(word[8:], i.payload)),
-                spoilt.eq(spoiling),
-                self.whole.eq(filled & (final | self.raw) & ~spoiling),
-                o.valid.eq(filled & (~final | self.raw) & ~spoiling),
+                beat.eq(Cat(beat[8:], i.payload)),
+                overflowed.eq(overflows),
+                self.whole.eq(last_lane & (last_beat | self.raw) & ~overflows),
+                o.valid.eq(last_lane & (~last_beat | self.raw) & ~overflows),
             ]
         with m.If(self.end):
-            m.d.sync += [self.whole.eq(0), spoilt.eq(0)]
+            m.d.sync += [self.whole.eq(0), overflowed.eq(0)]
             m.d.sync += [o.valid.eq(~self.raw), o.payload.last.eq(~self.raw)]
         return m

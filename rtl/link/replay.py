@@ -1,9 +1,10 @@
-"""The replay buffer: stores beats, and feeds them to the core at full width."""
+"""The replay buffer, which lets a host on a slow link time the core at its full input rate."""
 
 from amaranth import Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from thermohd.constraints.families import FAMILIES
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.lib.pipeline import Pipeline, counter, sample_stream
 from thermohd.rtl.spec.design import Design
@@ -13,24 +14,52 @@ from thermohd.rtl.vendor.ram_cost import RamCost
 
 
 def replay_ram(design: Design, family: str) -> RamCost:
-    """The SPRAM, or as deep as a block RAM is at its widest."""
-    spram, width = design.folding.spram == "replay", INPUT_BITS * design.folding.input_lanes
-    depth = SPRAM_DEPTH if spram else 256 if family == "ice40" else 512
-    return RamCost(0 if spram else 1, depth, width)
+    """Return the buffer's memory: the SPRAM, or one as deep as a block RAM at its widest."""
+    width = INPUT_BITS * design.folding.input_lanes
+    if design.folding.spram == "replay":
+        return RamCost(0, SPRAM_DEPTH, width)
+    depth = min(depth for depth, _ in FAMILIES[family].ram_shapes)
+    return RamCost(1, depth, width)
 
 
 class ReplayBuffer(wiring.Component):
-    """Passes `i` on to `o`; or stores it, to be played round and round and cut into samples.
+    """Passes beats through to the core, or stores them and plays them in a loop.
 
-    clear: empty the buffer.
-    store: keep the beats of `i`. `overflowed` says that they did not all fit.
-    start: play `count` samples (at least one), without gaps.
-    o: moves only while its `ready` is high, like `Pipeline.between`.
-    busy: beats have yet to leave.
+    A beat that passes through takes one cycle. A replay offers its first beat three cycles after
+    `start`, and then one in every cycle in which `o.ready` is high. It wraps round at the end of
+    the stored beats, wherever in a sample that is. Reset stops a replay; pulse `clear` before
+    storing again.
+
+    Parameters
+    ----------
+    design : Design
+        Gives the width of a beat and the beats in a sample.
+    family : str
+        The FPGA family, which sets the depth of the buffer.
+
+    Members
+    -------
+    i : In(sample_stream(signed(INPUT_BITS), design.folding.input_lanes))
+        The beats to pass through or to store.
+    o : Out(sample_stream(signed(INPUT_BITS), design.folding.input_lanes))
+        The beats for the core. As with `Pipeline.between`, `ready` must not wait for `valid`.
+    clear : In(1)
+        Empties the buffer.
+    store : In(1)
+        While it is high, the beats of `i` are stored and not passed through.
+    overflowed : Out(1)
+        More beats were stored than the buffer holds.
+    start : In(1)
+        A pulse starts a replay.
+    count : In(COUNT_BITS)
+        How many samples to play, at least one. It is read with `start`.
+    busy : Out(1)
+        Some beats have yet to leave on `o`.
     """
 
     def __init__(self, design: Design, family: str) -> None:
-        self._design, self._ram = design, replay_ram(design, family)
+        self._design = design
+        self._ram = replay_ram(design, family)
         beats = sample_stream(signed(INPUT_BITS), design.folding.input_lanes)
         super().__init__(
             {
@@ -47,40 +76,52 @@ class ReplayBuffer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, design, i, o = Module(), self._design, self.i, self.o
-        depth, beat = self._ram.depth, i.payload.data.as_value()
-        address, before_top = (Signal(range(depth), reset_less=True) for _ in range(2))
-        reading, stored, step, full, single = (Signal(name=f"replay{n}") for n in range(5))
-        m.d.comb += [i.ready.eq(self.store | o.ready), step.eq(stored | reading & o.ready)]
-        m.d.sync += stored.eq(i.valid & self.store)
-        with m.If(stored):
-            m.d.sync += [before_top.eq(address - 1), single.eq(address == 0)]
+        depth = self._ram.depth
+        incoming = i.payload.data.as_value()
+        address = Signal(range(depth), reset_less=True)
+        next_to_last_address = Signal(range(depth), reset_less=True)
+        playing = Signal()
+        writing = Signal()
+        step_address = Signal()
+        full = Signal()
+        holds_one_beat = Signal()
+        m.d.comb += i.ready.eq(self.store | o.ready)
+        m.d.comb += step_address.eq(writing | playing & o.ready)
+        m.d.sync += writing.eq(i.valid & self.store)
+        with m.If(writing):
+            m.d.sync += [next_to_last_address.eq(address - 1), holds_one_beat.eq(address == 0)]
             m.d.sync += [full.eq(full | address.all()), self.overflowed.eq(full)]
         with m.If(self.clear):
             m.d.sync += [full.eq(0), self.overflowed.eq(0)]
 
-        # Both end conditions are worked out a step ahead, to keep them off the fast path.
-        _, final = counter(m, design.input_beats, reading & o.ready, name="beat")
-        left, closing = Signal(len(self.count), reset_less=True), Signal(reset_less=True)
-        wrapping = Signal()
+        # Both end conditions are computed a step ahead, to keep them off the critical path.
+        _, last_beat = counter(m, design.input_beats, playing & o.ready, name="beat")
+        samples_left = Signal(len(self.count), reset_less=True)
+        last_sample = Signal(reset_less=True)
+        at_last_address = Signal()
         with m.If(self.clear | self.start):
-            m.d.sync += [address.eq(0), wrapping.eq(self.start & single)]
-        with m.Elif(step):
-            m.d.sync += address.eq(Mux(wrapping, 0, address + 1))
-            m.d.sync += wrapping.eq(reading & Mux(wrapping, single, address == before_top))
+            m.d.sync += [address.eq(0), at_last_address.eq(self.start & holds_one_beat)]
+        with m.Elif(step_address):
+            next_is_last = Mux(at_last_address, holds_one_beat, address == next_to_last_address)
+            m.d.sync += address.eq(Mux(at_last_address, 0, address + 1))
+            m.d.sync += at_last_address.eq(playing & next_is_last)
         with m.If(self.start):
-            m.d.sync += [reading.eq(1), left.eq(self.count), closing.eq(self.count == 1)]
-        with m.Elif(reading & o.ready & final):
-            m.d.sync += [reading.eq(~closing), left.eq(left - 1), closing.eq(left == 2)]
+            m.d.sync += playing.eq(1)
+            m.d.sync += [samples_left.eq(self.count), last_sample.eq(self.count == 1)]
+        with m.Elif(playing & o.ready & last_beat):
+            m.d.sync += playing.eq(~last_sample)
+            m.d.sync += [samples_left.eq(samples_left - 1), last_sample.eq(samples_left == 2)]
 
-        m.submodules.ram = ram = Ram(depth, len(beat), spram=not self._ram.count)
+        m.submodules.ram = ram = Ram(depth, len(incoming), spram=not self._ram.count)
         m.d.comb += [ram.read_address.eq(address), ram.write_address.eq(address)]
-        m.d.comb += [ram.read.eq(o.ready), ram.write.eq(stored), ram.write_data.eq(beat)]
-        pipe = Pipeline(m, o.ready, reading, last=final)
+        m.d.comb += [ram.read.eq(o.ready), ram.write.eq(writing), ram.write_data.eq(incoming)]
+        pipe = Pipeline(m, o.ready, playing, last=last_beat)
         pipe.stage(name="read")
-        played, passing = pipe.valid, i.valid & ~self.store
-        pipe.valid = played | passing
+        # The beats that pass through join the pipeline after the memory's read stage.
+        played = pipe.valid
+        pipe.valid = played | i.valid & ~self.store
         pipe.tags["last"] = Mux(played, pipe.tags["last"], i.payload.last)
-        (word,) = pipe.stage([Mux(played, ram.data, beat)], "word")
-        pipe.emit(o, (word.word_select(n, INPUT_BITS) for n in range(len(i.payload.data))))
-        m.d.comb += self.busy.eq(reading | played | i.valid | o.valid)
+        (beat,) = pipe.stage([Mux(played, ram.data, incoming)], "outgoing")
+        pipe.emit(o, (beat.word_select(n, INPUT_BITS) for n in range(len(i.payload.data))))
+        m.d.comb += self.busy.eq(playing | played | i.valid | o.valid)
         return m

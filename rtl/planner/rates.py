@@ -1,72 +1,59 @@
-"""How fast a design works from pin to pin. A stand-alone one is much slower than its core."""
+"""The throughput of a design at its pins. A stand-alone design is much slower than its core."""
 
 from collections.abc import Sequence
 
 from thermohd.golden.errors import ThermoHDError, require_positive
 from thermohd.golden.inputs.scaling import SENSOR_BITS
 from thermohd.rtl.encoders import circuit_of
-from thermohd.rtl.sensors.spi import SPI_DIVISOR
-from thermohd.rtl.sensors.windows import VALUE_CYCLES, ring
-from thermohd.rtl.spec.protocol import CRC_BYTES
+from thermohd.rtl.sensors import bus_of, sensor_bus
+from thermohd.rtl.sensors.windows import VALUE_CYCLES, ring_buffer
 
 from .plan import Plan
 
-#: The cycles that a window spends in the registers between the ring, the packer and the core.
+#: The cycles that a window spends in the registers between the ring buffer and the core.
 _HANDOVER_CYCLES = 6
 
 
 def samples_per_second(plan: Plan) -> float:
-    """The core's rate; or for a stand-alone design, the most windows that it classifies."""
+    """Return the core's throughput, or for a stand-alone design the most windows a second."""
     if (sensor := plan.design.extras.sensor) and (rows := rows_per_second(plan)):
         return rows / sensor.stride
     return plan.samples_per_second
 
 
 def rows_per_second(plan: Plan) -> float | None:
-    """The most sensor rows that a stand-alone design takes with no overrun; None for other designs.
+    """Return the highest row rate with no overrun, or None if the design has no sensor.
 
-    The sensor's wire has to carry them, with no byte escaped. Each window has to be finished before
-    the next is due, and to leave the ring before new rows overwrite it.
+    There are three limits. The sensor bus must carry the rows, here with no byte escaped. Each
+    window must be classified before the next is due. And it must leave the ring buffer before new
+    rows overwrite it.
     """
     design, sensor = plan.design, plan.design.extras.sensor
     if not sensor:
         return None
-    circuit, beat_cycles = circuit_of(design), VALUE_CYCLES * design.folding.input_lanes
-    waiting = beat_cycles + circuit.input_delay(beat_cycles) + _HANDOVER_CYCLES
-    spare_rows = ring(design).depth // sensor.channels - sensor.window
-    row_bytes = SENSOR_BITS // 8 * sensor.channels + (sensor.bus == "uart") * (CRC_BYTES + 2)
-    wire_cycles = _wire_cycles(plan, row_bytes)
-    cycles_a_row = max(
+    bus, circuit = sensor_bus(sensor.bus), circuit_of(design)
+    wire_bytes = bus.wire_bytes(SENSOR_BITS // 8 * sensor.channels)
+    wire_cycles = bus.cycles_per_row(wire_bytes, plan.board, plan.clock_mhz)
+    beat_cycles = VALUE_CYCLES * design.folding.input_lanes
+    feeding_cycles = beat_cycles + circuit.input_delay(beat_cycles) + _HANDOVER_CYCLES
+    spare_rows = ring_buffer(design).depth // sensor.channels - sensor.window
+    cycles_per_row = max(
         wire_cycles,
-        (waiting + plan.latency_cycles) / sensor.stride,
-        (waiting + circuit.intake_cycles + wire_cycles) / (spare_rows + 1),
+        (feeding_cycles + plan.latency_cycles) / sensor.stride,
+        (feeding_cycles + circuit.intake_cycles + wire_cycles) / (spare_rows + 1),
     )
-    return plan.clock_mhz * 1e6 / cycles_a_row
+    return plan.clock_mhz * 1e6 / cycles_per_row
 
 
 def require_row_rate(plan: Plan, rows: Sequence[bytes], rate: float) -> None:
-    """Refuse a `rate` at which the sensor's wire cannot carry these rows, as they go on it."""
+    """Refuse a `rate` at which the sensor bus cannot carry `rows`, given as bytes on the wire."""
     require_positive("the row rate", rate)
-    most = plan.clock_mhz * 1e6 / _wire_cycles(plan, sum(map(len, rows)) / len(rows))
-    if rate > most:
-        sensor, board = plan.design.extras.sensor, plan.board
-        assert sensor
-        if sensor.bus == "uart":
-            wire = f"a UART at {board.sensor_baud:,} baud"
-            remedy = "use --standalone spi, or a board file with a higher sensor_baud"
-        else:
-            wire = f"SPI at {plan.clock_mhz / SPI_DIVISOR:g} MHz"
-            remedy = "send fewer channels"
+    bus = bus_of(plan.design)
+    assert bus
+    mean_bytes = sum(map(len, rows)) / len(rows)
+    max_rate = plan.clock_mhz * 1e6 / bus.cycles_per_row(mean_bytes, plan.board, plan.clock_mhz)
+    if rate > max_rate:
         raise ThermoHDError(
-            f"{wire} carries at most {int(most):,} of these rows a second, not {rate:,.10g}: "
-            f"lower --row-rate, or {remedy}"
+            f"{bus.describe(plan.board, plan.clock_mhz)} carries at most {int(max_rate):,} of "
+            f"these rows a second, not {rate:,.10g}: lower --row-rate, or {bus.too_slow_advice}"
         )
-
-
-def _wire_cycles(plan: Plan, row_bytes: float) -> float:
-    """A UART adds a start and a stop bit to each byte, and SPI one idle period to each row."""
-    sensor = plan.design.extras.sensor
-    assert sensor
-    if sensor.bus == "uart":
-        return 10 * row_bytes * plan.clock_mhz * 1e6 / plan.board.sensor_baud
-    return (8 * row_bytes + 1) * SPI_DIVISOR

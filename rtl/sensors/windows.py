@@ -11,111 +11,168 @@ from thermohd.rtl.spec.design import Design
 from thermohd.rtl.vendor.ram import Ram
 from thermohd.rtl.vendor.ram_cost import RamCost
 
-#: Cycles that each value of a window takes to reach the core.
+#: The cycles that each value of a window takes to reach the core.
 VALUE_CYCLES = 4
 
 
-def ring(design: Design) -> RamCost:
-    """Room for a window, and for at least a row to arrive while it is played."""
+def ring_buffer(design: Design) -> RamCost:
+    """Return the memory for a window, and for at least one row that arrives while it is played."""
     sensor = design.extras.sensor
     assert sensor
     return RamCost(1, 1 << ((sensor.window + 1) * sensor.channels).bit_length(), 8)
 
 
 class Windows(wiring.Component):
-    """Keeps the latest rows, and plays a window on `o` whenever one is due; one at a time.
+    """Keeps the latest rows in a ring buffer, and plays a window of them whenever one is due.
 
-    A window is only ever made of rows that followed each other, under one model. After a row is
-    `lost`, the next window comes a whole window later.
+    One window is in progress at a time, from when it is due until `decided`. A window always
+    consists of consecutive rows that were scaled under one model, so after a damaged row the next
+    window is due a whole window later. A window is played at one value every `VALUE_CYCLES` cycles.
+    Reset drops the window in progress and the rows collected so far.
 
-    o: padded to whole beats, and followed by `end`. A value comes three cycles after `ready`.
-    wait: start no window. `busy` is high from a start until the core has `decided`.
-    good: with `decided`, if that result is to be shown.
-    overrun: a window was skipped, or overwritten before it had been played.
+    Parameters
+    ----------
+    design : Design
+        A stand-alone design. Its sensor gives the window, the stride and the channels.
+
+    Members
+    -------
+    i : In(CONTENTS)
+        Rows of int8 values.
+    o : Out(stream.Signature(8))
+        The window's values in the encoder's order, padded to whole beats. Unlike a usual stream,
+        `ready` asks for a value, and `valid` pulses with it two cycles later.
+    loaded : In(1)
+        The core holds a complete model.
+    wait : In(1)
+        While it is high, no window starts to play.
+    decided : In(1)
+        Pulses when the core gives a result.
+    end : Out(1)
+        Pulses one cycle after the window's last value.
+    busy : Out(1)
+        High from when a window starts to play until `decided`.
+    good : Out(1)
+        High with `decided` if the result belongs to a window that is valid, and should be shown.
+    overrun : Out(1)
+        Pulses if a window was skipped, or was overwritten before it had been played.
+    lost : Out(1)
+        Pulses for a damaged row, unless no intact row has come since the model was loaded.
     """
 
     def __init__(self, design: Design) -> None:
         assert design.extras.sensor
-        self._design, self._sensor = design, design.extras.sensor
-        inputs, outputs = ("loaded", "wait", "decided"), ("end", "busy", "good", "overrun", "lost")
+        self._design = design
+        self._sensor = design.extras.sensor
         super().__init__(
-            {"i": In(CONTENTS), "o": Out(stream.Signature(8))}
-            | dict.fromkeys(inputs, In(1))
-            | dict.fromkeys(outputs, Out(1))
+            {
+                "i": In(CONTENTS),
+                "o": Out(stream.Signature(8)),
+                "loaded": In(1),
+                "wait": In(1),
+                "decided": In(1),
+                "end": Out(1),
+                "busy": Out(1),
+                "good": Out(1),
+                "overrun": Out(1),
+                "lost": Out(1),
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, i, sensor, depth = Module(), self.i, self._sensor, ring(self._design).depth
-        size = sensor.window * sensor.channels
+        m, i, design, sensor = Module(), self.i, self._design, self._sensor
+        depth = ring_buffer(design).depth
+        window_values = sensor.window * sensor.channels
         m.submodules.ring = ram = Ram(depth, 8, spram=False)
-        head, address = Signal(range(depth)), Signal(range(depth))
+        head = Signal(range(depth))
+        play_address = Signal(range(depth))
         m.d.sync += head.eq(head + i.valid)
         m.d.comb += [
             ram.write.eq(i.valid),
             ram.write_address.eq(head),
             ram.write_data.eq(i.payload),
+            ram.read.eq(1),
+            ram.read_address.eq(play_address),
+            self.o.payload.eq(ram.data),
         ]
-        m.d.comb += [ram.read.eq(1), ram.read_address.eq(address), self.o.payload.eq(ram.data)]
 
-        # The stream may be joined in the middle of a row, and that is no loss.
-        needed = Signal(range(max(sensor.window, sensor.stride)), init=sensor.window - 1)
-        joined, due = Signal(), Signal()
-        m.d.sync += [joined.eq(self.loaded & (joined | i.intact)), self.lost.eq(joined & i.damaged)]
-        m.d.sync += due.eq(i.intact & (needed == 0) & self.loaded)
+        # The board may start to listen in the middle of a row, which does not count as a loss.
+        seen_intact_row = Signal()
+        m.d.sync += seen_intact_row.eq(self.loaded & (seen_intact_row | i.intact))
+        m.d.sync += self.lost.eq(seen_intact_row & i.damaged)
+
+        rows_to_go = Signal(range(max(sensor.window, sensor.stride)), init=sensor.window - 1)
+        window_due = Signal()
+        m.d.sync += window_due.eq(i.intact & (rows_to_go == 0) & self.loaded)
         with m.If(i.damaged | ~self.loaded):
-            m.d.sync += needed.eq(needed.init)
+            m.d.sync += rows_to_go.eq(rows_to_go.init)
         with m.Elif(i.intact):
-            m.d.sync += needed.eq(Mux(needed == 0, sensor.stride - 1, needed - 1))
+            m.d.sync += rows_to_go.eq(Mux(rows_to_go == 0, sensor.stride - 1, rows_to_go - 1))
 
-        taken, unplayed, void, step = Signal(), Signal(), Signal(), Signal()
-        _, crowded = counter(m, depth - size + 1, i.valid & unplayed, clear=~unplayed, name="age")
-        overwritten = register(m, i.valid & unplayed & crowded & ~void, "overwritten")
-        m.d.sync += self.overrun.eq(due & taken | overwritten)
-        m.d.sync += void.eq(taken & (void | overwritten | ~self.loaded))
-        m.d.comb += self.good.eq(self.decided & self.busy & ~void & ~unplayed)
+        in_progress = Signal()
+        unplayed = Signal()
+        invalidated = Signal()
+        read_value = Signal()
+        _, ring_full = counter(
+            m, depth - window_values + 1, i.valid & unplayed, clear=~unplayed, name="newer_values"
+        )
+        overwritten = register(m, i.valid & unplayed & ring_full & ~invalidated, "overwritten")
+        m.d.sync += self.overrun.eq(window_due & in_progress | overwritten)
+        m.d.sync += invalidated.eq(in_progress & (invalidated | overwritten | ~self.loaded))
+        m.d.comb += self.good.eq(self.decided & self.busy & ~invalidated & ~unplayed)
 
-        design = self._design
-        _, final = counter(m, design.input_beats * design.folding.input_lanes, step, name="value")
-        move = register(m, self._move(m, step, self.end), "move")
-        m.d.sync += [self.o.valid.eq(step), self.end.eq(0)]
+        padded_values = design.input_beats * design.folding.input_lanes
+        _, last_value = counter(m, padded_values, read_value, name="value")
+        address_step = register(m, self._address_step(m, read_value, self.end), "address_step")
+        m.d.sync += [self.o.valid.eq(read_value), self.end.eq(0)]
         with m.FSM():
             with m.State("idle"):
-                with m.If(due):
-                    m.d.sync += [address.eq(head - size), taken.eq(1), unplayed.eq(1)]
-                    m.next = "queued"
-            with m.State("queued"):
+                with m.If(window_due):
+                    m.d.sync += play_address.eq(head - window_values)
+                    m.d.sync += [in_progress.eq(1), unplayed.eq(1)]
+                    m.next = "await core"
+            with m.State("await core"):
                 with m.If(~self.wait):
                     m.d.sync += self.busy.eq(1)
-                    m.next = "offer"
-            with m.State("offer"):
+                    m.next = "await ready"
+            with m.State("await ready"):
                 with m.If(self.o.ready):
                     m.next = "read"
             with m.State("read"):
-                m.d.comb += step.eq(1)
-                m.d.sync += [address.eq(address + move), unplayed.eq(~final)]
-                m.next = "pass"
-            with m.State("pass"):
+                m.d.comb += read_value.eq(1)
+                m.d.sync += [play_address.eq(play_address + address_step), unplayed.eq(~last_value)]
+                m.next = "send"
+            with m.State("send"):
                 m.d.sync += self.end.eq(~unplayed)
-                m.next = "rest"
-            with m.State("rest"):
+                m.next = "sent"
+            with m.State("sent"):
                 with m.If(unplayed):
-                    m.next = "offer"
+                    m.next = "await ready"
                 with m.Elif(self.decided):
-                    m.d.sync += [taken.eq(0), self.busy.eq(0)]
+                    m.d.sync += [in_progress.eq(0), self.busy.eq(0)]
                     m.next = "idle"
         return m
 
-    def _move(self, m: Module, step: Value, clear: Value) -> Value:
-        """From the value being played to the next: along a run, across channels, or onwards."""
+    def _address_step(self, m: Module, advance: Value, clear: Value) -> Value:
+        """Return what to add to the address of the value being played, to get that of the next.
+
+        The encoder takes a run of consecutive instants of one channel, and then the same instants
+        of each further channel. After that group of runs, it jumps to the start of the next group.
+        """
         sensor, encoder = self._sensor, self._design.geometry.encoder
-        run, bits = sensor.run(encoder), ring(self._design).depth.bit_length() - 1
+        address_bits = ring_buffer(self._design).depth.bit_length() - 1
+        run = sensor.run(encoder)
         group = run * sensor.channels
-        jumps = [*(np.diff(sensor.order(encoder))[group - 1 :: group].tolist() or [1])]
-        _, run_end = counter(m, run, step, clear=clear, name="instant")
-        _, row_end = counter(m, sensor.channels, step & run_end, clear=clear, name="channel")
-        jump: Value = Const(jumps[0], bits)
+        jumps = np.diff(sensor.order(encoder))[group - 1 :: group].tolist() or [1]
+        _, run_ends = counter(m, run, advance, clear=clear, name="instant")
+        _, last_channel = counter(
+            m, sensor.channels, advance & run_ends, clear=clear, name="channel"
+        )
+        to_next_group: Value = Const(jumps[0], address_bits)
         if len(set(jumps)) > 1:
-            row, _ = counter(m, len(jumps), step & run_end & row_end, clear=clear, name="row")
-            jump = lookup(jumps, row, bits)
-        across = (1 - (run - 1) * sensor.channels) % (1 << bits)
-        return Mux(run_end, Mux(row_end, jump, across), sensor.channels)[:bits]
+            group_ends = advance & run_ends & last_channel
+            group_index, _ = counter(m, len(jumps), group_ends, clear=clear, name="group")
+            to_next_group = lookup(jumps, group_index, address_bits)
+        to_next_channel = (1 - (run - 1) * sensor.channels) % (1 << address_bits)
+        to_next_run = Mux(last_channel, to_next_group, to_next_channel)
+        return Mux(run_ends, to_next_run, sensor.channels)[:address_bits]

@@ -1,133 +1,145 @@
-// A board's reset and two halves, wired as in its top level, with a flash and a serial receiver.
-// The station is skipped while its inputs and its state stand still, which is most of the time.
+// The harness of a virtual board. It wires PowerOnReset, BoardIO and System as the top level does,
+// and adds a model of the flash and the host's receiver.
+// System is the slow part to simulate. It is skipped while neither its inputs nor its state change,
+// which is most of the time.
 #include <algorithm>
 #include <vector>
 
 #include "clock.h"
+#include "listener.h"  // The link's driver supplies this file, which defines `struct Listener`.
 
-// A slow 25-series flash that was sent to sleep as the FPGA started. It ignores any command that
-// begins while it is still falling asleep, or still waking.
+// A slow 25-series flash that was put into deep power-down as the FPGA started. It ignores any
+// command that begins while it is still falling asleep, or still waking.
 struct Flash {
     static constexpr int64_t FALLING_ASLEEP_US = 15, WAKING_US = 30;
+    static constexpr uint32_t WAKE = 0xAB, READ = 0x03;
     std::vector<uint8_t> bytes;
-    bool awake = false, ignoring = false, was_high = false, out = true;
-    uint32_t shifted = 0;
+    bool awake = false, ignoring = false, clock_was_high = false, data_out = true;
+    uint32_t shifted = 0;  // The command and its address: the first 32 bits after a select.
     int64_t bits = 0, clock_mhz = 0, busy_cycles = 0;
 
-    bool step(bool select, bool clock, bool command) {
+    // Advances one of the board's cycles, and returns the flash's data output.
+    bool step(bool deselected, bool clock, bool command) {
         if (busy_cycles) busy_cycles--;
-        if (select) {
-            if (!awake && bits == 8 && (shifted & 0xFF) == 0xAB)
-                awake = true, busy_cycles = WAKING_US * clock_mhz;
-            bits = 0, ignoring = busy_cycles > 0;
+        if (deselected) {
+            if (!awake && bits == 8 && (shifted & 0xFF) == WAKE) {
+                awake = true;
+                busy_cycles = WAKING_US * clock_mhz;
+            }
+            bits = 0;
+            ignoring = busy_cycles > 0;
         } else if (ignoring) {
             // Only the next select can start a command.
-        } else if (clock && !was_high) {
+        } else if (clock && !clock_was_high) {
             if (bits++ < 32) shifted = shifted << 1 | command;
-        } else if (!clock && was_high && awake && bits >= 32 && shifted >> 24 == 0x03) {
-            size_t at = (shifted & 0xFFFFFF) + (bits - 32) / 8;
-            out = at >= bytes.size() || bytes[at] >> (7 - bits % 8) & 1;
+        } else if (!clock && clock_was_high && awake && bits >= 32 && shifted >> 24 == READ) {
+            size_t address = (shifted & 0xFFFFFF) + (bits - 32) / 8;
+            data_out = address >= bytes.size() || bytes[address] >> (7 - bits % 8) & 1;
         }
-        was_high = clock;
-        return out;
+        clock_was_high = clock;
+        return data_out;
     }
 };
 
-// Returns whether that changed the input.
-template <class Input, class Output> bool copy(Input &input, const Output &output) {
-    uint32_t before = got(input), now = got(output);
+// Copies one part's output to another's input, and returns whether that changed the input.
+template <class Input, class Output> bool copy_port(Input &input, const Output &output) {
+    uint32_t before = get(input), now = get(output);
     put(input, now);
     return now != before;
 }
-#define WIRE(to, from, name) copy(to.p_wires____##name, from.p_wires____##name)
+#define WIRE(to, from, name) copy_port(to.p_wires____##name, from.p_wires____##name)
 
+// What a board records for Python to collect. virtual_board.py has the same numbers.
+enum Queue { HOST_BYTES, RESULTS, QUEUE_COUNT };
+
+// The namespace of System is `board_system`, because `system` is a function of the C library.
 struct Board {
-    Clocked<lines::p_top> lines;
-    Clocked<station::p_top> station;
+    Clocked<board_io::p_top> io;
+    Clocked<board_system::p_top> system;
     Flash flash;
-    int64_t divisor;
-    int64_t since_start = -1;  // Cycles since the start bit on tx; negative while it is idle.
-    uint32_t shifted = 0, pins = 0;
-    bool awake = true;
-    std::vector<uint32_t> heard[2];  // Bytes on tx; the result pins, each time that they toggle.
+    Listener listener;
+    uint32_t result_pins = 0;
+    bool system_active = true;
+    // The bytes sent to the host, and the result pins at each change of their toggle bit.
+    std::vector<uint32_t> queues[QUEUE_COUNT];
 
-    void listen(bool level) {
-        if (since_start < 0 && level) return;
-        if (++since_start % divisor != divisor / 2) return;
-        shifted = shifted >> 1 | level << 9;
-        if (since_start / divisor < 9) return;
-        if (level) heard[0].push_back(shifted >> 1 & 0xFF);
-        since_start = -1;
+    // Returns whether any of System's inputs changed.
+    bool copy_to_system() {
+        return WIRE(system, io, received____payload) | WIRE(system, io, received____valid) |
+               WIRE(system, io, sent____ready) | WIRE(system, io, sensor____payload) |
+               WIRE(system, io, sensor____valid) | WIRE(system, io, sensor____intact) |
+               WIRE(system, io, sensor____damaged);
     }
 
-    // Returns whether any of the station's inputs changed.
-    bool pass_up() {
-        return WIRE(station, lines, received____payload) | WIRE(station, lines, received____valid) |
-               WIRE(station, lines, sent____ready) | WIRE(station, lines, sensor____payload) |
-               WIRE(station, lines, sensor____valid) | WIRE(station, lines, sensor____intact) |
-               WIRE(station, lines, sensor____damaged);
-    }
-
-    void step_station() {
-        awake = station.cycle([&] {
-            WIRE(lines, station, sent____payload), WIRE(lines, station, sent____valid);
-            WIRE(lines, station, loaded), WIRE(lines, station, damaged);
-            uint32_t shown = station.p_shown.get<uint32_t>();
-            if ((shown ^ pins) & 1) heard[1].push_back(shown);
-            pins = shown;
+    void step_system() {
+        system_active = system.cycle([&] {
+            WIRE(io, system, sent____payload);
+            WIRE(io, system, sent____valid);
+            WIRE(io, system, loaded);
+            WIRE(io, system, damaged);
+            uint32_t shown = get(system.p_shown);
+            bool toggled = (shown ^ result_pins) & 1;
+            if (toggled) queues[RESULTS].push_back(shown);
+            result_pins = shown;
         });
     }
 
-    // Returns whether anything changed.
+    // Advances one cycle, and returns whether any register or memory changed.
     bool cycle() {
-        bool stepped = awake;
-        if (stepped) lines.settle(), pass_up(), step_station();
-        bool changed = lines.cycle([&] {
-            if (!stepped && pass_up()) step_station();
-            listen(lines.p_tx.get<bool>());
-            unsigned spi = lines.p_flash.get<unsigned>();
-            lines.p_flash__data.set(flash.step(spi & 1, spi & 2, spi & 4));
+        bool was_active = system_active;
+        if (was_active) {
+            io.settle();
+            copy_to_system();
+            step_system();
+        }
+        bool io_changed = io.cycle([&] {
+            if (!was_active && copy_to_system()) step_system();
+            listener.step(get(io.p_link__outputs), queues[HOST_BYTES]);
+            bool data = flash.step(get(io.p_flash__select), get(io.p_flash__clock),
+                                   get(io.p_flash__command));
+            put(io.p_flash__data, data);
         });
-        return changed || awake;
+        return io_changed || system_active;
     }
 };
 
-// Returns as the power-on reset ends. The PLL locks at once, which leaves the flash the least time.
-EXPORT Board *power_on(int64_t clock_mhz, int64_t divisor, const uint8_t *flash, int64_t size) {
+// Returns a new board at the end of its power-on reset. The PLL locks at once, which leaves the
+// flash the least time to fall asleep.
+EXPORT Board *power_on(int64_t clock_mhz, const uint8_t *flash, int64_t flash_size) {
     Board *board = new Board;
-    board->divisor = divisor;
-    board->flash.bytes.assign(flash, flash + size);
+    board->flash.bytes.assign(flash, flash + flash_size);
     board->flash.clock_mhz = clock_mhz;
     board->flash.busy_cycles = Flash::FALLING_ASLEEP_US * clock_mhz;
-    Clocked<reset::p_top> reset;
-    reset.p_locked.set(true);
-    for (bool held = true; held; board->flash.step(true, false, false))
-        reset.cycle([&] { held = got(reset.p_hold); });
+    Clocked<board_reset::p_top> reset;
+    put(reset.p_locked, true);
+    for (bool held = true; held;) {
+        reset.cycle([&] { held = get(reset.p_hold); });
+        board->flash.step(true, false, false);
+    }
     return board;
 }
 
 EXPORT void power_off(Board *board) { delete board; }
 
-// Holds each of `levels` (rx, then the sensor's three pins) for its `cycles`. Stops early once
-// `enough` bytes have been heard, if that is not 0.
-EXPORT void drive(Board *board, const uint8_t *levels, const int64_t *cycles, int64_t count,
-                  int64_t enough) {
+// Puts each of `levels` on the input pins for its number of `cycles`, or until nothing changes any
+// more. Unless `enough_bytes` is 0, it returns as soon as that many bytes are waiting for the host.
+EXPORT void drive(Board *board, const uint32_t *levels, const int64_t *cycles, int64_t count,
+                  int64_t enough_bytes) {
     for (int64_t n = 0; n < count; n++) {
-        board->lines.p_rx.set<bool>(levels[n] & 1);
-        board->lines.p_sensor.set<unsigned>(levels[n] >> 1);
+        put(board->io.p_inputs, levels[n]);
         for (int64_t left = cycles[n]; left-- && board->cycle();)
-            if (enough && (int64_t)board->heard[0].size() >= enough) return;
+            if (enough_bytes && (int64_t)board->queues[HOST_BYTES].size() >= enough_bytes) return;
     }
 }
 
-// Moves up to `most` entries of `heard[which]` to `into`, and returns how many there were.
-EXPORT int64_t collect(Board *board, int64_t which, uint32_t *into, int64_t most) {
-    auto &heard = board->heard[which];
-    int64_t there = heard.size();
-    auto end = heard.begin() + std::min(there, most);
-    std::copy(heard.begin(), end, into);
-    heard.erase(heard.begin(), end);
-    return there;
+// Moves up to `limit` entries of a queue to `into`, and returns how many entries the queue had.
+EXPORT int64_t collect(Board *board, int64_t queue, uint32_t *into, int64_t limit) {
+    auto &entries = board->queues[queue];
+    int64_t available = entries.size();
+    auto end = entries.begin() + std::min(available, limit);
+    std::copy(entries.begin(), end, into);
+    entries.erase(entries.begin(), end);
+    return available;
 }
 
-EXPORT int64_t result_pins(Board *board) { return board->pins; }
+EXPORT int64_t result_pins(Board *board) { return board->result_pins; }

@@ -3,7 +3,7 @@
 #include "export.h"
 
 template <class Port> void put(Port &port, uint32_t value) { port.set(value); }
-template <class Port> uint32_t got(const Port &port) { return port.template get<uint32_t>(); }
+template <class Port> uint32_t get(const Port &port) { return port.template get<uint32_t>(); }
 
 template <class Top> struct Clocked : Top {
     // CXXRTL reports whether it could order the logic so that one evaluation settles it.

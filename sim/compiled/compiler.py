@@ -32,18 +32,27 @@ _WINDOWS_FLAGS = ("-static",)
 
 
 def find_compiler() -> list[str] | None:
-    """$CXX, else the system's C++ compiler, else the one in Zig's wheel."""
-    if chosen := _words(os.environ.get("CXX", "")):
+    """Return the command of the C++ compiler: $CXX, else the system's, else Zig's, else None."""
+    if chosen := _split_command(os.environ.get("CXX", "")):
         return chosen if shutil.which(chosen[0]) else None
-    if found := next(filter(None, map(shutil.which, ("c++", "g++", "clang++"))), None):
-        return [found]
+    for program in ("c++", "g++", "clang++"):
+        if found := shutil.which(program):
+            return [found]
     return [sys.executable, "-m", "ziglang", "c++"] if importlib.util.find_spec("ziglang") else None
 
 
 def load(
-    parts: Mapping[str, wiring.Component], harness: str, translator: Translator
+    parts: Mapping[str, wiring.Component],
+    harness: str,
+    translator: Translator,
+    headers: Mapping[str, str] | None = None,
 ) -> ctypes.CDLL:
-    """`harness`.cc with `parts`; compiled unless it is cached."""
+    """Return the simulator of `parts` as a loaded library. It is compiled unless it is cached.
+
+    `harness` names the C++ file in this folder that drives the parts, without its ".cc". `headers`
+    has the text of any further files that the harness includes, by file name.
+    """
+    headers = dict(headers or {})
     design = {name: emit.rtlil(component, "top") for name, component in parts.items()}
     source = _SOURCES / f"{harness}.cc"
     texts = [path.read_text() for path in (source, *sorted(_SOURCES.glob("*.h")))]
@@ -51,39 +60,51 @@ def load(
     name = f"{harness}.dll" if _on_windows() else f"{harness}.so"
 
     def fill(folder: Path) -> None:
-        _compile(design, source, translator, folder / name)
+        _compile(design, source, headers, translator, folder / name)
 
-    return ctypes.CDLL(str(cached("sim", [design, texts, tools], fill).resolve() / name))
+    entry = cached("sim", [design, texts, headers, tools], fill)
+    return ctypes.CDLL(str(entry.resolve() / name))
 
 
 def _on_windows() -> bool:
     return sys.platform == "win32"
 
 
-def _words(command: str) -> list[str]:
-    """A program and its options. A program's path alone needs no quotes, even with spaces in it."""
+def _split_command(command: str) -> list[str]:
+    """Split a command as the system's shell would. A bare path needs no quotes for its spaces."""
     if shutil.which(command):
         return [command]
     lexer = shlex.shlex(command, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     if _on_windows():
         # A backslash separates folders there, and an apostrophe may be part of a name.
-        lexer.escape, lexer.quotes = "", '"'
+        lexer.escape = ""
+        lexer.quotes = '"'
     try:
         return list(lexer)
     except ValueError:
         raise ThermoHDError(f"$CXX has a quote that is not closed: {command}") from None
 
 
-def _compile(design: dict[str, str], source: Path, translator: Translator, library: Path) -> None:
+def _compile(
+    design: dict[str, str],
+    source: Path,
+    headers: dict[str, str],
+    translator: Translator,
+    library: Path,
+) -> None:
+    """Translate each part's RTLIL to C++, and compile it with the harness `source` to `library`."""
     compiler = find_compiler()
     if compiler is None:
         raise ThermoHDError(
             "simulation needs a C++ compiler: install g++ or clang++ (and check $CXX if it is "
             "set), or run `pip install ziglang`"
         )
-    log.info("Compiling the simulator; this design will not need it again")
+    log.info("Compiling the simulator for this design; later runs take it from the cache")
     with tempfile.TemporaryDirectory() as folder, ticking("compiling"):
+        for name, text in headers.items():
+            Path(folder, name).write_text(text)
         options = [*_FLAGS, *(_WINDOWS_FLAGS if _on_windows() else _POSIX_FLAGS), f"-I{folder}"]
         options += translator.translate(design, Path(folder))
         command = [*compiler, *options, str(source), "-o", str(library)]

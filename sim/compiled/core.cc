@@ -39,8 +39,8 @@ run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
             put(FIELD(bus, valid), true);
             offer(FIELD(bus, payload), payloads, sent);
             top.cycle([&] {
-                if (!got(FIELD(bus, ready))) return;
-                if (found) found[sent] = got(PORT(word));
+                if (!get(FIELD(bus, ready))) return;
+                if (found) found[sent] = get(PORT(word));
                 sent++, waited = 0;
             });
             if (++waited > patience) return false;
@@ -84,13 +84,13 @@ run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
         vcd.buffer.clear();
 #endif
         top.cycle([&] {
-            sent += sent < beat_count && got(FIELD(samples, ready));
-            if (got(FIELD(distances, valid))) {
+            sent += sent < beat_count && get(FIELD(samples, ready));
+            if (get(FIELD(distances, valid))) {
                 surplus |= seen == samples * classes;
-                if (!surplus) distances[seen++] = got(FIELD(distances, payload));
+                if (!surplus) distances[seen++] = get(FIELD(distances, payload));
             }
-            if (got(FIELD(results, valid))) {
-                results[done] = got(FIELD(results, payload));
+            if (get(FIELD(results, valid))) {
+                results[done] = get(FIELD(results, payload));
                 times[done++] = now;
                 waited = 0;
             }

@@ -6,7 +6,7 @@
 #define FIELD(stream, name) top.stream##___05F##name
 
 template <class Port> void put(Port &port, uint32_t value) { port = value; }
-template <class Port> uint32_t got(const Port &port) { return port; }
+template <class Port> uint32_t get(const Port &port) { return port; }
 
 // Designs on different threads must not share a context.
 struct OwnContext {

@@ -41,8 +41,8 @@ def test_a_simulator_for_windows_carries_its_own_runtime(tmp_path, monkeypatch):
 def test_without_cocotb_verify_says_how_to_get_it():
     program = (
         "import sys; sys.modules.update(cocotb=None, cocotb_tools=None)\n"
-        "from thermohd import netlist\n"
-        "from thermohd.sim import runner, verification\n"
+        "from thermohd.flow import netlist\n"
+        "from thermohd.sim.cocotb import runner, verification\n"
         "runner.require('icarus')"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

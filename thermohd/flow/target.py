@@ -1,13 +1,13 @@
-"""Where a model is to run: a board, and the options that shape its build."""
+"""Where a model is to run: a board, and the options that shape its circuit."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from thermohd.constraints import BOARDS, Board
 from thermohd.golden.errors import require_range
 from thermohd.golden.model.model import MAX_CLASSES, Geometry, Model
 from thermohd.golden.model.sensor import Sensor, channel_scales
 from thermohd.rtl.planner.plan import Plan, plan
+from thermohd.rtl.sensors import sensor_bus
 from thermohd.rtl.spec.design import Extras
 from thermohd.rtl.spec.memory_image import MemoryImage
 
@@ -16,11 +16,19 @@ from .board_file import BoardOrName, board_named
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
-    """Every command that plans a circuit takes these, and for the same values plans the same one.
+    """The options of every command that plans a circuit. Equal options give the same circuit.
 
-    learn: add the learner.
-    spare: class slots beyond the model's own.
-    standalone: `uart` or `spi`, over which a sensor sends raw rows.
+    Attributes
+    ----------
+    board : Board, str or path
+        A board, the name of a built-in one, or a board file.
+    learn : bool
+        Whether to add the on-chip learner.
+    spare : int
+        How many class slots to add beyond the model's own classes.
+    standalone : str or None
+        The name of the sensor bus over which a stand-alone board receives rows of raw readings.
+        With None, a host sends the samples.
     """
 
     board: BoardOrName
@@ -30,28 +38,42 @@ class Target:
 
     def __post_init__(self) -> None:
         require_range("the number of spare slots", self.spare, 0, MAX_CLASSES - 2)
+        if self.standalone is not None:
+            sensor_bus(self.standalone)
 
     def plan(self, geometry: Geometry, sensor: Sensor | None) -> Plan:
+        """Return the best plan for `geometry` and `sensor`, whether or not it fits."""
         if sensor:
-            sensor.order(geometry.encoder)
-        slots = replace(geometry, classes=geometry.classes + self.spare)
-        planned = plan(slots, board_named(self.board), Extras(learn=self.learn, sensor=sensor))
-        return replace(planned, spare=self.spare)
+            sensor.order(geometry.encoder)  # This refuses an encoder that cannot take rows.
+        with_spares = replace(geometry, classes=geometry.classes + self.spare)
+        best = plan(with_spares, board_named(self.board), Extras(learn=self.learn, sensor=sensor))
+        return replace(best, spare=self.spare)
 
     def planned(self, model: Model) -> Plan:
-        if not self.standalone:
+        """Return the best plan for `model`, whether or not it fits."""
+        if self.standalone is None:
             return self.plan(model.geometry, None)
-        channel_scales(model)
+        channel_scales(model)  # This refuses a scaling that the chip cannot reproduce.
         return self.plan(model.geometry, Sensor.of(model, self.standalone))
 
     def placed(self, model: Model) -> tuple[Plan, MemoryImage]:
-        planned = self.planned(model).require_fit()
-        return planned, MemoryImage.of(model, planned.design)
+        """Return the plan for `model`, which must fit, and the contents of its memories."""
+        best = self.planned(model).require_fit()
+        return best, MemoryImage.of(model, best.design)
 
 
-def usual_board(model: Model, **target: Any) -> Board:
-    """Of ours, the one that it was trained for, or the smallest that it fits, or the largest."""
+def usual_board(
+    model: Model, *, learn: bool = False, spare: int = 0, standalone: str | None = None
+) -> Board:
+    """Return the built-in board to assume for `model` when the user names none.
+
+    That is the board that it was trained for if it fits there, or else the smallest that it fits,
+    or else the largest.
+    """
     by_size = sorted(BOARDS.values(), key=lambda board: board.luts)
-    first = [board for board in by_size if board.name == model.training.get("board")]
-    fitting = (b for b in (*first, *by_size) if Target(board=b, **target).planned(model).fits)
-    return next(fitting, by_size[-1])
+    trained_for = [board for board in by_size if board.name == model.training.get("board")]
+    for board in (*trained_for, *by_size):
+        target = Target(board=board, learn=learn, spare=spare, standalone=standalone)
+        if target.planned(model).fits:
+            return board
+    return by_size[-1]

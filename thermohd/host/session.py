@@ -1,6 +1,5 @@
-"""Requests and replies on a serial port that may lose, add or change bytes. See docs/link.md."""
+"""Requests and replies over a link that may lose, add or change bytes. See docs/link.md."""
 
-import math
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,25 +19,38 @@ from thermohd.rtl.spec.protocol import (
     unframe,
 )
 
-#: Requests sent before any is looked at again.
+from .serial_port import SerialTransport
+from .transport import Transport
+
+#: At most this many requests are sent before the session looks for missing replies.
 WINDOW = 256
+#: A request is sent again this many times before the session gives up.
 ATTEMPTS = 12
-#: Time for a reply to cross a USB adapter, in seconds.
-_SLACK = 0.1
-#: The port's timeout. A longer wait is made of several reads.
-POLL_SECONDS = 0.02
-_TAGS = 1 << REQUEST["tag"].width
-_HEADER: int = REPLY["word"].offset // 8
-_REFUSALS = {
+_TAG_COUNT = 1 << REQUEST["tag"].width
+#: A reply starts with a status byte and the request's tag.
+_REPLY_HEADER_BYTES: int = REPLY["word"].offset // 8
+_WORD_BYTES: int = REPLY["word"].width // 8
+#: The messages for the refusals that sending the request again cannot cure.
+_FATAL_STATUSES = {
     Status.BAD_COMMAND: "the board does not have that command",
-    Status.NO_MODEL: "the board holds no whole model: upload one",
+    Status.NO_MODEL: "the board holds no complete model: upload one",
     Status.OTHER_MODEL: "the board now holds another model; it may have been restarted",
 }
 
 
 @dataclass(frozen=True)
 class Request:
-    """`words` come back. The board is then busy for as long as `work` bytes take on the line."""
+    """A request to the board, and what to expect in return.
+
+    Attributes
+    ----------
+    command, number, word, payload
+        The fields of the request, which docs/link.md describes for each command.
+    words : int
+        How many 32-bit words the reply has.
+    work : int
+        How long the board may take to carry the request out, in byte times of the link.
+    """
 
     command: Command
     number: int = 0
@@ -49,32 +61,45 @@ class Request:
 
     @property
     def reply_bytes(self) -> int:
-        """With its flags, and no escapes."""
-        return _HEADER + 4 * self.words + CRC_BYTES + 2
+        """The length of the reply on the link, with its CRC and flags but with no escapes."""
+        return _REPLY_HEADER_BYTES + _WORD_BYTES * self.words + CRC_BYTES + 2
 
     @property
     def padding(self) -> bytes:
-        """Flags, to keep the next request back until the board can take it."""
-        return bytes([FLAG]) * (self.work + (self.words > 1) * (self.reply_bytes * 33 // 32 + 4))
+        """The flags to send after the request, to delay the next until the board can take it."""
+        count = self.work
+        if self.words > 1:
+            # The board is busy until a long reply has been sent, and some of its bytes are escaped.
+            count += self.reply_bytes * 33 // 32 + 4
+        return bytes([FLAG]) * count
 
 
 class Session:
-    """Counts in `repeats` the requests that had to be sent again.
+    """Sends requests to a board, matches the replies to them, and repeats those that were lost.
 
-    The port's timeout is set here and never again: pyserial reconfigures the port for any change of
-    a setting, which on macOS and Windows corrupts the bytes that are still being sent.
+    Parameters
+    ----------
+    port : Transport or pyserial port
+        The open connection to the board.
+
+    Attributes
+    ----------
+    repeats : int
+        How many times a request had to be sent again.
     """
 
-    def __init__(self, port: serial.Serial) -> None:
-        if port.timeout != POLL_SECONDS:
-            port.timeout = POLL_SECONDS
-        self._port, self.repeats = port, 0
-        # A reply meant for an earlier program may still be on its way.
-        self._tag = secrets.randbelow(_TAGS)
-        self._problem = ""
+    def __init__(self, port: Transport | serial.Serial) -> None:
+        self._transport = port if isinstance(port, Transport) else SerialTransport(port)
+        self.repeats = 0
+        # The first tag is random, since a reply to an earlier program may still be on its way.
+        self._next_tag = secrets.randbelow(_TAG_COUNT)
+        self._last_problem = ""
 
     def complete(self, requests: Iterable[Request]) -> Iterator[bytes]:
-        """The words of each one's reply. They are sent without waiting, and again if need be."""
+        """Yield the words of each request's reply, in order.
+
+        The requests are sent without waiting for replies. Any that fails is then sent again.
+        """
         requests = iter(requests)
         while window := list(islice(requests, WINDOW)):
             for asked, words in zip(window, self.attempt(window), strict=True):
@@ -88,51 +113,59 @@ class Session:
                 yield words
 
     def failure(self) -> ThermoHDError:
+        """Return the error to raise on giving up. It names the latest problem."""
         return ThermoHDError(
-            f"the board {self._problem}: check the port, the --board, and that it holds a "
+            f"the board {self._last_problem}: check the port, the --board, and that it holds a "
             "bitstream of this release of ThermoHD"
         )
 
     def attempt(self, requests: Sequence[Request]) -> list[bytes | None]:
-        """Send each once. The words of its reply, or None if it was refused or either was lost."""
-        port, tags, heard, longest = self._port, list[int](), bytearray(), 0
-        for asked in requests:
-            tags.append(tag := (self._tag + len(tags)) % _TAGS)
-            line = request(asked.command, asked.number, asked.word, asked.payload, tag)
-            longest = max(longest, len(line) + len(asked.padding) + 2 * asked.reply_bytes)
-            port.write(line + asked.padding * (len(tags) < len(requests)))
-            heard += port.read(port.in_waiting)
-        self._tag = (tags[-1] + 1) % _TAGS
-        seconds = _SLACK + 2 * 10 * longest / port.baudrate
+        """Send each request once, and return the words of each reply.
 
-        # Replies come in order. A line that never falls silent is left after a fair hearing.
-        patience = 4 * sum(asked.reply_bytes for asked in requests) + 4096
+        The entry is None if the request was refused, or if it or its reply was lost.
+        """
+        transport = self._transport
+        tags = [(self._next_tag + n) % _TAG_COUNT for n in range(len(requests))]
+        received = bytearray()
+        longest_exchange = 0
+        for sent, (asked, tag) in enumerate(zip(requests, tags, strict=True), 1):
+            packet = request(asked.command, asked.number, asked.word, asked.payload, tag)
+            exchange = len(packet) + len(asked.padding) + 2 * asked.reply_bytes
+            longest_exchange = max(longest_exchange, exchange)
+            transport.send(packet if sent == len(requests) else packet + asked.padding)
+            received += transport.receive(0)
+        self._next_tag = (tags[-1] + 1) % _TAG_COUNT
+        timeout = transport.reply_seconds(longest_exchange)
+
+        # Replies come in order, so the wait ends with the last one. The budget ends it if some
+        # other device is on the port and never falls silent.
+        byte_budget = 4 * sum(asked.reply_bytes for asked in requests) + 4096
         replies: dict[int, bytes] = {}
         while True:
-            *bodies, heard = heard.split(bytes([FLAG]))
-            for contents in filter(None, map(unframe, map(bytes, bodies))):
-                replies[int.from_bytes(contents[1:_HEADER], "little")] = contents
-            if tags[-1] in replies or patience < 0 or not (more := self._next_bytes(seconds)):
+            *packets, received = received.split(bytes([FLAG]))
+            for packet_bytes in packets:
+                if reply := unframe(bytes(packet_bytes)):
+                    replies[int.from_bytes(reply[1:_REPLY_HEADER_BYTES], "little")] = reply
+            if tags[-1] in replies or byte_budget < 0 or not (more := transport.receive(timeout)):
                 break
-            heard, patience = heard + more, patience - len(more)
-        return [self._words(r, replies.get(t)) for r, t in zip(requests, tags, strict=True)]
+            received += more
+            byte_budget -= len(more)
+        return [
+            self._words_of(asked, replies.get(tag, b""))
+            for asked, tag in zip(requests, tags, strict=True)
+        ]
 
-    def _next_bytes(self, seconds: float) -> bytes:
-        """The bytes that arrive next, or none if the line stays silent for that long."""
-        for _ in range(math.ceil(seconds / POLL_SECONDS)):
-            if more := self._port.read(self._port.in_waiting or 1):
-                return more
-        return b""
-
-    def _words(self, asked: Request, reply: bytes | None) -> bytes | None:
-        status = {status.value: status for status in Status}.get(reply[0]) if reply else None
-        if status is Status.OK and reply and len(reply) == _HEADER + 4 * asked.words:
-            return reply[_HEADER:]
+    def _words_of(self, asked: Request, reply: bytes) -> bytes | None:
+        """Return the words of a good reply. Otherwise note the problem, or raise if it is fatal."""
+        status = Status(reply[0]) if reply and reply[0] in Status else None
+        words = reply[_REPLY_HEADER_BYTES:]
+        if status is Status.OK and len(words) == _WORD_BYTES * asked.words:
+            return words
         # A request that is echoed back has a good CRC and the right tag, but is longer.
-        if status is None or len(reply or b"") != _HEADER + 4:
-            self._problem = "did not answer"
-        elif status in _REFUSALS:
-            raise ThermoHDError(_REFUSALS[status])
+        if status is None or len(words) != _WORD_BYTES:
+            self._last_problem = "did not answer"
+        elif status in _FATAL_STATUSES:
+            raise ThermoHDError(_FATAL_STATUSES[status])
         else:
-            self._problem = f"refused a request ({status.name})"
+            self._last_problem = f"refused a request ({status.name})"
         return None

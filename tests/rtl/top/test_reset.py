@@ -7,7 +7,7 @@ from amaranth.sim import Simulator
 from tests.boards import BOARD, slow_plan
 from tests.cases import geometry, random_model, with_extras
 from thermohd import Device
-from thermohd.rtl.sensors import spi
+from thermohd.rtl.link import flash_boot
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.vendor import reset
@@ -46,7 +46,7 @@ def test_a_gowin_lock_output_neither_ends_the_reset_nor_brings_it_back():
 
 @pytest.mark.parametrize(
     ("module", "name", "value"),
-    [(reset, "_AFTER_LOCK_US", 1), (spi, "_WAKING_BYTES", 8)],
+    [(reset, "_AFTER_LOCK_US", 1), (flash_boot, "_WAKING_BYTES", 8)],
     ids=["woken-too-soon", "read-too-soon"],
 )
 def test_the_virtual_flash_ignores_a_design_that_does_not_wait(

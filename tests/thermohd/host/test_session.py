@@ -13,7 +13,7 @@ from tests.boards import BOARD, NoisyLine, answers, golden, on_board
 from tests.cases import geometry, random_inputs, random_model, with_extras
 from thermohd import Device, ThermoHDError
 from thermohd.golden.model import online
-from thermohd.host import session
+from thermohd.host import serial_port, session
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.protocol import Command, frame, request
 
@@ -110,7 +110,8 @@ def test_a_stranger_on_the_port_is_given_up_on(talk):
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="there are no pseudo-terminals here")
 def test_through_pyserial_and_a_terminal_device(rng, monkeypatch):
-    monkeypatch.setattr(session, "_SLACK", 60)  # A simulated board is slower than a real one.
+    # A simulated board is slower than a real one.
+    monkeypatch.setattr(serial_port, "_ADAPTER_SECONDS", 60)
     (near, far), done = os.openpty(), threading.Event()
     with on_board(DESIGN, MODEL) as virtual:
 
