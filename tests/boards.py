@@ -1,4 +1,4 @@
-"""Virtual boards on a slow clock, and a serial line that is not to be trusted."""
+"""Virtual boards on a slow clock, and a serial line that corrupts bytes."""
 
 import serial
 
@@ -14,29 +14,32 @@ BOARD = BOARDS["ulx3s-25f"]
 
 
 def slow_plan(design):
+    """Return the plan of `design` at 16 MHz, where a byte on the link takes few cycles."""
     return Plan.of(design, BOARD).at(16)
 
 
 def on_board(design, model):
+    """Return a `Device` on a virtual board of `design` that holds `model`."""
     device = Device(VirtualBoard(slow_plan(design), MemoryImage.of(model, design)), BOARD)
     assert device.attach(model)
     return device
 
 
 def plug(monkeypatch, device):
-    """Put a virtual board on every serial port, where it outlives a command."""
+    """Make every serial port lead to the virtual board of `device`, and keep that board open."""
     monkeypatch.setattr(device.port, "close", lambda: None)
     monkeypatch.setattr(serial, "Serial", lambda *_, **__: device.port)
     return device
 
 
 def golden(model, inputs):
+    """Return the golden model's classes, margins and unsure flags for `inputs`, as lists."""
     classes, margins = decide(model.distances(inputs))
     return classes.tolist(), margins.tolist(), (margins < model.unsure_below).tolist()
 
 
 def answers(port, line):
-    """The contents of every reply to some bytes."""
+    """Write the bytes `line` to a virtual board, and return the contents of each reply."""
     port.flush()
     port.timeout = 0.2
     port.write(line)
@@ -44,12 +47,15 @@ def answers(port, line):
 
 
 class NoisyLine:
-    """Spoils what passes, each way, about once in `gap` bytes, and counts its `faults`."""
+    """A serial port that corrupts the bytes in both directions, about once in `gap` bytes.
+
+    `faults` counts the corruptions.
+    """
 
     def __init__(self, port, rng, gap):
         self._port, self._rng, self.gap, self.faults = port, rng, gap, 0
         self.baudrate, self.close = port.baudrate, port.close
-        self._heard = b""
+        self._received = b""
 
     @property
     def timeout(self):
@@ -59,7 +65,8 @@ class NoisyLine:
     def timeout(self, seconds):
         self._port.timeout = seconds
 
-    def _spoilt(self, data):
+    def _corrupted(self, data):
+        """Return `data` with random runs dropped, replaced, inserted, repeated or flipped."""
         rng, data = self._rng, bytearray(data)
         for _ in range(rng.binomial(len(data), 1 / self.gap)):
             at, size = rng.integers(max(len(data), 1)), rng.choice([1, 1, 1, 2, 5, 40])
@@ -78,15 +85,15 @@ class NoisyLine:
         return bytes(data)
 
     def write(self, data):
-        self._port.write(self._spoilt(data))
+        self._port.write(self._corrupted(data))
 
     @property
     def in_waiting(self):
-        self._heard += self._spoilt(self._port.read(self._port.in_waiting))
-        return len(self._heard)
+        self._received += self._corrupted(self._port.read(self._port.in_waiting))
+        return len(self._received)
 
     def read(self, size):
         while self.in_waiting < size and (more := self._port.read(16)):
-            self._heard += self._spoilt(more)
-        data, self._heard = self._heard[:size], self._heard[size:]
+            self._received += self._corrupted(more)
+        data, self._received = self._received[:size], self._received[size:]
         return data

@@ -18,7 +18,7 @@ MIN_CYCLES_PER_BIT = 8
 
 
 class SpiBus(SensorBus):
-    """A sensor that is the SPI controller, and sends one row each time that it selects us."""
+    """A sensor that is the SPI controller, and sends one row each time it selects the board."""
 
     name = "spi"
     ports = MappingProxyType(

@@ -1,4 +1,4 @@
-"""Running the bench under an event-driven simulator."""
+"""Runs the cocotb bench under an event-driven simulator."""
 
 import importlib.util
 import json
@@ -16,20 +16,23 @@ from thermohd.sim.compiled.translators import verilator_version
 log = logging.getLogger(__name__)
 
 SIMULATORS = ("icarus", "verilator")
+#: The name of the Verilog module under test.
 TOP = "thermohd_core"
 #: The oldest Verilator that cocotb 2 supports.
-_VERILATOR = (5, 36)
+_MIN_VERILATOR = (5, 36)
 _BUILD_ARGUMENTS = {"icarus": [], "verilator": ["-Wno-fatal", "-Wno-lint", "--no-timing"]}
 
 
 def installed() -> list[str]:
-    """The simulators that cocotb can use here."""
+    """Return the names of the installed simulators that cocotb supports."""
     found = ["icarus"] if shutil.which("iverilog") else []
-    return found + ["verilator"] * (verilator_version() >= _VERILATOR)
+    if verilator_version() >= _MIN_VERILATOR:
+        found.append("verilator")
+    return found
 
 
 def require(simulator: str) -> None:
-    """Refuse unless cocotb and that simulator are both installed."""
+    """Raise an error that says what to install, unless cocotb and `simulator` are installed."""
     if importlib.util.find_spec("cocotb") is None:
         raise ThermoHDError(
             "verify needs cocotb, which is left out on Linux on Arm because it has no wheel there: "
@@ -42,7 +45,10 @@ def require(simulator: str) -> None:
 
 
 def play(verilog: str, script: dict[str, Any], simulator: str) -> Any:
-    """What the bench saw of the module `TOP` in each phase of `script`."""
+    """Play `script` to the module `TOP` in `verilog`, and return its outputs in each phase.
+
+    bench.py describes the script. An error is raised if one of the bench's checks fails.
+    """
     require(simulator)
     from cocotb_tools.check_results import get_results
     from cocotb_tools.runner import get_runner
@@ -50,7 +56,9 @@ def play(verilog: str, script: dict[str, Any], simulator: str) -> Any:
     log.info("Verifying under %s", simulator)
     with tempfile.TemporaryDirectory() as name, ticking(simulator):
         folder = Path(name)
-        source, output, failure = folder / f"{TOP}.v", folder / "log.txt", folder / "failure.txt"
+        source = folder / f"{TOP}.v"
+        output = folder / "log.txt"
+        failure = folder / "failure.txt"
         source.write_text(verilog)
         (folder / "script.json").write_text(json.dumps(script))
         runner = get_runner(simulator)
@@ -73,4 +81,4 @@ def play(verilog: str, script: dict[str, Any], simulator: str) -> Any:
         if not passed:
             reason = failure.read_text() if failure.exists() else output.read_text()[-2000:]
             raise ThermoHDError(f"verification under {simulator} failed: {reason}")
-        return json.loads((folder / "seen.json").read_text())
+        return json.loads((folder / "recording.json").read_text())

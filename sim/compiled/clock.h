@@ -15,7 +15,7 @@ template <class Top> struct Clocked : Top {
         ordered ? this->eval() : this->step();
     }
 
-    // One cycle. `observe` sees the outputs as they are just before the rising edge.
+    // Advances one cycle. `observe` sees the outputs as they are just before the rising edge.
     // Returns whether any register or memory changed.
     template <class Observer> bool cycle(Observer observe) {
         if (!ordered) settle();

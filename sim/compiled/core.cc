@@ -21,19 +21,20 @@ template <class Port> void offer(Port &port, const uint32_t *payloads, int64_t i
     std::memcpy(&port, payloads + index * ((sizeof port + 3) / 4), sizeof port);
 }
 
-// `writes`, `reads` and `beats` hold raw payloads, in 32-bit chunks; what is read goes to `words`.
-// A sample's entry in `lessons` is its class, or -1. For each sample, `results` gets the payload
-// and `times` the cycle, counted from the first beat. Returns how many results came, or -1 if the
-// core gave more than was asked of it.
+// `writes`, `reads` and `beats` hold raw payloads in 32-bit chunks, and the words that are read go
+// to `words`. A sample's entry in `teach_classes` is the class to learn it as, or -1. For each
+// sample, `results` gets the result's payload and `times` its cycle, counted from the first beat.
+// Returns how many results came, or -1 if the core gave too many distances or ignored a read.
 EXPORT int64_t
 run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
     int64_t read_count, const uint32_t *beats, int64_t beat_count,
-    const int32_t *lessons, int64_t samples, int64_t classes, int64_t patience,
+    const int32_t *teach_classes, int64_t samples, int64_t classes, int64_t timeout_cycles,
     uint32_t *words, uint32_t *distances, uint32_t *results, int64_t *times,
     const char *vcd_path, int64_t half_period_ps) {
     auto design = std::make_unique<Design>();
     Design &top = *design;
 
+    // Makes each access on the bus, and returns false if the core does not take one in time.
     auto access = [&](const uint32_t *payloads, int64_t count, uint32_t *found) {
         for (int64_t sent = 0, waited = 0; sent < count;) {
             put(FIELD(bus, valid), true);
@@ -41,9 +42,10 @@ run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
             top.cycle([&] {
                 if (!get(FIELD(bus, ready))) return;
                 if (found) found[sent] = get(PORT(word));
-                sent++, waited = 0;
+                sent++;
+                waited = 0;
             });
-            if (++waited > patience) return false;
+            if (++waited > timeout_cycles) return false;
         }
         put(FIELD(bus, valid), false);
         return true;
@@ -63,15 +65,16 @@ run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
     std::ofstream file(vcd_path);
 #endif
 
-    int64_t sent = 0, seen = 0, done = 0, waited = 0, sample_beats = beat_count / samples;
-    bool surplus = false;
-    for (int64_t now = 0; done < samples && waited++ < patience; now++) {
+    const int64_t sample_beats = beat_count / samples;
+    int64_t sent = 0, distance_count = 0, done = 0, waited = 0;
+    bool too_many = false;
+    for (int64_t now = 0; done < samples && waited++ < timeout_cycles; now++) {
         put(FIELD(samples, valid), sent < beat_count);
         if (sent < beat_count) {
             offer(FIELD(samples, payload), beats, sent);
-            int32_t lesson = lessons[sent / sample_beats];
-            put(PORT(teach), lesson >= 0);
-            put(PORT(label), lesson < 0 ? 0 : lesson);
+            int32_t teach_class = teach_classes[sent / sample_beats];
+            put(PORT(teach), teach_class >= 0);
+            put(PORT(label), teach_class < 0 ? 0 : teach_class);
         }
 #ifdef WAVEFORMS
         top.p_clk.set(false);
@@ -86,8 +89,8 @@ run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
         top.cycle([&] {
             sent += sent < beat_count && get(FIELD(samples, ready));
             if (get(FIELD(distances, valid))) {
-                surplus |= seen == samples * classes;
-                if (!surplus) distances[seen++] = get(FIELD(distances, payload));
+                too_many |= distance_count == samples * classes;
+                if (!too_many) distances[distance_count++] = get(FIELD(distances, payload));
             }
             if (get(FIELD(results, valid))) {
                 results[done] = get(FIELD(results, payload));
@@ -97,5 +100,5 @@ run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
         });
     }
     put(FIELD(samples, valid), false);
-    return surplus || !access(reads, read_count, words) ? -1 : done;
+    return too_many || !access(reads, read_count, words) ? -1 : done;
 }

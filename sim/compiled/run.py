@@ -1,4 +1,4 @@
-"""Whole data sets through the compiled core."""
+"""Runs whole data sets through the compiled core."""
 
 import ctypes
 import logging
@@ -31,15 +31,31 @@ from . import compiler, translators
 
 log = logging.getLogger(__name__)
 
+#: The samples are split into batches of at least this many cycles, which run on separate threads.
 _BATCH_CYCLES = 100_000
+#: A batch loads the model first. To make up for that, it runs at least this many cycles a word.
+_BATCH_CYCLES_PER_WRITE = 25
+#: A short input is repeated to last this many cycles, so that the pipeline reaches a steady rate.
 _SETTLING_CYCLES = 2000
-#: A batch loads the model first; it runs at least this many cycles for each word loaded.
-_CYCLES_A_WRITE = 25
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """What the RTL did: each sample's class index, whether it mismatched, and the timing."""
+    """The outcome of simulating a core.
+
+    Attributes
+    ----------
+    classes : array of shape (n,)
+        The class index that the core gave for each sample.
+    mismatched : array of shape (n,)
+        Whether any of a sample's distances, its class or its margin differed from the golden model.
+    cycles_per_sample : float
+        The mean number of cycles between results, with the samples sent back to back.
+    latency_cycles : int
+        The cycles from the first sample's first beat to its result.
+    simulator : str
+        The name of the simulator that was used.
+    """
 
     classes: Array
     mismatched: Array
@@ -55,13 +71,13 @@ def simulate(
 
     The model goes in through the write port, so models of one design share a compiled core.
     """
-    (simulator, library), writes = _chosen(image.design, simulator), write_beats(image)
-    cycles = max(_BATCH_CYCLES, _CYCLES_A_WRITE * len(writes))
-    size = max(4, cycles // cycles_per_sample(image.design))
-    # Throughput is taken from the second half of each batch, once the pipeline has settled.
-    least = max(2, _SETTLING_CYCLES // cycles_per_sample(image.design), len(inputs))
-    stream = np.resize(inputs, (least, inputs.shape[1]))
-    batches = np.array_split(stream, max(1, len(stream) // size))
+    simulator, library = _choose_simulator(image.design, simulator)
+    writes = write_beats(image)
+    batch_cycles = max(_BATCH_CYCLES, _BATCH_CYCLES_PER_WRITE * len(writes))
+    batch_size = max(4, batch_cycles // cycles_per_sample(image.design))
+    sample_count = max(2, _SETTLING_CYCLES // cycles_per_sample(image.design), len(inputs))
+    stream = np.resize(inputs, (sample_count, inputs.shape[1]))
+    batches = np.array_split(stream, max(1, len(stream) // batch_size))
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
         runs = pool.map(lambda batch: _run(library, image.design, writes, batch), batches)
@@ -69,12 +85,12 @@ def simulate(
     finally:
         pool.shutdown(cancel_futures=True)
     distance, result = (np.concatenate(parts)[: len(inputs)] for parts in (distances, results))
+    # Throughput is taken from the second half of each batch, once the pipeline has settled.
+    intervals = np.concatenate([np.diff(t[(len(t) - 1) // 2 :]) for t in times])
     return Simulation(
         classes=split_results(image.design, result)[0],
         mismatched=mismatched(image.design, model, inputs, distance, result),
-        cycles_per_sample=float(
-            np.concatenate([np.diff(t[(len(t) - 1) // 2 :]) for t in times]).mean()
-        ),
+        cycles_per_sample=float(intervals.mean()),
         latency_cycles=int(times[0][0]),
         simulator=simulator,
     )
@@ -83,47 +99,54 @@ def simulate(
 def learn(
     image: MemoryImage, inputs: Array, classes: Array
 ) -> tuple[Array, Array, MemoryImage, float]:
-    """Teach a core loaded with `image` the class index of each int8 sample, unless it is negative.
+    """Teach int8 `inputs` to a core loaded with `image`.
 
-    Returns each sample's class and margin, what the core then holds, and the cycles a sample.
+    `classes` has each sample's class index, or a negative number if the sample is only to be
+    classified. Return the class and the margin that the core gave for each sample, the image that
+    it holds at the end, and the mean cycles for a sample.
     """
-    design, library = image.design, _chosen(image.design, None)[1]
-    addresses, results, spans = image.writes()[:, 0], [], []
+    design = image.design
+    _, library = _choose_simulator(design, None)
+    addresses = image.writes()[:, 0]
+    results, intervals = [], []
     for block in track(list(blocks(len(inputs), inputs.shape[1] // 8 + 1)), "learning"):
         _, found, times, words = _run(
             library, design, write_beats(image), inputs[block], classes[block], addresses
         )
         image = image.holding(words)
         results.append(found)
-        spans.append(np.diff(times))
-    cycles = np.concatenate(spans).mean() if len(inputs) > 1 else latency_cycles(design)
+        intervals.append(np.diff(times))
+    cycles = np.concatenate(intervals).mean() if len(inputs) > 1 else latency_cycles(design)
     return *split_results(design, np.concatenate(results)), image, float(cycles)
 
 
 def record_waveforms(image: MemoryImage, inputs: Array, path: Path, clock_mhz: float) -> None:
     """Write every signal of the core, as `inputs` pass through it, to a VCD file."""
-    library = _library(image.design, translators.Cxxrtl(waveforms=True))
+    library = _load_core(image.design, translators.Cxxrtl(waveforms=True))
+    half_period_ps = round(5e5 / clock_mhz)
     with replacing(path) as scratch:
-        _run(
-            library, image.design, write_beats(image), inputs, vcd=(scratch, round(5e5 / clock_mhz))
-        )
+        _run(library, image.design, write_beats(image), inputs, vcd=(scratch, half_period_ps))
 
 
-def _chosen(design: Design, simulator: str | None) -> tuple[str, ctypes.CDLL]:
-    """That simulator, or else the fastest. A Verilator that does not work is passed over."""
+def _choose_simulator(design: Design, simulator: str | None) -> tuple[str, ctypes.CDLL]:
+    """Return the name of `simulator`, or of the fastest if it is None, and the core compiled by it.
+
+    If no simulator was named and Verilator fails, CXXRTL is used instead.
+    """
     found = translators.installed()
     name = simulator or next(iter(found))
     require_choice("the simulator (Verilator needs version 5)", name, found)
     try:
-        return name, _library(design, found[name])
+        return name, _load_core(design, found[name])
     except ThermoHDError as error:
         if simulator or name == "cxxrtl":
             raise
         log.warning("Trying CXXRTL instead of Verilator: %s", error)
-        return _chosen(design, "cxxrtl")
+        return _choose_simulator(design, "cxxrtl")
 
 
-def _library(design: Design, translator: translators.Translator) -> ctypes.CDLL:
+def _load_core(design: Design, translator: translators.Translator) -> ctypes.CDLL:
+    """Return core.cc compiled with a blank core of `design`, with the types of `run` declared."""
     library = compiler.load({"core": Core(MemoryImage.blank(design))}, "core", translator)
     array: Any = np.ctypeslib.ndpointer(flags="C")
     number = ctypes.c_int64
@@ -144,23 +167,35 @@ def _run(
     design: Design,
     writes: Array,
     inputs: Array,
-    lessons: Array | None = None,
+    teach_classes: Array | None = None,
     addresses: Array | None = None,
     vcd: tuple[Path, int] | None = None,
 ) -> tuple[Array, Array, Array, Array]:
-    """Distances, results, their cycles, and the words read. `vcd` has half a period in ps."""
-    samples, classes, beats = len(inputs), design.geometry.classes, sample_beats(design, inputs)
-    distances, results = np.zeros((samples, classes), np.uint32), np.zeros(samples, np.uint32)
+    """Load the core with `writes`, stream `inputs` through it, and then read `addresses`.
+
+    Return the distances, the raw results, the cycle of each result and the words that were read.
+    `vcd` is the file for the waveforms, and half the clock period in picoseconds.
+    """
+    samples, classes = len(inputs), design.geometry.classes
+    beats = sample_beats(design, inputs)
+    distances = np.zeros((samples, classes), np.uint32)
+    results = np.zeros(samples, np.uint32)
     times = np.zeros(samples, np.int64)
     reads = read_beats(np.empty(0) if addresses is None else addresses)
-    words, patience = np.zeros(len(reads), np.uint32), 4 * latency_cycles(design)
-    lessons = np.ascontiguousarray(np.full(samples, -1) if lessons is None else lessons, np.int32)
+    words = np.zeros(len(reads), np.uint32)
+    timeout_cycles = 4 * latency_cycles(design) + lesson_cycles(design)
+    teach_classes = np.ascontiguousarray(
+        np.full(samples, -1) if teach_classes is None else teach_classes, np.int32
+    )
     done = library.run(
-        writes, len(writes), reads, len(reads), beats, len(beats), lessons, samples, classes,
-        patience + lesson_cycles(design), words, distances, results, times,
+        writes, len(writes), reads, len(reads), beats, len(beats), teach_classes, samples, classes,
+        timeout_cycles, words, distances, results, times,
         vcd and os.fsencode(vcd[0]), vcd[1] if vcd else 0,
     )  # fmt: skip
     if done != samples:
-        problem = "misbehaved" if done < 0 else f"stopped after {done} of {samples} results"
+        if done < 0:
+            problem = "gave too many distances, or did not answer a read"
+        else:
+            problem = f"stopped after {done} of {samples} results"
         raise ThermoHDError(f"the simulated core {problem}; this is a fault in ThermoHD: {design}")
     return distances, results, times, words

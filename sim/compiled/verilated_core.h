@@ -1,4 +1,4 @@
-// What clock.h gives for CXXRTL, for a core that Verilator has translated.
+// Port access and clocking for a core that Verilator has translated. clock.h is the CXXRTL version.
 #include "design.h"
 
 #define PORT(name) top.name

@@ -1,4 +1,4 @@
-"""Inputs and models that drive the core into its corners."""
+"""Inputs and models that reach the core's corner cases."""
 
 from dataclasses import replace
 
@@ -11,20 +11,24 @@ from thermohd.golden.model.online import Rule
 
 
 def full_scale(model: Model) -> Array:
-    """Samples at both ends of the range, and two that push the first dimension far out."""
+    """Return four int8 samples in which every feature is at an end of its range.
+
+    They are all high, all low, and the two that drive the first dimension furthest each way.
+    """
     signs = model.geometry.encoder.worst_case_signs(model.basis)
     high = np.stack([np.ones_like(signs), np.zeros_like(signs), signs, ~signs])
     return np.asarray(np.where(high, FULL_SCALE - 1, -FULL_SCALE), np.int8)
 
 
-def awkward(model: Model, inputs: Array) -> Model:
-    """Another model of the same geometry, awkward for the first two `inputs`.
+def corner_case_model(model: Model, inputs: Array) -> Model:
+    """Return another model of the same geometry, which makes corner cases of two `inputs`.
 
-    Every threshold equals one of the first sample's values. That sample is at distance zero from
-    both the first and the last class, and the second is as far as can be from any class between.
-    Each learning counter is at the outer edge of its level.
+    Every threshold equals one of the first sample's encoded values. That sample is at distance zero
+    from both the first and the last class, and the second is as far as possible from the class at
+    index 1, if that is not the last. Each learning counter is at the outer edge of its level.
     """
-    specs, bits = model.geometry.encoder.tables, model.geometry.bits
+    specs = model.geometry.encoder.tables
+    bits = model.geometry.bits
     tables = {name: spec.low + spec.high - model.tables[name] for name, spec in specs.items()}
     rekeyed = replace(model, seed=MAX_SEED - model.seed, tables=tables, counters=None)
     values = np.sort(rekeyed.encode(inputs[:1])[0])

@@ -11,30 +11,33 @@ from thermohd.rtl.spec.memory_image import MemoryImage
 
 
 def sample_beats(design: Design, inputs: Array, filler: int = 0x55) -> Array:
-    """The payloads of `samples`, a row of 32-bit chunks each. Unused lanes hold `filler`."""
+    """Return the payloads that send `inputs` on the core's `samples` stream.
+
+    Each beat is a row of 32-bit chunks. The unused lanes of a sample's last beat hold `filler`.
+    """
     n, lanes, beats = len(inputs), design.folding.input_lanes, design.input_beats
     features = np.full((n, beats * lanes), filler, np.int8)
     features[:, : inputs.shape[1]] = inputs
     payloads = np.zeros((n, beats, (lanes // 4 + 1) * 4), np.int8)
     payloads[:, :, :lanes] = features.reshape(n, beats, lanes)
-    payloads[:, -1, lanes] = 1
+    payloads[:, -1, lanes] = 1  # The `last` flag follows the lanes.
     return payloads.reshape(n * beats, payloads.shape[2]).view("<u4")
 
 
 def write_beats(image: MemoryImage) -> Array:
-    """The payloads of `bus` that load `image`, a row of 32-bit chunks each."""
+    """Return the payloads that load `image` over the core's `bus`, as rows of 32-bit chunks."""
     address, word = image.writes().astype("<u8").T
     payloads = address | word << ACCESS["word"].offset | 1 << ACCESS["write"].offset
     return np.asarray(payloads).view("<u4").reshape(-1, 2)
 
 
 def read_beats(addresses: Array) -> Array:
-    """Likewise, those that read `addresses`."""
+    """Return the payloads that read `addresses` over the core's `bus`, as rows of 32-bit chunks."""
     return addresses.astype("<u8").view("<u4").reshape(-1, 2)
 
 
 def split_results(design: Design, results: Array) -> tuple[Array, Array]:
-    """Class indices and margins from the payloads of `results`."""
+    """Return the class indices and the margins in the payloads of the core's `results` stream."""
     label_bits = result(design.geometry).members["payload"].shape["label"].width
     return results & ((1 << label_bits) - 1), results >> label_bits
 
@@ -42,8 +45,8 @@ def split_results(design: Design, results: Array) -> tuple[Array, Array]:
 def mismatched(
     design: Design, model: Model, inputs: Array, distances: Array, results: Array
 ) -> Array:
-    """For each sample, whether any distance, the class or the margin differs from the model's."""
+    """Return for each sample whether a distance, the class or the margin differs from `model`."""
     expected = model.distances(inputs)
-    decisions = np.stack(decide(expected)) != np.stack(split_results(design, results))
+    wrong_decisions = np.stack(decide(expected)) != np.stack(split_results(design, results))
     distances = distances[:, : len(model.labels)]
-    return np.asarray((distances != expected).any(axis=1) | decisions.any(axis=0))
+    return np.asarray((distances != expected).any(axis=1) | wrong_decisions.any(axis=0))

@@ -1,4 +1,4 @@
-"""A damaged entry of the cache is made again. tests/thermohd/test_flow.py does so for a build."""
+"""A damaged cache entry is rebuilt. The tests of the build flow check the same for a build."""
 
 import os
 import shutil
@@ -34,7 +34,7 @@ def test_an_entry_is_made_again_only_if_it_is_damaged(damage):
     assert (cached("test", damage, fill) / "file").read_text() == "whole" and len(fills) == 2
 
 
-def test_the_entry_of_a_quicker_process_is_kept():
+def test_an_entry_that_another_process_finished_first_is_kept():
     def fill(folder):
         cached("test", "race", lambda other: (other / "file").write_text("first"))
         (folder / "file").write_text("second")

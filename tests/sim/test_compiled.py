@@ -1,3 +1,5 @@
+"""The compiled simulators, against the golden model and the predicted cycle counts."""
+
 import numpy as np
 import pytest
 
@@ -43,7 +45,7 @@ def test_one_flipped_bit_is_caught_on_every_sample(simulator, rng):
 
 
 @pytest.mark.parametrize(("version", "tried"), [("4.038", False), ("5.999", True)])
-def test_an_old_or_broken_verilator_is_passed_over(
+def test_cxxrtl_replaces_an_old_or_broken_verilator(
     version, tried, rng, tmp_path, monkeypatch, caplog
 ):
     script = (

@@ -1,4 +1,4 @@
-"""The checks can fail: each fault planted here has to be found."""
+"""Verification must find each of the faults that these tests plant in a model or in the RTL."""
 
 import re
 
@@ -46,7 +46,7 @@ def test_one_flipped_model_bit_fails(simulator):
 
 
 def test_corner_cases_are_what_they_claim():
-    other = corners.awkward(MODEL, INPUTS)
+    other = corners.corner_case_model(MODEL, INPUTS)
     assert np.isin(other.thresholds, other.geometry.encoder.encode(INPUTS[:1], other.seed)).all()
     assert other.distances(INPUTS[:1])[0, [0, -1]].tolist() == [0, 0]
     assert decide(other.distances(INPUTS[:1])) == (0, 0)

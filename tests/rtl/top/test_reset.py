@@ -1,4 +1,4 @@
-"""Power-on: how long the reset is held, and a flash that needs that time."""
+"""Power-on: how long the reset is held, and that the flash gets the time that it needs."""
 
 import numpy as np
 import pytest
@@ -14,8 +14,8 @@ from thermohd.rtl.vendor import reset
 from thermohd.sim.compiled.virtual_board import VirtualBoard
 
 
-def held(family, *stretches):
-    """`hold` in each microsecond at 1 MHz, for stretches of (`locked`, microseconds)."""
+def hold_trace(family, *stretches):
+    """Return `hold` in each microsecond at 1 MHz, for stretches of (`locked`, microseconds)."""
     block, seen = reset.PowerOnReset(family, 1), []
 
     async def bench(ctx):
@@ -34,13 +34,13 @@ def held(family, *stretches):
 
 @pytest.mark.parametrize("family", ["ice40", "ecp5"])
 def test_the_reset_lasts_100_microseconds_from_each_lock(family):
-    hold = held(family, (0, 300), (1, 300), (0, 10), (1, 300))
+    hold = hold_trace(family, (0, 300), (1, 300), (0, 10), (1, 300))
     assert hold[:400].all() and not hold[500:600].any()
     assert hold[605:710].all() and not hold[810:].any()
 
 
 def test_a_gowin_lock_output_neither_ends_the_reset_nor_brings_it_back():
-    hold = held("gowin", (1, 3000), (0, 7000), (1, 50), (0, 50))
+    hold = hold_trace("gowin", (1, 3000), (0, 7000), (1, 50), (0, 50))
     assert hold[:5000].all() and not hold[10_000:].any()
 
 

@@ -18,8 +18,11 @@ from thermohd.rtl.spec.protocol import Command, frame, request
 FOLDING = Folding(input_lanes=1, steps=1, lanes=2)
 
 
-def sensing(rng, shape, window, channels, stride, scale=None):
-    """A model whose gains span the whole range of the fixed point, unless `scale` is given."""
+def standalone_model(rng, shape, window, channels, stride, scale=None):
+    """Return a random stand-alone model, and the scaling of its channels.
+
+    The gains span the whole range of the fixed-point format, unless `scale` gives them.
+    """
     model, sensor = random_model(rng, shape), Sensor("uart", channels, window, stride)
     gains = 2.0 ** rng.uniform(-12, 7, channels) if scale is None else np.full(channels, scale)
     scales = Scaler(rng.uniform(-3000, 3000, channels), gains).snapped()
@@ -29,21 +32,25 @@ def sensing(rng, shape, window, channels, stride, scale=None):
 
 
 def readings(rng, scales, count, spread=70):
+    """Return `count` random rows whose scaled values have a standard deviation of `spread`."""
     rows = scales.offset + rng.normal(0, spread, (count, len(scales.gain))) / scales.gain
     return np.rint(rows).clip(-32768, 32767)
 
 
 def expected(model, rows):
+    """Return the golden model's (label, unsure, alarm) for each window of `rows`."""
     windows = Sensor.of(model, "uart").windows(rows)
     classes, _, unsure = golden(model, model.inputs(windows)) if len(windows) else ([], [], [])
     return [(label, flag, label == 1) for label, flag in zip(classes, unsure, strict=True)]
 
 
 def shown(pins):
+    """Return the (label, unsure, alarm) of each recorded state of the result pins."""
     return [(found.label, found.unsure, found.alarm) for found in pins]
 
 
 def board(model, bus="uart", folding=FOLDING, **extras):
+    """Return a `Device` on a virtual stand-alone board that holds `model`."""
     design = with_extras(Design(model.geometry, folding), sensor=Sensor.of(model, bus), **extras)
     return on_board(design, model)
 
@@ -82,8 +89,8 @@ def board(model, bus="uart", folding=FOLDING, **extras):
     ],
     ids=["sliding", "gaps", "frames", "instants"],
 )
-def test_every_window_is_the_golden_models(shape, window, channels, stride, bus, lanes, rng):
-    model, scales = sensing(rng, shape, window, channels, stride)
+def test_every_window_matches_the_golden_model(shape, window, channels, stride, bus, lanes, rng):
+    model, scales = standalone_model(rng, shape, window, channels, stride)
     rows = readings(rng, scales, 150, 70 if shape.encoder.kind != "spatiotemporal" else 12)
     with board(model, bus, replace(FOLDING, input_lanes=lanes)) as device:
         assert (device.port.pins.unsure, device.port.pins.alarm) == (1, 0)
@@ -97,7 +104,7 @@ def test_every_window_is_the_golden_models(shape, window, channels, stride, bus,
 
 def test_the_scaler_rounds_halves_to_even_at_every_size(rng):
     """With no encoder and 31 thresholds, the margin shows a difference of one in any value."""
-    model, _ = sensing(rng, geometry("hypervectors", 1, 1, classes=2, bits=31), 1, 1, 1)
+    model, _ = standalone_model(rng, geometry("hypervectors", 1, 1, classes=2, bits=31), 1, 1, 1)
     levels = np.array([[0], [31]], np.uint8)
     model = replace(model, thresholds=np.arange(-15, 16, dtype=np.int32), class_levels=levels)
     with board(model, "spi", replace(FOLDING, lanes=1)) as device:
@@ -120,7 +127,7 @@ def test_the_scaler_rounds_halves_to_even_at_every_size(rng):
 
 @pytest.mark.parametrize("bus", ["uart", "spi"])
 def test_no_window_spans_a_bad_row(bus, rng):
-    model, scales = sensing(rng, geometry(features=15, dim=40), 5, 3, 1)
+    model, scales = standalone_model(rng, geometry(features=15, dim=40), 5, 3, 1)
     good = frame(bytes(6))
     bad = [good[:3] + b"\1" + good[4:], frame(bytes(4)), frame(bytes(7)), frame(bytes(8))]
     with board(model, bus, replace(FOLDING, input_lanes=4)) as device:
@@ -136,7 +143,7 @@ def test_no_window_spans_a_bad_row(bus, rng):
 @pytest.mark.parametrize("stride", [1, 40])
 def test_an_overrun_is_counted_and_shown_and_gives_no_wrong_result(stride, rng):
     """With the long stride, it is the ring that overflows, while the host has the core."""
-    model, scales = sensing(rng, geometry(features=14, dim=4000), 7, 2, stride, scale=0.5)
+    model, scales = standalone_model(rng, geometry(features=14, dim=4000), 7, 2, stride, scale=0.5)
     rows = readings(rng, scales, 127)
     with board(model, "spi") as device:
         first = device.port.sense(rows[:80])
@@ -151,7 +158,7 @@ def test_an_overrun_is_counted_and_shown_and_gives_no_wrong_result(stride, rng):
 
 def test_the_host_can_check_teach_and_reload_a_board_in_service(rng):
     (model, scales), (other, others) = (
-        sensing(rng, geometry(features=15, dim=40), 5, 3, 1) for _ in range(2)
+        standalone_model(rng, geometry(features=15, dim=40), 5, 3, 1) for _ in range(2)
     )
     rows, later = readings(rng, scales, 20), readings(rng, others, 20)
     inputs = model.inputs(Sensor.of(model, "uart").windows(rows))
@@ -170,7 +177,7 @@ def test_the_host_can_check_teach_and_reload_a_board_in_service(rng):
 @pytest.mark.parametrize(("bus", "most"), [("uart", 16_666), ("spi", 40_816)])
 def test_a_row_rate_that_the_wire_cannot_carry_is_refused(bus, most, rng):
     """Six bytes are 120 bits at 2 Mbaud in a UART's frame, and 49 periods of SPI at 2 MHz."""
-    model, _ = sensing(rng, geometry(features=15, dim=40), 5, 3, 1)
+    model, _ = standalone_model(rng, geometry(features=15, dim=40), 5, 3, 1)
     with board(model, bus, replace(FOLDING, input_lanes=4)) as device:
         assert int(rates.rows_per_second(device.plan)) == most
         assert len(device.port.sense(np.zeros((9, 3)), rate=most)) == 5
@@ -198,7 +205,7 @@ FRAMES = {"shape": (120, 1), "frame": 32, "points": 4, "shift": 2}
 def test_the_stated_rate_is_the_one_at_which_overruns_begin(
     shape, window, channels, stride, lanes, too_fast, rng
 ):
-    model, scales = sensing(rng, shape, window, channels, stride)
+    model, scales = standalone_model(rng, shape, window, channels, stride)
     rows = readings(rng, scales, window + 4 * stride + 3)
     with board(model, "spi", replace(FOLDING, input_lanes=lanes)) as device:
         rate = rates.samples_per_second(device.plan) * stride

@@ -36,8 +36,8 @@ def test_ten_thousand_faults_give_no_wrong_answer_and_no_hang(rng):
             assert tuple(part.tolist() for part in vars(found).values()) == golden(model, inputs)
 
             learner, found = online.Learner(model, 3), device.learn(inputs[:100], labels)
-            heard = found.classes >= 0
-            assert (found.margins == learner.learn(inputs[:100], labels)[1])[heard].all()
+            answered = found.classes >= 0
+            assert (found.margins == learner.learn(inputs[:100], labels)[1])[answered].all()
             line.gap, lessons = 3000, lessons + 100
             assert (online.state_of(device.read(), 3) == learner.state).all()
             assert device.status()["lessons"] == lessons and device.session.repeats > 100
@@ -72,14 +72,14 @@ def test_the_driver_never_reconfigures_a_port_in_use(rng, monkeypatch):
 
 @pytest.mark.parametrize(("work", "seconds"), [(0, 0.12), (50_000, 1.12)])
 def test_a_silent_board_is_given_a_tenth_of_a_second_and_twice_the_time_on_the_line(work, seconds):
-    port, waits = Stranger(b""), []
+    port, waits = OtherDevice(b""), []
     port.read = lambda size: waits.append(size * port.timeout) or b""
     assert session.Session(port).attempt([session.Request(Command.READ, work=work)]) == [None]
     assert sum(waits) == pytest.approx(seconds)
 
 
-class Stranger:
-    """Something else on the port, which gives `talk` for ever; or if that is None, an echo."""
+class OtherDevice:
+    """Another device on the port. It repeats `talk` for ever, or echoes if `talk` is None."""
 
     baudrate, timeout = 1_000_000, None
 
@@ -103,13 +103,13 @@ class Stranger:
     "talk",
     [b"", None, b"\x7e", b"$GPGGA,1234\r\n", frame(bytes(7)), frame(b"\0"), frame(bytes(999))],
 )
-def test_a_stranger_on_the_port_is_given_up_on(talk):
+def test_the_driver_gives_up_on_another_device_on_the_port(talk):
     with pytest.raises(ThermoHDError, match="check the port"):
-        Device(Stranger(talk), BOARD)
+        Device(OtherDevice(talk), BOARD)
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="there are no pseudo-terminals here")
-def test_through_pyserial_and_a_terminal_device(rng, monkeypatch):
+def test_run_works_through_pyserial_and_a_pseudo_terminal(rng, monkeypatch):
     # A simulated board is slower than a real one.
     monkeypatch.setattr(serial_port, "_ADAPTER_SECONDS", 60)
     (near, far), done = os.openpty(), threading.Event()
