@@ -52,7 +52,8 @@ def needs_class_register(design: Design, board: Board) -> bool:
 def logic_terms(design: Design, board: Board) -> dict[str, float]:
     """Return how much of each kind of logic the design has, in rough LUTs.
 
-    The estimate of the LUTs is the sum of these terms, each times the family's fitted weight.
+    The estimate of the LUTs is the sum of these terms, each times the family's fitted weight. A
+    term that has no weight in `lut_weights` counts as it is.
     """
     family, geometry, folding = FAMILIES[board.family], design.geometry, design.folding
     circuit, rams, bus = circuit_of(design), _rams(design, board), bus_of(design)
@@ -80,9 +81,9 @@ def logic_terms(design: Design, board: Board) -> dict[str, float]:
 def resources(design: Design, board: Board) -> Resources:
     """Estimate the resources that `design` uses on `board`."""
     family = FAMILIES[board.family]
-    terms = logic_terms(design, board)
+    terms, weights = logic_terms(design, board), family.lut_weights
     return Resources(
-        luts=round(sum(family.lut_weights[name] * amount for name, amount in terms.items())),
+        luts=round(sum(weights.get(name, 1) * amount for name, amount in terms.items())),
         block_rams=sum(ram.count * ram.tiling(family)[0] for ram in _rams(design, board)),
         dsps=circuit_of(design).dsps(family),
     )

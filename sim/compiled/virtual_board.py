@@ -192,7 +192,7 @@ def on_the_wire(plan: Plan, rows: Array) -> list[bytes]:
     return [bus.encode_row(row.tobytes()) for row in rows.astype("<i2")]
 
 
-class _PackedIO(wiring.Component):
+class _PackedIO(wiring.Component):  # type: ignore[misc]  # Amaranth ships no types.
     """`BoardIO` with its link's and sensor's pins packed into words, so one harness fits them all.
 
     It adds no logic and no delay.

@@ -38,8 +38,8 @@ class Target:
 
     def __post_init__(self) -> None:
         require_range("the number of spare slots", self.spare, 0, MAX_CLASSES - 2)
-        if self.standalone is not None:
-            sensor_bus(self.standalone)
+        if self.standalone:
+            sensor_bus(self.standalone)  # This refuses a bus that is not registered.
 
     def plan(self, geometry: Geometry, sensor: Sensor | None) -> Plan:
         """Return the best plan for `geometry` and `sensor`, whether or not it fits."""
@@ -51,7 +51,7 @@ class Target:
 
     def planned(self, model: Model) -> Plan:
         """Return the best plan for `model`, whether or not it fits."""
-        if self.standalone is None:
+        if not self.standalone:
             return self.plan(model.geometry, None)
         channel_scales(model)  # This refuses a scaling that the chip cannot reproduce.
         return self.plan(model.geometry, Sensor.of(model, self.standalone))
