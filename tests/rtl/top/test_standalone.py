@@ -176,14 +176,14 @@ def test_the_host_can_check_teach_and_reload_a_board_in_service(rng):
 
 @pytest.mark.parametrize(("bus", "most"), [("uart", 16_666), ("spi", 40_816)])
 def test_a_row_rate_that_the_wire_cannot_carry_is_refused(bus, most, rng):
-    """Six bytes are 120 bits at 2 Mbaud in a UART's frame, and 49 periods of SPI at 2 MHz."""
+    """Six bytes take 120 bits in a UART packet at 2 Mbaud, and 49 periods of SPI at 2 MHz."""
     model, _ = standalone_model(rng, geometry(features=15, dim=40), 5, 3, 1)
     with board(model, bus, replace(FOLDING, input_lanes=4)) as device:
         assert int(rates.rows_per_second(device.plan)) == most
         assert len(device.port.sense(np.zeros((9, 3)), rate=most)) == 5
         with pytest.raises(ThermoHDError, match=f"at most {most:,} of these rows a second"):
             device.port.sense(np.zeros((9, 3)), rate=most + 1)
-        if bus == "uart":  # Each byte of these readings is escaped, so a frame has 18 bytes.
+        if bus == "uart":  # Each byte of these readings is escaped, so a packet has 18 bytes.
             with pytest.raises(ThermoHDError, match="at most 11,111 of these rows"):
                 device.port.sense(np.full((9, 3), 0x7E7E), rate=12_000)
 
