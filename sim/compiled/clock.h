@@ -3,7 +3,7 @@
 #include "export.h"
 
 template <class Port> void put(Port &port, uint32_t value) { port.set(value); }
-template <class Port> uint32_t got(const Port &port) { return port.template get<uint32_t>(); }
+template <class Port> uint32_t get(const Port &port) { return port.template get<uint32_t>(); }
 
 template <class Top> struct Clocked : Top {
     // CXXRTL reports whether it could order the logic so that one evaluation settles it.
@@ -15,7 +15,7 @@ template <class Top> struct Clocked : Top {
         ordered ? this->eval() : this->step();
     }
 
-    // One cycle. `observe` sees the outputs as they are just before the rising edge.
+    // Advances one cycle. `observe` sees the outputs as they are just before the rising edge.
     // Returns whether any register or memory changed.
     template <class Observer> bool cycle(Observer observe) {
         if (!ordered) settle();
