@@ -139,8 +139,7 @@ def packed_luts(model, target):
     flow = Flow(plan, toolchain_of(plan.board))
     with tempfile.TemporaryDirectory() as folder:
         flow.synthesize(flow.sources(image), Path(folder))
-        # Routing a Gowin design adds LUTs, so packing alone would count too few.
-        options = [] if plan.board.family == "gowin" else ["--pack-only"]
+        options = [] if FAMILIES[plan.board.family].routing_adds_luts else ["--pack-only"]
         used = flow.route(Path(folder), *options).resources
     print(describe_plan(plan), plan.resources, used, flush=True)
     return cost.logic_terms(plan.design, plan.board), used.luts

@@ -4,7 +4,7 @@ from amaranth import Value
 
 from thermohd.constraints.families import Family
 from thermohd.golden.encoders.gaussian import WEIGHT_BITS, WEIGHTS
-from thermohd.rtl.lib.pipeline import Pipeline, lookup
+from thermohd.rtl.lib.pipeline import Pipeline, lookup, numbered
 
 from . import prng
 from .base import EncoderBlock
@@ -34,5 +34,7 @@ class GaussianCircuit(DenseCircuit):
         self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]
     ) -> list[Value]:
         weights = (lookup(WEIGHTS.tolist(), n, WEIGHT_BITS).as_signed() for n in coefficients)
-        feature, *factors = pipe.stage([*values, *weights], "weight")
+        feature, *factors = pipe.stage(
+            {"feature": values[0], **numbered("weight", weights)}, "weighted"
+        )
         return self.multiply(pipe, feature, factors)

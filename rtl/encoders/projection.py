@@ -7,7 +7,7 @@ from amaranth import Shape, Value, signed
 from thermohd.constraints.families import Family
 from thermohd.golden.encoders.projection import PHASE_BITS, Projection
 from thermohd.golden.inputs.scaling import INPUT_BITS
-from thermohd.rtl.lib.pipeline import Pipeline
+from thermohd.rtl.lib.pipeline import Pipeline, numbered
 
 from .buffered import BufferedCircuit
 from .cosine import Cosine
@@ -83,7 +83,9 @@ class DenseCircuit(ProjectionCircuit):
     def multiply(self, pipe: Pipeline, feature: Value, weights: list[Value]) -> list[Value]:
         """Return `feature` times each of the `weights`, `MULTIPLY_STAGES` stages later."""
         # DSP blocks lie far apart, so the operands get a whole cycle to reach them.
-        feature, *factors = pipe.stage([feature, *weights], "operand")
+        feature, *factors = pipe.stage(
+            {"feature": feature, **numbered("weight", weights)}, "operand"
+        )
         # Yosys moves a register into an iCE40's DSP block only if all of its bits are used.
         products = pipe.stage((self.wrap(feature * factor) for factor in factors), "product")
         return list(pipe.stage(products, "term"))

@@ -7,7 +7,7 @@ from amaranth import Cat, Const, Mux, Value
 from thermohd.constraints.families import Family
 from thermohd.golden.encoders.record import Record
 from thermohd.golden.prng import field
-from thermohd.rtl.lib.pipeline import Pipeline, wire
+from thermohd.rtl.lib.pipeline import Pipeline, numbered, wire
 
 from . import bipolar, prng
 from .base import EncoderBlock
@@ -75,7 +75,7 @@ class BindingCircuit(BufferedCircuit):
             for bank in range(self.banks)
         )
         pipe.tags["switches"] = switches
-        staged = pipe.stage([*levels, *ids], "id")
+        staged = pipe.stage(numbered("level", levels) | numbered("id", ids), "bind")
         levels, signs = staged[: self.banks], staged[self.banks :]
         switches = pipe.tags.pop("switches")
 

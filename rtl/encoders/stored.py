@@ -34,7 +34,7 @@ class StoredCircuit(DenseCircuit):
         beats = self.design.encoder_beats
         row = stride_counter(pipe, beats * self.reads, 1, Const(1), "weight_row")
         beat = stride_counter(pipe, beats, 1, pipe.tags["end"], "phase_row")
-        read, *rows = pipe.stage([read, row, beat], "row")
+        read, *rows = pipe.stage({"feature": read, "weight_row": row, "phase_row": beat}, "address")
         return [read], rows
 
     def combine(

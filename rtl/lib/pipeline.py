@@ -29,6 +29,11 @@ def wire(m: Module, value: Value, name: str) -> Signal:
     return signal
 
 
+def numbered(name: str, values: Iterable[Value]) -> dict[str, Value]:
+    """Name `values` as `name`0, `name`1 and so on, for a stage that also holds other values."""
+    return {f"{name}{lane}": value for lane, value in enumerate(values)}
+
+
 def register(m: Module, value: Value, name: str) -> Signal:
     """Return a register called `name` that holds `value` one cycle later. It has no reset."""
     signal = Signal(value.shape(), name=name, reset_less=True)

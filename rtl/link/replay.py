@@ -18,7 +18,7 @@ def replay_ram(design: Design, family: str) -> RamCost:
     width = INPUT_BITS * design.folding.input_lanes
     if design.folding.spram == "replay":
         return RamCost(0, SPRAM_DEPTH, width)
-    depth = min(depth for depth, _ in FAMILIES[family].ram_shapes)
+    depth = FAMILIES[family].least_ram_depth
     return RamCost(1, depth, width)
 
 

@@ -28,7 +28,7 @@ class Folding:
     register_classes
         Whether a register follows the class memory, for where that is slow to read.
     spram
-        What the iCE40's SPRAM holds, if anything: `replay`, `classes` or `counters`.
+        What the SPRAM holds, if anything: `replay`, `classes` or `counters`.
     """
 
     input_lanes: int

@@ -5,7 +5,15 @@ from amaranth.lib.memory import Memory
 
 from thermohd.golden.frontends.framed import Framed, flips
 from thermohd.rtl.lib.butterfly import butterfly, flipped
-from thermohd.rtl.lib.pipeline import Pipeline, counter, lookup, ram_attributes, register, wire
+from thermohd.rtl.lib.pipeline import (
+    Pipeline,
+    counter,
+    lookup,
+    numbered,
+    ram_attributes,
+    register,
+    wire,
+)
 from thermohd.rtl.vendor.ram_cost import RamCost
 
 
@@ -61,11 +69,13 @@ class Energies:
         last = frame_end & channel_end & strip_end & sample_end
         pipe = Pipeline(m, Const(1), valid, address=address, last=last)
         # |x| is x with its bits inverted if it is negative, plus its sign.
+        magnitudes = (Cat(x[-1], Mux(x[-1], ~x, x)[:-1]) for x in outputs)
         fresh, *terms = pipe.stage(
-            [first_strip & first_frame, *(Cat(x[-1], Mux(x[-1], ~x, x)[:-1]) for x in outputs)],
-            "term",
+            {"fresh": first_strip & first_frame, **numbered("term", magnitudes)}, "magnitude"
         )
-        before, *terms = pipe.stage([Mux(fresh, 0, read.data), *terms], "before")
+        before, *terms = pipe.stage(
+            {"before": Mux(fresh, 0, read.data), **numbered("term", terms)}, "fetched_sum"
+        )
         width = framed.energy_bits
         sums = pipe.stage(
             (

@@ -24,14 +24,16 @@ def logarithm(pipe: Pipeline, energy: Value) -> Value:
         half, kept = 1 << level, (1 << level) + LOG_FRACTION_BITS
         upper = wire(pipe.m, bits[kept:].any(), "upper")
         chosen = Mux(upper, bits[half:], bits[:kept])
-        bits, exponent = pipe.stage([chosen, Cat(upper, exponent)], f"log{level}_")
+        bits, exponent = pipe.stage(
+            {"bits": chosen, "exponent": Cat(upper, exponent)}, f"log{level}"
+        )
     return Cat(bits[:LOG_FRACTION_BITS], exponent)
 
 
 def rescaled(pipe: Pipeline, log: Value, scales: Value) -> Value:
     """Return the golden `Framed.rescale` of `log`, by one row of the table of scales."""
     gain = Cat(scales[LOG_BITS:], 0).as_signed()
-    centred, gain = pipe.stage([log - scales[:LOG_BITS], gain], "centred")
+    centred, gain = pipe.stage({"log": log - scales[:LOG_BITS], "gain": gain}, "centred")
     (product,) = multiplier.multiply(pipe, [centred], [gain], LOG_BITS + GAIN_BITS + 1)
     scaled = product[GAIN_FRACTION_BITS:]
     top = scaled[INPUT_BITS - 1 :]
