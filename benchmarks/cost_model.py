@@ -26,11 +26,13 @@ from thermohd.flow.place_route import Flow
 from thermohd.flow.target import Target
 from thermohd.flow.toolchain import toolchain_of
 from thermohd.rtl.encoders import CIRCUITS
+from thermohd.rtl.frontends import FRONT_END_CIRCUITS
 from thermohd.rtl.planner import cost
 from thermohd.sim.compiled import run
 
 #: How strongly the fit is pulled towards the current weights.
 PRIOR = 0.03
+KINDS = [*CIRCUITS, *FRONT_END_CIRCUITS]
 
 
 def random_model(kind, rng, sensor):
@@ -148,6 +150,8 @@ def packed_luts(model, target):
 def refit_weights(family, terms, actual, free):
     """Refit the weights named in `free`, or all, to minimise the relative error; and print them."""
     weights = pd.Series(FAMILIES[family].lut_weights)
+    # A kind of logic that has never been fitted counts with a weight of 1.
+    weights = weights.reindex(weights.index.union(pd.DataFrame(terms).columns), fill_value=1.0)
     free = free or list(weights.index)
     relative = pd.DataFrame(terms, columns=weights.index).fillna(0).div(actual, axis=0)
     before, prior = weights[free], PRIOR * np.eye(len(free))
@@ -163,7 +167,7 @@ def main():
     parser.add_argument("boards", nargs="+", choices=BOARDS)
     parser.add_argument("--designs", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--kinds", nargs="+", choices=CIRCUITS, default=list(CIRCUITS))
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--fit", nargs="*", metavar="TERM", help="default: every term")
     arguments = parser.parse_args()
     source = designs(arguments.boards, arguments.kinds, np.random.default_rng(arguments.seed))
