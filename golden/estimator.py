@@ -1,5 +1,7 @@
-"""The scikit-learn face of the integer model."""
+"""`HDClassifier`, the integer model as a scikit-learn estimator."""
 
+import inspect
+import textwrap
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,20 +14,40 @@ from .arrays import Array
 from .inputs.samples import checked_samples
 from .model import online
 from .model.model import Model
+from .options import OPTIONS
 from .search.greedy import train
 from .search.structures import structures
 from .train.options import Options
 from .train.trainer import Trainer
 
 #: Encoders whose samples are not rows of a table.
-_UNTABULAR = ("ngram", "spatiotemporal")
+_NON_TABULAR_ENCODERS = ("ngram", "spatiotemporal")
 
 
+def _document_options[T](estimator: type[T]) -> type[T]:
+    """Add each training option's help to the Parameters in the estimator's docstring."""
+    if estimator.__doc__:  # Python's -OO removes docstrings.
+        entries = "".join(
+            f"{name}\n{textwrap.indent(textwrap.fill(row.help, 92), '    ')}\n"
+            for name, row in OPTIONS.items()
+            if name != "seed"
+        )
+        before, heading, after = inspect.cleandoc(estimator.__doc__).partition("-" * 10 + "\n")
+        estimator.__doc__ = before + heading + entries + after
+    return estimator
+
+
+@_document_options
 class HDClassifier(ClassifierMixin, BaseEstimator):
     """A hyperdimensional classifier whose predictions are exactly the chip's.
 
-    The parameters are those of `Options`, with `random_state` as its seed. `X` is a table; for
-    `ngram` a list of strings, and for `spatiotemporal` an array (samples, instants, channels).
+    It takes the training options of `thermohd.train`. `X` is a table; for the `ngram` encoder it is
+    a list of strings, and for `spatiotemporal` an array (samples, instants, channels).
+
+    Parameters
+    ----------
+    random_state
+        The seed of the basis and of the order of training.
 
     Attributes
     ----------
@@ -38,6 +60,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
     Examples
     --------
     >>> from sklearn.datasets import load_iris
+    >>> from thermohd import HDClassifier
     >>> X, y = load_iris(return_X_y=True)
     >>> HDClassifier(dim=256).fit(X, y).predict(X[:2])
     array([0, 0])
@@ -99,24 +122,51 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = (X, np.asarray(y)) if self.encoder in _UNTABULAR else validate_data(self, X, y)
+        """Choose the options that are left open on validation data, and train.
+
+        Parameters
+        ----------
+        X, y
+            The samples and their labels.
+
+        Returns
+        -------
+        HDClassifier
+            This estimator.
+        """
+        X, y = (
+            (X, np.asarray(y))
+            if self.encoder in _NON_TABULAR_ENCODERS
+            else validate_data(self, X, y)
+        )
         check_classification_targets(y)
-        self._keep(train(X, y, self._options()).model)
+        self._set_model(train(X, y, self._options()).model)
         self.classes_ = np.unique(y)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn from each sample in turn, by the chip's own rule. New labels become classes.
 
-        Before any `fit`, the first batch sets the scaling, and the memory starts empty with
-        `classes`, or else the batch's labels.
+        Before any `fit`, the first batch sets the scaling, and the class memory starts empty.
+
+        Parameters
+        ----------
+        X, y
+            The samples and their labels.
+        classes
+            The classes that an empty memory starts with. The default is the labels in `y`.
+
+        Returns
+        -------
+        HDClassifier
+            This estimator.
         """
         fitted = hasattr(self, "model_")
-        if self.encoder not in _UNTABULAR:
+        if self.encoder not in _NON_TABULAR_ENCODERS:
             X, y = validate_data(self, X, y, reset=not fitted)
         check_classification_targets(y)
         if not fitted:
-            self._start(X, np.unique(y if classes is None else classes))
+            self._start_empty(X, np.unique(y if classes is None else classes))
         model, given = self.model_, np.asarray(y).tolist()
         labels = list(dict.fromkeys([*model.labels, *given]))
         learner = online.Learner(model, len(labels))
@@ -125,7 +175,8 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(labels)
         return self
 
-    def _start(self, X: Any, classes: Array) -> None:
+    def _start_empty(self, X: Any, classes: Array) -> None:
+        """Make a model with an empty class memory, whose scaling comes from `X`."""
         x = checked_samples(X)
         options = self._options().with_defaults(x.shape[1:])
         options = replace(options, dim=options.dim or 1024, points=options.point_choices()[0])
@@ -134,7 +185,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         (options, *_) = structures(options, x.shape[1:])
         trainer = Trainer(x, np.zeros(len(x), int), len(classes), options)
         model = trainer.model(options.quantizer(), np.zeros((len(classes), options.dim or 0), "u1"))
-        self._keep(online.emptied(replace(model, labels=tuple(classes.tolist()))))
+        self._set_model(online.emptied(replace(model, labels=tuple(classes.tolist()))))
 
     def _options(self) -> Options:
         # Parameter grids hold NumPy scalars.
@@ -144,23 +195,46 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         seed = chosen.pop("random_state")
         return Options(seed=0 if seed is None else seed, **chosen)
 
-    def _keep(self, model: Model) -> None:
+    def _set_model(self, model: Model) -> None:
+        """Keep `model` as `model_`, with the column names of the data frame that it learnt."""
         names = getattr(self, "feature_names_in_", None)
         columns = None if names is None else tuple(names)
         self.model_ = replace(model, schema=replace(model.schema, columns=columns))
 
     def decision_function(self, X: Any) -> Array:
-        """Negated Hamming distances, (n, L); with two classes, the second's lead, (n,)."""
+        """Score each class by its negated Hamming distance, so that the highest wins.
+
+        Parameters
+        ----------
+        X
+            The samples.
+
+        Returns
+        -------
+        ndarray
+            The scores, (n, L). With two classes, the second's lead over the first, (n,).
+        """
         distances = self._distances(X).astype(np.float64)[:, np.argsort(self.model_.labels)]
         return distances[:, 0] - distances[:, 1] if len(self.classes_) == 2 else -distances
 
     def predict(self, X: Any) -> Array:
-        """The chip's own decisions: of equally near classes, the first in `model_.labels` wins."""
+        """Classify as the chip does. Of equally near classes, the first in `model_.labels` wins.
+
+        Parameters
+        ----------
+        X
+            The samples.
+
+        Returns
+        -------
+        ndarray
+            A label for each sample.
+        """
         nearest = self._distances(X).argmin(axis=1)
         places = np.argsort(np.argsort(self.model_.labels))
         return np.asarray(self.classes_[places[nearest]])
 
     def _distances(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = X if self.encoder in _UNTABULAR else validate_data(self, X, reset=False)
+        X = X if self.encoder in _NON_TABULAR_ENCODERS else validate_data(self, X, reset=False)
         return self.model_.distances(self.model_.inputs(X))

@@ -1,3 +1,5 @@
+"""The fixtures that tests in every folder use."""
+
 import json
 
 import numpy as np
@@ -19,7 +21,7 @@ def digits():
 
 @pytest.fixture
 def command(capsys):
-    """Runs a command line, and returns its JSON."""
+    """A function that runs a command line, checks that it succeeded, and returns its JSON."""
 
     def command(line):
         capsys.readouterr()
@@ -31,6 +33,7 @@ def command(capsys):
 
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
+    """Keep the tests' builds and compiled simulators out of the user's own cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("THERMOHD_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield

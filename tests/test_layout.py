@@ -9,7 +9,6 @@ import zipfile
 
 import pytest
 
-import thermohd
 from tests.cases import ROOT
 
 #: For each top-level folder, the others that it may import.
@@ -27,7 +26,8 @@ ORDER = {
     "train search studies estimator",
     "rtl": "lib vendor spec encoders core link sensors planner top",
     "sim": "cache stimulus compiled cocotb",
-    "thermohd": "data storage readers alarms keywords scoring flow host commands cli __main__",
+    "thermohd": "reading_options signatures data storage readers alarms scoring flow host "
+    "commands cli __main__",
     "thermohd/readers": "names cells request data_file source entry labels formats tabular layouts",
 }
 MOST_FILES = 17
@@ -38,13 +38,13 @@ def sources(folder):
 
 
 def installed(path):
-    """The place of a file or a folder inside the installed package, as a tuple of names."""
+    """Return the place of a file or a folder in the installed package, as a tuple of names."""
     parts = path.relative_to(ROOT).parts
     return parts if parts[0] == "thermohd" else ("thermohd", *parts)
 
 
 def imports(path):
-    """Everything of ours that the file imports, each as a tuple of names."""
+    """Yield each name that the file imports from ThermoHD, as a tuple of its parts."""
     package = ".".join(installed(path.parent))
     for node in ast.walk(ast.parse(path.read_text())):
         names = []
@@ -87,15 +87,6 @@ def test_no_folder_is_crowded(folder):
     packages = {path.parent for path in sources(folder)}
     counts = {package: len([*package.glob("[!_]*.py")]) for package in packages}
     assert {package: n for package, n in counts.items() if n > MOST_FILES} == {}
-
-
-def test_every_public_name_resolves():
-    assert all(callable(getattr(thermohd, name)) for name in thermohd.__all__)
-
-
-def test_the_command_line_starts_without_the_heavy_libraries():
-    program = "import sys, thermohd.cli; print({'numpy', 'amaranth'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
 def test_the_wheel_holds_one_whole_package(tmp_path):

@@ -36,7 +36,9 @@ if TYPE_CHECKING:
     from .host.device import Device
     from .readers import read
 
-_HOMES = {
+    __version__: str
+
+_NAMES_BY_MODULE = {
     "commands.build": ["build", "flash"],
     "commands.convert": ["convert"],
     "commands.demo": ["demo"],
@@ -75,12 +77,20 @@ __all__ = [
 ]  # fmt: skip
 
 
-def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
+def _load(name: str) -> object:
+    """Import the public `name`, or look up the installed version."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("thermohd")
+    for module, names in _NAMES_BY_MODULE.items():
         if name in names:
             return getattr(importlib.import_module(f".{module}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
+# A type checker that saw `__getattr__` would accept any misspelt name.
+if not TYPE_CHECKING:
+    __getattr__ = _load
+
+
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

@@ -1,3 +1,5 @@
+"""Lets `python -m thermohd` run the command line."""
+
 from .cli import main
 
 raise SystemExit(main())

@@ -1,32 +1,39 @@
-"""From the lists of values that a sweep is given to the settings that it has to run."""
+"""Expands the lists of values that a sweep is given into the settings that it has to run."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from thermohd.golden.errors import ThermoHDError, require_choice, require_range
+from thermohd.golden.options import OPTIONS, flag
 from thermohd.golden.search.structures import structures
 from thermohd.golden.train.configure import encoder_of
-from thermohd.golden.train.options import OWN_OPTIONS, Options, default_encoder, foreign_options
+from thermohd.golden.train.options import Options, default_encoder, foreign_options
 
 from .experiment import QUANTIZERS, Setting
 
 log = logging.getLogger(__name__)
 
 MAX_SETTINGS = 1_000_000
-AXES = (*(field.name for field in fields(Options)), "quantizer", "samples")
-#: What the search settles for each encoder, where the grid leaves it open.
-SETTLED = ("basis", "dim", "scaling", "sigma", "framing", "frame", "blocks", "margin", "jitter")
+AXES = (*OPTIONS, "quantizer", "samples")
 
+_QUANTIZER_OPTIONS = {name for name, row in OPTIONS.items() if row.stage == "quantizer"}
+#: The axes that the search is told of, when it chooses the options that the grid leaves open.
+_SEARCH_INPUTS = {name for name, row in OPTIONS.items() if row.stage == "encoding"}
+_SEARCH_INPUTS = (_SEARCH_INPUTS - {"points", "seed"}) | {"training"}
+#: These follow from each setting's own structure, so the search's values are not passed on.
+_DERIVED = ("points", "width")
+
+#: Runs the search from the given options, and returns the value of every option.
 Settle = Callable[[Options], Mapping[str, Any]]
 
 
 def axes_of(given: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """A list for each axis; a single value is a list of one. A value range is one value."""
+    """Check the axes, and return a list of values for each. A value range is a single value."""
     axes = {}
     for name, values in given.items():
         require_choice("an axis", name, AXES)
@@ -46,54 +53,70 @@ def axes_of(given: Mapping[str, Any]) -> dict[str, list[Any]]:
 def settings(
     axes: Mapping[str, list[Any]], shape: tuple[int, ...], samples: range, settle: Settle
 ) -> list[Setting]:
-    """Every combination, once, for raw samples of `shape` and a training size in `samples`."""
+    """Return each distinct combination of the axes' values, with its open options filled in.
+
+    `shape` is that of a raw sample, and `samples` holds the allowed sizes of the training set.
+    """
     encoders = axes.get("encoder", [default_encoder(shape)])
     for name in set.intersection(*(set(foreign_options(e)) for e in encoders)) & axes.keys():
-        raise ThermoHDError(f"--{name.replace('_', '-')} means nothing to {' or '.join(encoders)}")
+        raise ThermoHDError(f"{flag(name)} means nothing to {' or '.join(encoders)}")
     sizes = axes.get("samples", [samples[-1]])
     for size in sizes:
         require_range("the number of training samples", size, samples[0], samples[-1])
     found: dict[Setting, None] = {}
     for encoder in encoders:
         unused = {"encoder", "quantizer", "samples", *foreign_options(encoder)}
-        unused |= {"sigma"} if encoder == "rp" else set()
+        if not Options(encoder=encoder).takes("sigma"):
+            unused.add("sigma")
         own = {name: values for name, values in axes.items() if name not in unused}
         pairs = list(_combinations(encoder, own, axes["quantizer"]))
-        # The middle of the grid stands for all of it.
-        middle = {name: values[len(values) // 2] for name, values in own.items()}
-        shaping = {
-            k: v for k, v in middle.items() if k in (*OWN_OPTIONS[encoder], "dim", "training")
-        }
-        chosen = settle(Options(encoder=encoder, **shaping))
-        chosen = {name: chosen[name] for name in SETTLED if name not in own}
+        chosen = _search_once(encoder, own, shape, settle)
         for (options, quantizer), size in product(pairs, sizes):
-            # A front end that was settled gives way to a basis or a framing that has none.
-            flat = options.basis not in (None, "hadamard") or options.framing == "none"
-            filled = chosen | ({"framing": "none", "frame": None, "blocks": None} if flat else {})
-            if options.training != "aware":
-                filled |= {"margin": None, "jitter": None}
-            elif filled.get("basis", options.basis) != "local":
-                filled |= {"jitter": None}
-            (options, *_) = structures(replace(options, **filled).with_defaults(shape), shape)
-            options = replace(options, points=options.point_choices()[0])
-            encoder_of(options, shape)  # Refuse an impossible size before the work starts.
-            found[Setting(options, quantizer, size)] = None
+            found[Setting(_complete(options, chosen, shape), quantizer, size)] = None
     return list(found)
+
+
+def _search_once(
+    encoder: str, axes: Mapping[str, list[Any]], shape: tuple[int, ...], settle: Settle
+) -> dict[str, Any]:
+    """Return what the search chooses at the middle of the grid, for options that are no axis."""
+    middle = {name: axes[name][len(axes[name]) // 2] for name in axes.keys() & _SEARCH_INPUTS}
+    start = Options(encoder=encoder, **middle)
+    settled, defaults = settle(start), start.with_defaults(shape)
+    return {
+        name: settled[name]
+        for name in OPTIONS
+        if name not in (*axes, *_DERIVED) and settled[name] != getattr(defaults, name)
+    }
+
+
+def _complete(options: Options, chosen: dict[str, Any], shape: tuple[int, ...]) -> Options:
+    """Fill in `options` with the search's `chosen` values that apply to them, and the defaults."""
+    basis = chosen.get("basis", options.basis)
+    kind = Options(encoder=options.encoder, basis=basis, training=options.training)
+    filled = chosen | {name: None for name in OPTIONS if not kind.takes(name)}
+    # A front end that the search chose gives way to a basis or a framing that has none.
+    if options.basis not in (None, "hadamard") or options.framing == "none":
+        filled |= {"framing": "none", "frame": None, "blocks": None}
+    (options, *_) = structures(replace(options, **filled).with_defaults(shape), shape)
+    options = replace(options, points=options.point_choices()[0])
+    encoder_of(options, shape)  # Refuse an impossible size before the work starts.
+    return options
 
 
 def _combinations(
     encoder: str, axes: Mapping[str, list[Any]], quantizers: list[str]
 ) -> Iterator[tuple[Options, str]]:
-    """With the options that a quantiser does not have left at their defaults."""
+    """Yield each combination and its quantiser. Options that it ignores keep their defaults."""
     skipped, valid = {}, False
     for *values, quantizer in product(*axes.values(), quantizers):
         chosen: dict[str, Any] = dict(zip(axes, values, strict=True))
         quantizer = "chip" if chosen["training"] == "aware" else quantizer
-        for name in {"bits", "poles", "first_pole"} - set(QUANTIZERS[quantizer]):
+        for name in _QUANTIZER_OPTIONS - set(QUANTIZERS[quantizer]):
             chosen.pop(name, None)
         if chosen["training"] == "centroid":
             chosen.pop("epochs", None)
-        if chosen["training"] != "aware":
+        if not Options(training=chosen["training"]).takes("margin"):
             chosen |= {"margin": None, "jitter": None}
         poles = chosen.pop("poles", None)
         options = Options(encoder=encoder, **chosen)

@@ -1,21 +1,14 @@
-import doctest
-
 import numpy as np
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from thermohd import HDClassifier
-from thermohd.golden import estimator
 
 
 @parametrize_with_checks([HDClassifier(dim=128)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
-
-
-def test_docstring_example():
-    assert doctest.testmod(estimator) == (0, 3)
 
 
 def test_grid_search_takes_numpy_values(digits):

@@ -1,224 +1,160 @@
-"""The commands and their options, as the command line spells them."""
+"""The arguments that several commands share, and the headings under which `--help` lists them.
+
+The tables of options and the boards are imported only by the commands that use them.
+"""
 
 import argparse
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection
+from typing import Any, get_args
 
-import thermohd
-from thermohd.constraints import BOARDS
-
-#: The fields of `Options`: each one's type, placeholder and help.
-_OPTIONS: dict[str, tuple[type, Any, str]] = {
-    "encoder": (str, "NAME", "rff (default), rp, record, ngram (for text) or spatiotemporal"),
-    "basis": (str, "hadamard|gaussian|local", "of rff and rp"),
-    "training": (str, "aware|perceptron|centroid", "default: aware"),
-    "dim": (int, "D", "dimensions"),
-    "bits": (int, "B", "thermometer bits a dimension; default: 3"),
-    "poles": (int, "I", "quantisation poles; default: B + 1"),
-    "first-pole": (float, "S", "outermost pole in deviations; default: 1"),
-    "points": (int, "P", "dimensions in a step of the encoder; the Hadamard butterfly's size"),
-    "sigma": (float, "S", "RFF bandwidth"),
-    "shift": (int, "N", "bits dropped from a projection before its cosine; default: by sigma"),
-    "scaling": (str, "feature|shared|sensor", "for each feature, for all, or for each channel"),
-    "framing": (str, "none|frames|patches", "a front end for vibration or texture"),
-    "frame": (int, "32|64|128", "values in a frame or patch"),
-    "blocks": (int, "N", "transforms of each frame, 1 to 8"),
-    "width": (int, "W", "of an image that comes as a flat row"),
-    "levels": (int, "N", "of an input; default: 10 for record, 21 for spatiotemporal"),
-    "level-vectors": (str, "thermometer|correlated", "default: the first for record only"),
-    "value-range": (float, ("LOW", "HIGH"), "of the first and last level; default: the data's"),
-    "ngram": (int, "N", "n-gram size; default: 3 for ngram, 4 for spatiotemporal"),
-    "length": (int, "N", "bytes of text, or instants of a window, to use; default: 128, 6"),
-    "margin": (float, "M", "by which aware training wants the right class to win; default: chosen"),
-    "jitter": (int, "N", "pixels by which training moves an image, for the local basis"),
-    "epochs": (int, "N", "passes over the data"),
-    "seed": (int, "N", "default: 0"),
-}
-_BOARDS = f"{', '.join(BOARDS)}, or a board's .toml file"
+#: The headings of `--help`, beside those in the tables of options.
+FILES = "input and output"
+BOARD = "board"
+CIRCUIT = "circuit"
+ALARMS = "alarms"
+GENERAL = "general"
 
 
-def _add_options(add: Any, names: Iterable[str], nargs: str | None = None) -> None:
-    for name in names:
-        kind, metavar, text = _OPTIONS[name]
-        count = len(metavar) if isinstance(metavar, tuple) else nargs
-        add(f"--{name}", type=kind, nargs=count, metavar=metavar, help=text)
+class Arguments:
+    """Adds arguments to one command's parser. Headings appear in the order of their first use.
+
+    Attributes
+    ----------
+    required
+        The arguments that have to be given, as the usage line shows them.
+    """
+
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self._parser = parser
+        self._groups: dict[str, Any] = {}
+        self.required: list[str] = []
+
+    def add(self, heading: str, flags: str, placeholder: Any, text: str, **settings: Any) -> None:
+        """Add an argument that takes a value. The `settings` are those of `add_argument`."""
+        names = flags.split()
+        self._group(heading).add_argument(
+            *names, metavar=placeholder, help=text.replace("%", "%%"), **settings
+        )
+        if not flags.startswith("-"):
+            self.required.append(placeholder)
+        elif settings.get("required"):
+            self.required.append(f"{names[0]} {placeholder}")
+
+    def switch(self, heading: str, flag: str, text: str) -> None:
+        """Add an option that takes no value."""
+        self._group(heading).add_argument(flag, action="store_true", help=text)
+
+    def _group(self, heading: str) -> Any:
+        if heading not in self._groups:
+            self._groups[heading] = self._parser.add_argument_group(heading)
+        return self._groups[heading]
+
+    def model(self, text: str = "A model file, such as train writes.") -> None:
+        """Add the positional MODEL."""
+        self.add(FILES, "model", "MODEL", text)
+
+    def data(self, remark: str = "") -> None:
+        """Add the positional DATA. `reading_options` adds the options that go with it."""
+        text = "A table, a file of arrays, or a folder or zip file of images, recordings or text."
+        self.add(FILES, "data", "DATA", f"{text} {remark}")
+
+    def output(self, placeholder: str, text: str, *, required: bool = True) -> None:
+        """Add `--output` and `--force`."""
+        self.add(FILES, "-o --output", placeholder, text, required=required)
+        self.force()
+
+    def force(self) -> None:
+        """Add `--force`, for a command that writes files."""
+        text = "Replace an existing file even if it is an input, read-only or of another kind."
+        self.switch(FILES, "--force", text)
+
+    def limit(self, remark: str = "") -> None:
+        """Add `--limit`."""
+        self.add(FILES, "--limit", "N", f"Use only the first N samples. {remark}", type=int)
+
+    def board(self, remark: str = "", *, required: bool = False) -> None:
+        """Add `--board`. The `remark` gives its effect on this command, or its default."""
+        from thermohd.constraints import BOARDS
+
+        text = f"The board: {', '.join(BOARDS)}, or the .toml file of your own. {remark}"
+        self.add(BOARD, "--board", "B", text, required=required)
+
+    def port(self, remark: str = "", *, required: bool = True) -> None:
+        """Add the options that reach a board: `--port`, and `--board` or `--build`."""
+        text = "The board's serial port, or virtual for a simulated board."
+        self.add(BOARD, "--port", "PORT", text, required=required)
+        self.board(remark)
+        text = "In place of --board: the folder of the build that the board is running."
+        self.add(BOARD, "--build", "DIR", text)
+
+    def circuit(self, *, standalone: bool = True) -> None:
+        """Add the options that shape a circuit, which are the fields of `Target`."""
+        self.switch(CIRCUIT, "--learn", "Add the learner, so that the chip can go on learning.")
+        text = "The number of empty class slots, for classes that come later. The default is 0."
+        self.add(CIRCUIT, "--spare", "N", text, type=int)
+        if standalone:
+            text = "Classify the raw rows that a sensor sends over this bus, with no computer."
+            self.add(CIRCUIT, "--standalone", "uart|spi", text)
+
+    def alarms(self) -> None:
+        """Add the options that say which classes raise a stand-alone board's alarm."""
+        text = (
+            "A class that raises no alarm. Repeat the option for each one. The default is any "
+            "class with a name such as ok or healthy."
+        )
+        self.add(ALARMS, "--normal", "LABEL", text, action="append")
+        text = "In place of --normal: a class that raises the alarm. Repeat the option for each."
+        self.add(ALARMS, "--alarm", "LABEL", text, action="append")
+
+    def watts(self, heading: str) -> None:
+        """Add `--watts`."""
+        text = (
+            "The power that a busy processor core draws, for estimating energy where it cannot be "
+            "measured. The default is 10."
+        )
+        self.add(heading, "--watts", "W", text, type=float)
+
+    def reading_options(self) -> None:
+        """Add the table of reading options."""
+        from thermohd.reading_options import Reading
+
+        self._add_table(Reading)
+
+    def training_options(self, only: Collection[str] = (), *, several: bool = False) -> None:
+        """Add the table of training options, or `only` some. Each may take `several` values."""
+        from thermohd.golden.options import OptionValues
+
+        self._add_table(OptionValues, only, several=several)
+
+    def _add_table(self, table: Any, only: Collection[str] = (), *, several: bool = False) -> None:
+        from dataclasses import fields
+
+        from thermohd.golden.options import flag
+
+        for field in fields(table):
+            if only and field.name not in only:
+                continue
+            row = field.metadata["option"]
+            text = row.help
+            settings: dict[str, Any] = {"type": _value_type(field.type)}
+            if isinstance(row.placeholder, tuple):
+                settings["nargs"] = len(row.placeholder)
+            elif field.default == ():
+                settings["action"] = "append"
+                text += " Repeat the option for each one."
+            elif several:
+                settings["nargs"] = "+"
+            self.add(row.subject, flag(field.name), row.placeholder, text, **settings)
+
+    def general(self) -> None:
+        """Add the options that every command has."""
+        self.switch(GENERAL, "--json", "Print the result as one JSON object.")
+        self.switch(GENERAL, "--verbose", "Also print details, such as each trial of a search.")
+        self._group(GENERAL).add_argument("-h", "--help", action="help", help="Print this help.")
 
 
-def _add_reading(add: Any) -> None:
-    """Add the fields of `Reading`."""
-    add("--label", metavar="COL", help="the column that holds the class, by name or number")
-    text = "take the class from a name: folder, top-folder, numbered-folder or name (the file's)"
-    add("--label-from", metavar="PLACE", help=text)
-    text = "the column that names each row's run; none makes the samples independent"
-    add("--group", metavar="COL|none", help=text)
-    text = "the column that orders the rows; none keeps the file's order"
-    add("--time", metavar="COL|none", help=text)
-    text = "whether names such as train and test mark the parts of a split"
-    add("--parts", metavar="names|none", help=text)
-    add("--ignore", action="append", metavar="COL", help="a column to leave out; repeatable")
-    text = "a column to use although it looks like an ID or a counter; repeatable"
-    add("--keep", action="append", metavar="COL", help=text)
-    add("--window", type=int, metavar="N", help="rows in a sample")
-    add("--stride", type=int, metavar="N", help="rows between windows; default: a window")
-    add("--size", type=int, nargs=2, metavar=("W", "H"), help="resize images to W x H")
-    text = "the sheet of a workbook, or the group of an HDF5, MATLAB or TDMS file, to read"
-    add("--sheet", metavar="NAME", help=text)
-    text = "the encoding of text that is not UTF-8, UTF-16 or Windows-1252"
-    add("--encoding", metavar="NAME", help=text)
-    add("--decimal", metavar=".|,", help="the decimal mark, where a file leaves it open")
-
-
-def parser() -> argparse.ArgumentParser:
-    root = argparse.ArgumentParser(prog="thermohd", description=thermohd.__doc__.split("\n")[0])
-    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, summary: str, *inputs: str) -> Any:
-        """Add a command with the usual `inputs`, and return its `add_argument`."""
-        add = commands.add_parser(
-            name, help=summary, description=summary, argument_default=argparse.SUPPRESS
-        ).add_argument
-        if "model" in inputs:
-            add("model", metavar="MODEL", help="a file written by train")
-        if "arrays" in inputs:
-            add("arrays", metavar="ARRAYS", help="a .npz file with class_vectors")
-        if "data" in inputs:
-            text = "a table, arrays, or a folder or zip file of images, recordings, text or runs"
-            add("data", metavar="DATA", help=text)
-            _add_reading(add)
-        if "watts" in inputs:
-            add(
-                "--watts", type=float, metavar="W", help="a busy core's, for estimates; default: 10"
-            )
-        if "board" in inputs:
-            add("--board", required=True, metavar="B", help=_BOARDS)
-        if "port" in inputs or "port?" in inputs:
-            text = "a serial port, or 'virtual' for a simulated board"
-            add("--port", required="port" in inputs, help=text)
-            add("--board", metavar="B", help=_BOARDS)
-            add("--build", metavar="DIR", help="in place of --board: the build that it holds")
-        if "target" in inputs or "core" in inputs:
-            add("--learn", action="store_true", help="with the learner")
-            add("--spare", type=int, metavar="N", help="class slots beyond the model's; default: 0")
-        if "target" in inputs:
-            add(
-                "--standalone",
-                metavar="uart|spi",
-                help="classify a sensor's raw rows, with no host",
-            )
-        if "alarms" in inputs:
-            text = "a class that raises no alarm; repeatable; default: one named like ok or healthy"
-            add("--normal", action="append", metavar="LABEL", help=text)
-            text = "in place of --normal: a class that raises the alarm; repeatable"
-            add("--alarm", action="append", metavar="LABEL", help=text)
-        if "writes" in inputs:
-            text = "replace an existing file even if it is an input, read-only or of another kind"
-            add("--force", action="store_true", help=text)
-        if "limit" in inputs:
-            add("--limit", type=int, metavar="N", help="use only the first N samples")
-        add("--json", action="store_true", help="print the result as one JSON object")
-        return add
-
-    add = command("demo", "train, simulate and build on handwritten digits", "writes")
-    add("--board", metavar="B", help=f"{_BOARDS}; default: icebreaker")
-    add("-o", "--output", metavar="DIR", help="default: thermohd-demo")
-
-    command("inspect", "show what the data is taken to be, without training", "data")
-
-    summary = "train a model; options left open are chosen on validation data"
-    add = command("train", summary, "data", "target", "alarms", "writes")
-    add("-o", "--output", required=True, metavar="MODEL")
-    add("--board", metavar="B", help="choose the fastest size that fits and loses no accuracy")
-    add("--min-rate", type=float, metavar="R", help="choose the most accurate at R samples/s")
-    add("--like", metavar="DIR|MODEL", help="make a model that this build's bitstream can take")
-    text = "cross-validate by run in N folds, and then learn from all the data"
-    add("--folds", type=int, metavar="N", help=text)
-    _add_options(add, _OPTIONS)
-
-    summary = "search for the most accurate model within limits; the options given stay fixed"
-    add = command("tune", summary, "data", "watts", "target", "alarms", "writes")
-    add("-o", "--output", required=True, metavar="MODEL")
-    add("--board", metavar="B", help="the model has to fit, and latency is the chip's")
-    add("--trials", type=int, metavar="N", help="in the whole study; default: 50")
-    add("--min-accuracy", type=float, metavar="A", help="a fraction, on validation data")
-    add("--max-latency-us", type=float, metavar="T")
-    add("--max-training-seconds", type=float, metavar="T")
-    add("--max-training-joules", type=float, metavar="E")
-    add("--storage", metavar="URL", help="a database that workers share; default: MODEL.study")
-    add("--sampler", metavar="bayesian|random", help="default: bayesian")
-    _add_options(add, _OPTIONS)
-
-    summary = "quantise a model trained elsewhere"
-    add = command("convert", summary, "arrays", "data", "writes")
-    add("-o", "--output", required=True, metavar="MODEL")
-    add("--weight-bits", type=int, metavar="N", help="of a stored projection, 2 to 8; default: 8")
-    _add_options(add, ["bits", "poles", "first-pole"])
-
-    summary = "train and score every combination of the values given"
-    add = command("sweep", summary, "data", "watts", "writes")
-    add("-o", "--output", required=True, metavar="DIR")
-    _add_options(add, _OPTIONS, nargs="+")
-    add("--seeds", type=int, metavar="N", help="seeds 0 to N - 1")
-    add("--fault-rate", type=float, nargs="+", metavar="P", help="shares of stored bits to flip")
-    add("--samples", type=int, nargs="+", metavar="N", help="training-set sizes; default: all")
-    add(
-        "--quantizer",
-        nargs="+",
-        metavar="NAME",
-        help="chip (default), tqhd, float, sign, quanthd-binary, quanthd-ternary, rehd or pqhdc",
-    )
-
-    command("evaluate", "score a model", "model", "data")
-    command("predict", "print a label for each sample", "model", "data")
-    command(
-        "estimate", "estimate resources and speed, without building", "model", "board", "target"
-    )
-
-    checks = ("model", "data", "board", "target", "limit")
-    add = command("simulate", "run the compiled RTL against the golden model", *checks, "writes")
-    add("--simulator", metavar="verilator|cxxrtl", help="default: Verilator, if it is installed")
-    add("--vcd", metavar="FILE", help="write waveforms")
-    add("--row-rate", type=float, metavar="HZ", help="of a sensor; default: rows back to back")
-    add = command("verify", "stress the emitted Verilog under cocotb", *checks)
-    add("--simulator", metavar="icarus|verilator", help="default: each one installed")
-    add("--netlist", action="store_true", help="replay on the synthesised core instead (iCE40)")
-
-    add = command("build", "build a bitstream", "model", "board", "target", "alarms", "writes")
-    add("-o", "--output", required=True, metavar="DIR")
-    add("--clock-mhz", type=int, metavar="F", help="default: the estimate's")
-    add("--tools", metavar="builtin|system", help="whose Yosys and nextpnr; default: builtin")
-    add = command("flash", "write a build to a board, with openFPGALoader")
-    add("build", metavar="DIR", help="a folder written by build, or the bitstream in it")
-    add("--board", metavar="B", help="default: the build's")
-    add("--volatile", action="store_true", help="leave the flash alone; lasts until power-off")
-
-    summary = "classify a file on a board and time its core; or with DATA '-', live rows"
-    command("run", summary, "model", "data", "port", "target", "limit")
-    command("status", "show what a board holds, and its counters", "port")
-    add = command("upload", "load a model into a board, or check and repair it", "model", "port")
-    add("--discard", action="store_true", help="overwrite what it has learnt and not saved")
-    summary = "save what a board has learnt since it was given MODEL"
-    add = command("download", summary, "model", "port?", "writes")
-    add("-o", "--output", required=True, metavar="MODEL2")
-    add("--state", metavar="FILE", help="in place of --port: what an exported core's driver saved")
-    summary = "go on learning, in software, in a board's simulated core, or with --port on it"
-    add = command("learn", summary, "model", "data", "port?", "limit", "writes")
-    add("-o", "--output", required=True, metavar="MODEL2")
-    add("--reset", action="store_true", help="start from an empty memory")
-    text = "learn even if the old classes may lose over 2 points"
-    add("--allow-forgetting", action="store_true", help=text)
-    add("--epochs", type=int, metavar="N", help="passes over the data; default: 1")
-    add("--seed", type=int, metavar="N", help="of the order of the samples; default: 0")
-
-    add = command("export", "write an IP core that needs no Python", "model", "core", "writes")
-    add("-o", "--output", required=True, metavar="DIR")
-    add("--board", metavar="B", help="fold it as for this board; default: the smallest that fits")
-    add("--name", help="the prefix of every module, file and C name; default: thermohd")
-    add("--bus", metavar="axi|wishbone", help="of the registers; default: axi")
-
-    add = command("report", "write an HTML page on a model", "model", "data", "limit", "writes")
-    add("-o", "--output", metavar="FILE", help="default: report.html")
-    add("--board", metavar="B", help="default: the model's, or the smallest that it fits")
-    add("--build", metavar="DIR", help="take post-route figures from this model's build")
-
-    command("doctor", "list the tools found")
-    return root
+def _value_type(annotation: Any) -> Any:
+    """Return the type of one value of an option, such as `int` for `Sequence[int] | None`."""
+    while inner := get_args(annotation):
+        annotation = inner[0]
+    return annotation

@@ -1,8 +1,9 @@
-"""A command's result, for people."""
+"""Formats a command's result as aligned lines of text."""
 
 from typing import Any
 
-#: For each field worth showing: its caption, and its format over all the fields.
+#: The caption and the format string of each field that is shown, in the order of the lines.
+#: A format string may use any field of the result, and any of `_phrases`.
 _LINES = {
     "fits": ("fits", "{fits}"),
     "shortfall": ("why not", "{shortfall}"),
@@ -63,18 +64,14 @@ _LINES = {
     "bitstream": ("bitstream", "{bitstream}"),
 }
 
-
+#: With more runs than this, their accuracies are left to `--json`.
 _MOST_RUNS = 12
 
 
-def _inspection(fields: dict[str, Any]) -> list[tuple[str, str]]:
+def _inspection_rows(fields: dict[str, Any]) -> list[tuple[str, str]]:
     shape = " x ".join(f"{extent:,}" for extent in fields["shape"])
-    rows = [
-        (
-            "samples",
-            f"{fields['samples']:,}, each {f'of {shape} values' if shape else 'a line of text'}",
-        )
-    ]
+    each = f"of {shape} values" if shape else "a line of text"
+    rows = [("samples", f"{fields['samples']:,}, each {each}")]
     for part in ("validation", "test"):
         if count := fields[f"{part}_samples"]:
             rows.append((f"{part} samples", f"{count:,}"))
@@ -85,8 +82,8 @@ def _inspection(fields: dict[str, Any]) -> list[tuple[str, str]]:
     return [*rows, *fields["findings"].items()]
 
 
-def _listed(fields: dict[str, Any]) -> dict[str, Any]:
-    """The fields that are lists or tables, each as one line."""
+def _joined_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return each field that is a list or a dictionary as one line of text."""
     lines = {}
     for name in ("design", "counters", "pins"):
         lines[name] = ", ".join(f"{k} {v}" for k, v in fields.get(name, {}).items())
@@ -103,21 +100,21 @@ def _listed(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _phrases(fields: dict[str, Any]) -> dict[str, Any]:
-    """The words that `_LINES` uses beside the fields themselves."""
+    """Return the phrases that `_LINES` uses beside the fields themselves."""
     route = "from pin to pin" if fields.get("rows_per_second") else "from on-chip replay"
     doubt = "the runs are too few" if fields.get("too_few_runs") else "the model is no better"
     names = map(fields.get("options", {}).get, ("framing", "basis", "encoder"))
     return {
         "origin": f"post-route, {route}" if "bitstream" in fields else "estimated",
         "fits": "yes (estimated)" if fields.get("fits") else "no (estimated)",
-        "unsaved": ", and what it has learnt is not saved" * fields.get("changed", False),
+        "unsaved": ", and what it has learnt is not saved" if fields.get("changed") else "",
         "verdict": "" if fields.get("beats_majority") else f": {doubt}",
         "front": len(fields.get("pareto", ())),
         "encoder": " ".join(name for name in names if name not in (None, "none")),
     }
 
 
-def _result(command: str, fields: dict[str, Any]) -> list[tuple[str, str]]:
+def _result_rows(command: str, fields: dict[str, Any]) -> list[tuple[str, str]]:
     if command == "status":
         fields = fields | {"model_hash": fields["model_hash"] or "none"}
     if len(fields.get("run_accuracies") or ()) > _MOST_RUNS:
@@ -127,17 +124,18 @@ def _result(command: str, fields: dict[str, Any]) -> list[tuple[str, str]]:
         captions["accuracy"] = "best accuracy"
     if fields.get("rows_per_second"):
         captions["samples_per_second"] = "stand-alone"
-    values = fields | _listed(fields) | _phrases(fields)
+    values = fields | _joined_fields(fields) | _phrases(fields)
     shown = (name for name in _LINES if fields.get(name) is not None)
     return [(captions[name], _LINES[name][1].format_map(values)) for name in shown]
 
 
 def summarize(command: str, fields: dict[str, Any]) -> str:
+    """Return the text that `command` prints for the `fields` of its result."""
     if command == "predict":
         return "\n".join(map(str, fields["labels"]))
     if command == "doctor":
         rows = [(tool, version or "not found") for tool, version in fields["tools"].items()]
     else:
-        rows = _inspection(fields) if command == "inspect" else _result(command, fields)
+        rows = _inspection_rows(fields) if command == "inspect" else _result_rows(command, fields)
     width = max(len(caption) for caption, _ in rows)
     return "\n".join(f"{caption:{width}}  {text}" for caption, text in rows)

@@ -1,1 +1,1 @@
-"""The commands. Each is a Python function of the same name."""
+"""The Python functions behind the commands. Each has the name of its command."""

@@ -5,7 +5,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from thermohd.alarms import AlarmRule, require_alarm_rule
 from thermohd.flow.board_file import BoardOrName
@@ -33,9 +32,20 @@ from thermohd.storage.folders import check_folder, write_folder
 
 @dataclass(frozen=True)
 class Build:
-    """Post-route figures. The rates are as in `Estimate`, and the serial link has its own.
+    """A bitstream, and its post-route figures. Those not listed here are as in `Estimate`.
 
-    `alarms` are the classes that raise the alarm, or None if the model has no alarm rule.
+    Attributes
+    ----------
+    bitstream, nextpnr_report
+        The file to flash, and nextpnr's report of resources and timing.
+    clock_mhz, fmax_mhz
+        The clock frequency that the bitstream runs at, and the highest at which timing closes.
+    link_samples_per_second
+        The most samples a second that the serial link can carry.
+    alarms
+        The classes that raise the alarm, or None if the model has no alarm rule.
+    pins
+        The pin of each signal that the user has to wire.
     """
 
     bitstream: Path
@@ -60,25 +70,68 @@ def build(
     output: FilePath,
     *,
     board: BoardOrName,
+    learn: bool = False,
+    spare: int = 0,
+    standalone: str | None = None,
     clock_mhz: int | None = None,
     tools: str = "builtin",
     normal: Sequence[Label] | None = None,
     alarm: Sequence[Label] | None = None,
     force: bool = False,
-    **target: Any,
 ) -> Build:
-    """Build a bitstream for a `Target` in the folder `output`. It fails unless timing closes.
+    """Synthesise, place and route a model's circuit into a bitstream.
 
-    `tools` is `builtin`, or `system` for the Yosys, nextpnr and packer on the path. The `normal`
-    classes, or those that raise the `alarm`, replace the model's own rule; a stand-alone build with
-    no rule is refused. Without `force`, only the files of an earlier build are replaced.
+    The build fails unless the circuit fits and timing closes. A stand-alone build is refused unless
+    the model, `normal` or `alarm` says which classes raise the alarm.
+
+    Parameters
+    ----------
+    model
+        The model, or the path of its file.
+    output
+        The folder for the bitstream, the Verilog and the tools' reports.
+    board
+        The name of a board, such as "icebreaker", or the path of a board's .toml file.
+    learn
+        Add the learner, so that the chip can go on learning.
+    spare
+        The number of empty class slots, for classes that come later.
+    standalone
+        "uart" or "spi": classify the raw rows that a sensor sends over this bus.
+    clock_mhz
+        The clock frequency. The default is the one that `estimate` gives.
+    tools
+        "builtin" for the Yosys and nextpnr that come with ThermoHD, or "system" for those on the
+        path.
+    normal, alarm
+        The classes that raise no alarm, or those that do, in place of the model's own rule.
+    force
+        Replace files in `output` even if they are not from an earlier build.
+
+    Returns
+    -------
+    Build
+        The path of the bitstream, and its post-route figures.
+
+    Examples
+    --------
+    A build takes minutes, so check first that the model fits.
+
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X, y), dim=64).model
+    >>> thermohd.estimate(model, board="icebreaker").fits
+    True
+    >>> built = thermohd.build(model, "bitstream", board="icebreaker")  # doctest: +SKIP
     """
     from thermohd.flow.place_route import REPORT, Flow
     from thermohd.flow.toolchain import toolchain_of
 
     source, folder = model, Path(output).resolve()
     model = AlarmRule(normal=normal, alarm=alarm).applied(as_model(model))
-    planned, image = Target(board=board, **target).placed(model)
+    target = Target(board=board, learn=learn, spare=spare, standalone=standalone)
+    planned, image = target.placed(model)
     if planned.design.extras.sensor:
         require_alarm_rule(model)
     planned = planned if clock_mhz is None else planned.at(clock_mhz)
@@ -119,7 +172,34 @@ def build(
 
 
 def flash(build: FilePath, *, board: BoardOrName | None = None, volatile: bool = False) -> Flashing:
-    """Write a build to the board's flash with openFPGALoader; if `volatile`, only to its FPGA."""
+    """Write a build to a board's flash with openFPGALoader.
+
+    Parameters
+    ----------
+    build
+        A folder that `build` wrote, or the bitstream in it.
+    board
+        The board. The default is the one that the build is for.
+    volatile
+        Load only the FPGA, until it is powered off, and leave the flash as it is.
+
+    Returns
+    -------
+    Flashing
+        The arguments that openFPGALoader was given, and whether it verified what it wrote.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> thermohd.flash("bitstream").verified  # doctest: +SKIP
+    True
+
+    Anything but a build is refused before the board is touched.
+
+    >>> thermohd.flash(".")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    thermohd.golden.errors.ThermoHDError: ...holds no build...
+    """
     built = BuildFolder.at(build, board)
     bitstream = built.folder.resolve() / built.figures["bitstream"]
     if hashlib.sha256(bitstream.read_bytes()).hexdigest() != built.figures["sha256"]:

@@ -1,11 +1,11 @@
-"""The `convert` command: a model trained elsewhere, onto the chip."""
+"""The `convert` command, which quantises a floating-point model that was trained elsewhere."""
 
 import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -19,8 +19,10 @@ from thermohd.readers import read
 from thermohd.readers.data_file import DataFile
 from thermohd.readers.formats.containers import members
 from thermohd.readers.request import naming
+from thermohd.reading_options import ReadingKeywords
 from thermohd.scoring.inputs import chip_inputs
 from thermohd.scoring.scores import accuracy
+from thermohd.signatures import spell_out_options
 from thermohd.storage.files import FilePath, check_output
 
 log = logging.getLogger(__name__)
@@ -30,7 +32,19 @@ _ARRAYS = ("class_vectors", "projection", "offsets", "labels")
 
 @dataclass(frozen=True)
 class Conversion:
-    """The integer model's score on `samples`, the original's, and how often the two agree."""
+    """A quantised model, and how it compares with the original.
+
+    Attributes
+    ----------
+    model
+        The integer model, which is the one that the chip runs.
+    accuracy, float_accuracy
+        The accuracy of the integer model and of the original, if the data has labels.
+    agreement
+        The share of the samples to which the two give the same class.
+    samples
+        The number of samples that were scored.
+    """
 
     model: Model = field(repr=False)
     accuracy: float | None
@@ -39,6 +53,7 @@ class Conversion:
     samples: int
 
 
+@spell_out_options
 def convert(
     arrays: FilePath | Mapping[str, Any],
     data: Data,
@@ -49,14 +64,40 @@ def convert(
     first_pole: float = Options.first_pole,
     weight_bits: int = 8,
     force: bool = False,
-    **reading: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Conversion:
-    """Quantise a MAP model by TQHD, and save it to `output`.
+    """Quantise a floating-point hyperdimensional model with TQHD's thermometer code.
 
-    `arrays`, a .npz file or a mapping, has `class_vectors`, (L, D), and may have `labels`,
-    `projection`, (D, J), and `offsets`. `data` holds typical samples, which set the fixed scales:
-    hypervectors, or with a projection, raw samples. Its labels serve only for the scores.
-    `force` lets `output` replace any file.
+    Parameters
+    ----------
+    arrays
+        A .npz file or a mapping. It has `class_vectors`, (L, D), and may have `labels`,
+        `projection`, (D, J), and `offsets`.
+    data
+        Typical samples, which set the fixed scales: hypervectors, or raw samples if there is a
+        projection. Their labels serve only for the scores.
+    output
+        The model file to write. By default, nothing is written.
+    bits, poles, first_pole
+        The quantiser's options, as for `train`.
+    weight_bits
+        The number of bits in each weight of the projection, from 2 to 8.
+    force
+        Replace an existing file even if it is an input, read-only or of another kind.
+
+    Returns
+    -------
+    Conversion
+        The integer model, its accuracy, and its agreement with the original.
+
+    Examples
+    --------
+    >>> import numpy as np, thermohd
+    >>> rng = np.random.default_rng(0)
+    >>> class_vectors, y = rng.normal(size=(3, 64)), np.arange(30) % 3
+    >>> hypervectors = class_vectors[y] + rng.normal(scale=0.5, size=(30, 64))
+    >>> thermohd.convert({"class_vectors": class_vectors}, (hypervectors, y)).agreement
+    1.0
     """
     quantizer = Options(bits=bits, poles=poles, first_pole=first_pole).quantizer()
     if output is not None:
@@ -72,7 +113,7 @@ def convert(
     original = FloatModel(**{name: value for name, value in arrays.items() if name != "labels"})
     dataset = read(data, labelled=None, **reading)
     examples = dataset.samples
-    labels = _labels(arrays.get("labels"), original, examples)
+    labels = _class_labels(arrays.get("labels"), original, examples)
     model = dataset.describe(original.quantized(examples.x, labels, quantizer, weight_bits))
 
     scored = dataset.test or examples
@@ -85,8 +126,8 @@ def convert(
     return Conversion(model, *scores, float(np.mean(found == floating)), len(scored))
 
 
-def _labels(given: Any, original: FloatModel, examples: Samples) -> tuple[Label, ...]:
-    """Those given, or the rows' numbers; but never numbers that the data contradicts."""
+def _class_labels(given: Any, original: FloatModel, examples: Samples) -> tuple[Label, ...]:
+    """Return the `given` labels, or else the rows' numbers if the data's labels are those."""
     classes = len(original.class_vectors)
     if given is not None:
         labels = Samples(original.class_vectors, given).y

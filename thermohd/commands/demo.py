@@ -1,4 +1,4 @@
-"""The demo: every stage, on scikit-learn's handwritten digits."""
+"""The `demo` command, which runs every stage on scikit-learn's handwritten digits."""
 
 import zipfile
 from dataclasses import dataclass
@@ -20,7 +20,17 @@ from .train import train
 
 @dataclass(frozen=True)
 class Demo:
-    """`accuracy` and `mismatches` are from simulating the RTL on `samples` held-out digits."""
+    """What the demo made.
+
+    Attributes
+    ----------
+    accuracy, samples, mismatches
+        The results of simulating the RTL on the held-out digits.
+    clock_mhz, samples_per_second, link_samples_per_second
+        The bitstream's clock, the core's throughput, and the most that the serial link can carry.
+    data, model, bitstream
+        The files that were written.
+    """
 
     accuracy: float | None
     samples: int
@@ -36,9 +46,33 @@ class Demo:
 def demo(
     output: FilePath = "thermohd-demo", *, board: str = "icebreaker", force: bool = False
 ) -> Demo:
-    """Train, simulate and build, leaving the data, the model and the bitstream in `output`.
+    """Train, simulate and build a classifier of handwritten digits. This takes minutes.
 
-    `force` lets those replace any file.
+    Parameters
+    ----------
+    output
+        The folder for the data, the model and the bitstream.
+    board
+        The name of a board, such as "icebreaker", or the path of a board's .toml file.
+    force
+        Replace an existing file even if it is an input, read-only or of another kind.
+
+    Returns
+    -------
+    Demo
+        The simulated accuracy, the post-route speed, and the paths of the files.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> thermohd.demo(board="icebreaker").mismatches  # doctest: +SKIP
+    0
+
+    An unknown board is refused before any work.
+
+    >>> thermohd.demo(board="arty")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    thermohd.golden.errors.ThermoHDError: ...icebreaker...
     """
     board_named(board)
     folder = Path(output).resolve()
@@ -71,7 +105,7 @@ def demo(
 
 
 def _holds_the_digits(path: Path) -> bool:
-    """Whether the file has the demo's four arrays and no others, however the rows are split."""
+    """Say whether the file has just the demo's four arrays, however the rows are split."""
     if not zipfile.is_zipfile(path):
         return False
     with np.load(path) as stored:

@@ -18,7 +18,19 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Status:
-    """What a board holds. `model` is a hash, and `changed` says that it has learnt since."""
+    """What a board holds.
+
+    Attributes
+    ----------
+    design
+        The sizes and the options of the board's circuit.
+    model_hash
+        The hash of the model that the board was given, or None if it holds none.
+    changed
+        Whether the board has learnt anything that is not yet saved.
+    counters
+        The board's counters, by name.
+    """
 
     design: dict[str, Any]
     model_hash: str | None
@@ -28,9 +40,16 @@ class Status:
 
 @dataclass(frozen=True)
 class Upload:
-    """`repaired` counts the wrong words, where the board held this model already.
+    """The result of loading a model into a board.
 
-    `alarms` are the classes for which a stand-alone board now raises its alarm.
+    Attributes
+    ----------
+    model_hash
+        The hash of the model that the board now holds.
+    repaired
+        The number of corrupted words that were rewritten, if the board held this model already.
+    alarms
+        The classes for which a stand-alone board now raises its alarm.
     """
 
     model_hash: str
@@ -40,29 +59,121 @@ class Upload:
 
 @dataclass(frozen=True)
 class Download:
-    """`corrupted` counts the words that were not as they should be."""
+    """A model that was read back from a board.
+
+    Attributes
+    ----------
+    model, classes
+        The model with all that it has learnt, and its number of classes.
+    corrupted
+        The number of words in the board's memory that did not have their expected value.
+    """
 
     model: Model = field(repr=False)
     classes: int
     corrupted: int
 
 
-def status(*, port: str, **where: Any) -> Status:
-    """The design, the model and the counters of the board that `connect` finds."""
-    with connect(port, **where) as device:
+def status(
+    *,
+    port: str,
+    board: BoardOrName | None = None,
+    build: FilePath | None = None,
+    model: ModelOrPath | None = None,
+    learn: bool = False,
+    spare: int = 0,
+    standalone: str | None = None,
+) -> Status:
+    """Read a board's design, the hash of its model, and its counters.
+
+    Parameters
+    ----------
+    port
+        The board's serial port, or "virtual" for a simulated board.
+    board
+        The name of a board, such as "icebreaker", or the path of a board's .toml file.
+    build
+        In place of `board`: the folder of the build that the board is running.
+    model
+        The model of a virtual board that has no `build`.
+    learn, spare, standalone
+        The circuit of a virtual board that has no `build`, as for `estimate`.
+
+    Returns
+    -------
+    Status
+        What the board holds.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X, y), dim=64).model
+    >>> thermohd.status(port="virtual", board="icebreaker", model=model).design["dim"]
+    64
+    """
+    with connect(
+        port, board=board, build=build, model=model, learn=learn, spare=spare, standalone=standalone
+    ) as device:
         counters, design = device.status(), device.plan.design
     geometry, sensor = design.geometry, design.extras.sensor
-    encoder, name, changed = geometry.encoder, counters.pop("model"), counters.pop("changed")
+    encoder = geometry.encoder
+    model_hash, changed = counters.pop("model"), counters.pop("changed")
     sizes = {"encoder": encoder.kind, "features": encoder.features, "dim": encoder.dim}
     sizes |= {"bits": geometry.bits, "slots": geometry.classes, "learn": design.extras.learn}
     sizes |= {"standalone": sensor and sensor.bus, "clock_mhz": device.plan.clock_mhz}
-    return Status(sizes, f"{name:08x}" if name else None, changed, counters)
+    return Status(sizes, f"{model_hash:08x}" if model_hash else None, changed, counters)
 
 
-def upload(model: ModelOrPath, *, port: str, discard: bool = False, **where: Any) -> Upload:
-    """Load a model until the board is next powered on; or check and repair it, if it is there."""
+def upload(
+    model: ModelOrPath,
+    *,
+    port: str,
+    board: BoardOrName | None = None,
+    build: FilePath | None = None,
+    learn: bool = False,
+    spare: int = 0,
+    standalone: str | None = None,
+    discard: bool = False,
+) -> Upload:
+    """Load a model into a board, where it stays until the power goes off.
+
+    If the board holds this model already, its memory is checked and repaired.
+
+    Parameters
+    ----------
+    model
+        The model, or the path of its file.
+    port
+        The board's serial port, or "virtual" for a simulated board.
+    board
+        The name of a board, such as "icebreaker", or the path of a board's .toml file.
+    build
+        In place of `board`: the folder of the build that the board is running.
+    learn, spare, standalone
+        The circuit of a virtual board that has no `build`, as for `estimate`.
+    discard
+        Overwrite what the board has learnt and not yet saved.
+
+    Returns
+    -------
+    Upload
+        The model's hash, and the number of words that were repaired.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X, y), dim=64).model
+    >>> thermohd.upload(model, port="virtual", board="icebreaker").repaired
+    0
+    """
     model = as_model(model)
-    with connect(port, model=model, **where) as device:
+    with connect(
+        port, board=board, build=build, model=model, learn=learn, spare=spare, standalone=standalone
+    ) as device:
         repaired = device.load(model, discard=discard)
         alarms = device.model.alarms if device.plan.design.extras.sensor else None
         return Upload(f"{device.status()['model']:08x}", repaired, alarms)
@@ -76,13 +187,46 @@ def download(
     state: FilePath | None = None,
     board: BoardOrName | None = None,
     build: FilePath | None = None,
+    learn: bool = False,
+    spare: int = 0,
+    standalone: str | None = None,
     force: bool = False,
-    **target: Any,
 ) -> Download:
-    """Save the board's model, with all that it has learnt. `model` is the one that it was given.
+    """Save a board's model, with all that it has learnt.
 
-    In place of a `port`, `state` is a file of the words that an exported core's driver saved. With
-    `force`, the `output` may replace any file.
+    Parameters
+    ----------
+    model
+        The model that the board was given, or the path of its file.
+    output
+        The model file to write.
+    port
+        The board's serial port, or "virtual" for a simulated board.
+    state
+        In place of `port`: a file of the state that an exported core's driver saved.
+    board
+        The name of a board, such as "icebreaker", or the path of a board's .toml file.
+    build
+        In place of `board`: the folder of the build that the board is running.
+    learn, spare, standalone
+        The circuit of a virtual board that has no `build`, as for `estimate`.
+    force
+        Replace an existing file even if it is an input, read-only or of another kind.
+
+    Returns
+    -------
+    Download
+        The model, and the number of corrupted words in the board's memory.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X, y), dim=64).model
+    >>> saved = thermohd.download(model, "learnt.thd", port="virtual", board="icebreaker")
+    >>> saved.classes, saved.corrupted
+    (3, 0)
     """
     built_in = None if build is None else BuildFolder.at(build, board).folder / BUILT_IN_MODEL
     check_output(output, model, state, board, built_in, force=force)
@@ -91,10 +235,14 @@ def download(
         return _from_state(model, state, output)
     if state is not None or port is None:
         raise ThermoHDError("give either --port or --state")
-    with connect(port, board=board, build=build, model=model, **target) as device:
+    with connect(
+        port, board=board, build=build, model=model, learn=learn, spare=spare, standalone=standalone
+    ) as device:
         if not (device.attach(model) or device.attach(online.emptied(model))):
             raise ThermoHDError("the board was given another model: name that one")
-        changed, corrupted, found = device.status()["changed"], device.check(), device.read()
+        changed = device.status()["changed"]
+        corrupted = device.check()
+        found = device.read()
         model_file.save(found, output)
         if changed:
             device.saved(found)
@@ -104,10 +252,11 @@ def download(
 
 
 def _from_state(model: Model, state: FilePath, output: FilePath) -> Download:
+    """Save the model in a file of an exported core's state."""
     from .export import image_of_state
 
-    there = image_of_state(state)
-    if there.model != MemoryImage.of(model, there.design).model:
+    image = image_of_state(state)
+    if image.model != MemoryImage.of(model, image.design).model:
         raise ThermoHDError(f"the core that {state} is from was given another model: name that one")
-    model_file.save(found := there.restored(model, model.labels), output)
-    return Download(found, len(found.labels), there.differing(MemoryImage.of(found, there.design)))
+    model_file.save(found := image.restored(model, model.labels), output)
+    return Download(found, len(found.labels), image.differing(MemoryImage.of(found, image.design)))

@@ -1,7 +1,6 @@
-"""The `estimate` command."""
+"""The `estimate` command: a circuit's size and speed from the cost model, with no build."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from thermohd.flow.board_file import BoardOrName
 from thermohd.flow.target import Target
@@ -12,10 +11,26 @@ from thermohd.storage.files import ModelOrPath, as_model
 
 @dataclass(frozen=True)
 class Estimate:
-    """The cost model's figures. Cycles are exact; `shortfall` says why a model does not fit.
+    """The cost model's figures for a circuit. The counts of cycles are exact.
 
-    The cycles are the core's. A stand-alone design takes at most `rows_per_second` from its sensor,
-    and its `samples_per_second` are the windows that those rows make.
+    Attributes
+    ----------
+    fits, shortfall
+        Whether the circuit fits the board, and if it does not, what the board lacks.
+    luts, block_rams, dsps
+        The estimated resources.
+    input_bits
+        The width of the core's input stream.
+    cycles_per_sample, latency_cycles
+        The core's cycles from one sample to the next, and from a first input beat to the result.
+    clock_mhz
+        The clock frequency that `build` will aim for.
+    samples_per_second
+        The core's throughput. For a stand-alone board, it counts the sensor's windows.
+    rows_per_second
+        The most rows a second that a stand-alone board takes from its sensor.
+    folding
+        How much of the computation runs in parallel.
     """
 
     fits: bool
@@ -32,9 +47,45 @@ class Estimate:
     shortfall: str | None
 
 
-def estimate(model: ModelOrPath, *, board: BoardOrName, **target: Any) -> Estimate:
-    """Resources and speed of the folding that the other commands will use for that `Target`."""
-    planned = Target(board=board, **target).planned(as_model(model))
+def estimate(
+    model: ModelOrPath,
+    *,
+    board: BoardOrName,
+    learn: bool = False,
+    spare: int = 0,
+    standalone: str | None = None,
+) -> Estimate:
+    """Estimate the size and speed of the circuit that `simulate` and `build` would make.
+
+    Parameters
+    ----------
+    model
+        The model, or the path of its file.
+    board
+        The name of a board, such as "icebreaker", or the path of a board's .toml file.
+    learn
+        Add the learner, so that the chip can go on learning.
+    spare
+        The number of empty class slots, for classes that come later.
+    standalone
+        "uart" or "spi": classify the raw rows that a sensor sends over this bus.
+
+    Returns
+    -------
+    Estimate
+        The resources, cycles and rates. A model that does not fit gets an answer too.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X, y), dim=64).model
+    >>> thermohd.estimate(model, board="icebreaker").fits
+    True
+    """
+    target = Target(board=board, learn=learn, spare=spare, standalone=standalone)
+    planned = target.planned(as_model(model))
     return Estimate(
         fits=planned.fits,
         **vars(planned.resources),

@@ -1,11 +1,11 @@
-"""The `learn` command: labelled samples, one at a time, into a model or a board."""
+"""The `learn` command, which teaches a model or a board labelled samples one at a time."""
 
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from thermohd.golden.model import model_file, online
 from thermohd.golden.model.model import MAX_CLASSES, MAX_SEED, Label, Model
 from thermohd.golden.train.forgetting import forgetting
 from thermohd.readers import read
+from thermohd.reading_options import ReadingKeywords
 from thermohd.scoring.inputs import chip_inputs, require_limit
 from thermohd.scoring.scores import accuracy, label_numbers
+from thermohd.signatures import spell_out_options
 from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output
 
 log = logging.getLogger(__name__)
@@ -27,11 +29,24 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Learning:
-    """The model after its `lessons`, of which `updates` changed it.
+    """A model after online learning. A lesson is one labelled sample shown to the learner once.
 
-    `accuracy` and `accuracy_before` are on the data's test part. Data that has none is all learnt,
-    and `accuracy` is then that of the first pass, each sample's result before its lesson.
-    `mismatches` counts the circuit's results, counters and levels that are not the golden model's.
+    Attributes
+    ----------
+    model
+        The model with all that it has learnt.
+    accuracy, accuracy_before
+        The accuracy on the data's test part, after and before the lessons. Data with no test part
+        is all learnt, and `accuracy` then scores each sample just before its first lesson.
+    lessons, updates
+        The number of lessons, and of those that changed the model.
+    new_classes
+        The labels that the model did not have before.
+    mismatches
+        The number of the circuit's results, counters and levels that differ from the golden
+        model's, if a circuit learnt.
+    cycles_per_sample
+        The cycles that a lesson took, if the core learnt in the simulator.
     """
 
     model: Model = field(repr=False)
@@ -45,8 +60,8 @@ class Learning:
 
 
 @dataclass(frozen=True)
-class _Course:
-    """Each sample's int8 `inputs` and its slot among `labels`, and the order of each pass."""
+class _Lessons:
+    """The samples to teach: their int8 `inputs`, and their class `slots` among `labels`."""
 
     inputs: Array
     slots: Array
@@ -55,20 +70,24 @@ class _Course:
     seed: int
 
     def passes(self) -> Iterator[tuple[Array, Array]]:
-        """Shuffled, since a file that is sorted by class would leave only the last one learnt."""
+        """Yield each epoch's inputs and slots.
+
+        They are shuffled, since a file sorted by class would leave only the last class learnt.
+        """
         rng = np.random.default_rng(self.seed)
         for _ in range(self.epochs):
             order = rng.permutation(len(self.slots))
             yield self.inputs[order], self.slots[order]
 
     def taught(self, model: Model, rows: Array) -> Model:
-        """`model` after the same course with only these `rows` in it."""
+        """Return `model` as it would be after learning only these `rows`."""
         learner = online.Learner(model, len(self.labels))
         for part in replace(self, inputs=self.inputs[rows], slots=self.slots[rows]).passes():
             learner.learn(*part)
         return online.with_state(model, learner.state, self.labels)
 
 
+@spell_out_options
 def learn(
     model: ModelOrPath,
     data: Data,
@@ -83,15 +102,55 @@ def learn(
     limit: int | None = None,
     allow_forgetting: bool = False,
     force: bool = False,
-    **reading: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Learning:
-    """Go on learning by the chip's rule, or with `reset` from an empty memory; save to `output`.
+    """Teach a model more samples by the chip's own learning rule.
 
-    With `port`, the board there learns, and with only `board`, its core in the compiled simulator.
-    Either is compared with the golden model.
+    Learning runs in software, in a simulated core if `board` is given, or on the board at `port`. A
+    circuit is compared with the golden model. Lessons that may cost the old classes over 2 points
+    of accuracy are refused before anything changes.
 
-    Lessons that may cost the old classes over 2 points are refused before anything changes, unless
-    `allow_forgetting` is given. `force` lets `output` replace any file.
+    Parameters
+    ----------
+    model
+        The model, or the path of its file.
+    data
+        A file or a folder; or a data frame, `(X, y)` or a `Dataset`.
+    output
+        The file to write the model to, once it has learnt. By default, nothing is written.
+    reset
+        Start from an empty class memory.
+    epochs
+        The number of passes over the data.
+    seed
+        The seed that shuffles the samples.
+    board
+        The name of a board, such as "icebreaker", or the path of a board's .toml file.
+    port
+        The board's serial port, or "virtual" for a simulated board.
+    build
+        In place of `board`: the folder of the build that the board is running.
+    limit
+        Use only this many samples, from the start of the data.
+    allow_forgetting
+        Learn even if the old classes may lose over 2 points of accuracy.
+    force
+        Replace an existing file even if it is an input, read-only or of another kind.
+
+    Returns
+    -------
+    Learning
+        The new model, its accuracy before and after, and the counts of lessons and updates.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X[:100], y[:100]), dim=64).model
+    >>> result = thermohd.learn(model, (X, y), allow_forgetting=True)
+    >>> result.lessons, result.new_classes
+    (150, [2])
     """
     if build is not None and port is None:
         raise ThermoHDError("--build needs --port")
@@ -104,34 +163,34 @@ def learn(
     dataset = read(data, model=model, learning=True, **reading)
     samples, test = dataset.samples[:limit] if limit else dataset.samples, dataset.test
     start = online.emptied(model) if reset else model
-    course = _course(model, samples, epochs, seed)
-    if new := course.labels[len(model.labels) :]:
+    lessons = _lessons_from(model, samples, epochs, seed)
+    if new := lessons.labels[len(model.labels) :]:
         log.warning("New classes: %s", listing(new))
 
-    learner = online.Learner(start, len(course.labels))
-    expected = np.hstack([learner.learn(*part) for part in course.passes()])
-    learnt = online.with_state(start, learner.state, course.labels)
+    learner = online.Learner(start, len(lessons.labels))
+    expected = np.hstack([learner.learn(*part) for part in lessons.passes()])
+    learnt = online.with_state(start, learner.state, lessons.labels)
     if learner.updates and not reset:
-        _protect_old_classes(model, course, samples, allow_forgetting)
+        _protect_old_classes(model, lessons, samples, allow_forgetting)
     mismatches = cycles = None
     seen = [hashes for hashes in (model.learnt, samples.hashes) if hashes is not None]
     learnt = replace(learnt, learnt=remembered(*seen))
     if port is not None:
-        mismatches = _on_board(start, course, expected, learnt, output, port, board, build)
+        mismatches = _learn_on_board(start, lessons, expected, learnt, output, port, board, build)
     else:
         if board is not None:
-            mismatches, cycles = _in_core(start, course, expected, learnt, board)
+            mismatches, cycles = _learn_in_simulator(start, lessons, expected, learnt, board)
         if output is not None:
             model_file.save(learnt, output)
 
     scored = test or samples
-    inputs = chip_inputs(model, test) if test else course.inputs
+    inputs = chip_inputs(model, test) if test else lessons.inputs
     known = (
         scored.codes is not None and (label_numbers(model.labels, scored)[scored.codes] >= 0).any()
     )
     if test is None:
         log.info("The data has no test part, so each sample is scored just before its first lesson")
-        score = float(np.mean(expected[0, : len(samples)] == next(course.passes())[1]))
+        score = float(np.mean(expected[0, : len(samples)] == next(lessons.passes())[1]))
     return Learning(
         model=learnt,
         accuracy=accuracy(learnt, test, learnt.nearest(inputs)) if test else score,
@@ -144,8 +203,8 @@ def learn(
     )
 
 
-def _course(model: Model, samples: Samples, epochs: int, seed: int) -> _Course:
-    """New labels take their slots in the order in which they are first taught."""
+def _lessons_from(model: Model, samples: Samples, epochs: int, seed: int) -> _Lessons:
+    """Prepare the samples for teaching. New labels take slots in the order they are taught."""
     if samples.codes is None or samples.classes is None:
         raise ThermoHDError("the data has no labels: name their column with --label")
     slots, labels = label_numbers(model.labels, samples), list(model.labels)
@@ -160,21 +219,22 @@ def _course(model: Model, samples: Samples, epochs: int, seed: int) -> _Course:
             slots[code] = len(labels)
             labels.append(str(label) if isinstance(labels[0], str) else label)
     require_range("the number of classes", len(labels), 2, MAX_CLASSES)
-    return _Course(chip_inputs(model, samples), slots[samples.codes], labels, epochs, seed)
+    return _Lessons(chip_inputs(model, samples), slots[samples.codes], labels, epochs, seed)
 
 
 def _built_in_model(build: FilePath) -> Path:
-    """The file of the model that a build starts with."""
+    """Return the file of the model that a build starts with."""
     from thermohd.flow.build_folder import BUILT_IN_MODEL, build_folder
 
     return build_folder(build) / BUILT_IN_MODEL
 
 
 def _protect_old_classes(
-    model: Model, course: _Course, samples: Samples, allow_forgetting: bool
+    model: Model, lessons: _Lessons, samples: Samples, allow_forgetting: bool
 ) -> None:
-    taught = partial(course.taught, model)
-    if not (danger := forgetting(model, course.inputs, course.slots, samples.grouping, taught)):
+    """Refuse lessons that could harm the old classes, or only warn if that is allowed."""
+    taught = partial(lessons.taught, model)
+    if not (danger := forgetting(model, lessons.inputs, lessons.slots, samples.grouping, taught)):
         return
     reason, classes = danger
     if not allow_forgetting:
@@ -186,26 +246,28 @@ def _protect_old_classes(
     log.warning("These lessons could harm the model's old classes: %s", reason)
 
 
-def _in_core(
-    start: Model, course: _Course, expected: Array, learnt: Model, board: BoardOrName
+def _learn_in_simulator(
+    start: Model, lessons: _Lessons, expected: Array, learnt: Model, board: BoardOrName
 ) -> tuple[int, float]:
+    """Teach a simulated core, and return its mismatches and its cycles for each lesson."""
     from thermohd.flow.target import Target
     from thermohd.sim.compiled import run
 
-    target = Target(board=board, learn=True, spare=len(course.labels) - len(start.labels))
-    (_, image), found, cycles = target.placed(start), [], []
-    for part in course.passes():
+    target = Target(board=board, learn=True, spare=len(lessons.labels) - len(start.labels))
+    _, image = target.placed(start)
+    found, cycles = [], []
+    for part in lessons.passes():
         classes, margins, image, taken = run.learn(image, *part)
         found.append([classes, margins])
         cycles.append(taken)
     wrong = (np.hstack(found) != expected).any(axis=0).sum()
-    wrong += (image.state() != online.state_of(learnt, len(course.labels))).sum()
+    wrong += (image.state() != online.state_of(learnt, len(lessons.labels))).sum()
     return int(wrong + (image.levels() != learnt.class_levels).sum()), float(np.mean(cycles))
 
 
-def _on_board(
+def _learn_on_board(
     start: Model,
-    course: _Course,
+    lessons: _Lessons,
     expected: Array,
     learnt: Model,
     output: FilePath | None,
@@ -213,16 +275,17 @@ def _on_board(
     board: BoardOrName | None,
     build: FilePath | None,
 ) -> int:
+    """Teach a board, save the model to `output`, and return the board's mismatches."""
     from thermohd.host.connection import connect, provide
 
-    spare = len(course.labels) - len(start.labels)
+    spare = len(lessons.labels) - len(start.labels)
     with connect(port, board=board, build=build, model=start, learn=True, spare=spare) as device:
-        device.require_room(course.labels)
+        device.require_room(lessons.labels)
         provide(device, start)
-        parts = [device.learn(x, [course.labels[n] for n in y]) for x, y in course.passes()]
+        parts = [device.learn(x, [lessons.labels[n] for n in y]) for x, y in lessons.passes()]
         found = np.hstack([(part.classes, part.margins) for part in parts])
         wrong = ((found != expected).any(axis=0) & (found[0] >= 0)).sum() + device.check()
-        theirs, ours = (online.state_of(m, len(course.labels)) for m in (device.read(), learnt))
+        theirs, ours = (online.state_of(m, len(lessons.labels)) for m in (device.read(), learnt))
         if output is not None:
             model_file.save(learnt, output)
             if (theirs == ours).all():

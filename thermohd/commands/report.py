@@ -1,10 +1,10 @@
-"""The `report` command: one page on a model, its data and its circuit."""
+"""The `report` command, which writes one HTML page on a model, its data and its circuit."""
 
 import logging
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import jinja2
 import numpy as np
@@ -22,15 +22,17 @@ from thermohd.golden.search.trials import pareto
 from thermohd.golden.studies.sensitivity import quantization, sensitivity
 from thermohd.golden.train.options import Options
 from thermohd.readers import read
+from thermohd.reading_options import ReadingKeywords
 from thermohd.scoring import plots
 from thermohd.scoring.inputs import chip_inputs, learnt_from, missing_share
 from thermohd.scoring.preparation import validation_of
 from thermohd.scoring.scores import Score, class_numbers, doubt, score
+from thermohd.signatures import spell_out_options
 from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output, marked
 
 from .estimate import Estimate, estimate
 from .simulate import Simulation, simulate
-from .tune import chip_of, trial_row
+from .tune import chip_estimator, trial_row
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +42,19 @@ _SIMULATED_CYCLES = 3_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class Report(Score):
-    """The page, and its main figures. `mismatches` is None if the circuit was not simulated."""
+    """The page that was written, with its `Score` and its other main figures.
+
+    Attributes
+    ----------
+    page
+        The path of the HTML file.
+    board, latency_us
+        The board that the page describes, and the chip's latency if the model fits it.
+    mismatches
+        The simulated circuit's mismatches with the golden model, or None if it was not simulated.
+    pareto
+        The trials that no other beats in every objective.
+    """
 
     page: Path
     board: str
@@ -49,6 +63,7 @@ class Report(Score):
     pareto: list[dict[str, Any]]
 
 
+@spell_out_options
 def report(
     model: ModelOrPath,
     data: Data,
@@ -58,12 +73,42 @@ def report(
     build: FilePath | None = None,
     limit: int | None = None,
     force: bool = False,
-    **reading: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Report:
-    """Write a self-contained HTML page to `output`.
+    """Write a self-contained HTML page on a model's data, scores, options and circuit.
 
-    `build` is the folder of this model's bitstream. `board` defaults to that one's, or to the board
-    that the model was trained for, or to the smallest that it fits.
+    Parameters
+    ----------
+    model
+        The model, or the path of its file.
+    data
+        A file or a folder; or a data frame, `(X, y)` or a `Dataset`.
+    output
+        The page to write.
+    board
+        The board to describe. The default is the one of `build`, or else the one that the model was
+        trained for, or else the smallest that it fits.
+    build
+        The folder of this model's build, to take post-route figures from.
+    limit
+        Simulate the circuit on only this many samples.
+    force
+        Replace an existing file even if it is an input, read-only or of another kind.
+
+    Returns
+    -------
+    Report
+        The path of the page, and its main figures.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X, y), dim=64).model
+    >>> result = thermohd.report(model, (X, y), "iris.html", limit=2)
+    >>> result.page.name, result.board
+    ('iris.html', 'icebreaker')
     """
     check_output(output, model, data, own=marked(b"<title>ThermoHD: "), force=force)
     title = "model" if isinstance(model, Model) else Path(model).name
@@ -71,7 +116,7 @@ def report(
     built = None if build is None else BuildFolder.at(build, board)
     if built and not built.holds(model):
         raise ThermoHDError(f"{build} holds no build of this model: run build again")
-    target = _target(model, built)
+    target = _circuit_options(model, built)
     if built:
         board = built.plan.board
     else:
@@ -88,7 +133,7 @@ def report(
     result = score(model, scored, model.nearest(inputs))
 
     studies = _studies(model, learnt, dataset.validation, held, board)
-    check = _simulated(model, scored, board, estimated, limit, target)
+    check = _simulate_if_possible(model, scored, board, estimated, limit, target)
     figures = built.figures if built else vars(estimated)
     latency = figures["latency_cycles"] / figures["clock_mhz"] if estimated.fits else None
     templates = jinja2.Environment(
@@ -99,7 +144,7 @@ def report(
     page = templates.get_template("report.html").render(
         title=title,
         model=model,
-        data=_summary(dataset),
+        data=_data_summary(dataset),
         score=result,
         doubt=doubt(result),
         basis="test" if dataset.test is not None else "held" if own else "whole",
@@ -126,8 +171,8 @@ def report(
     )
 
 
-def _target(model: Model, built: BuildFolder | None) -> dict[str, Any]:
-    """The `Target` options of the build, or else those that the model was trained for."""
+def _circuit_options(model: Model, built: BuildFolder | None) -> dict[str, Any]:
+    """Return the `Target` options of the build, or else those that the model was trained for."""
     if built is None:
         return dict(model.training.get("target", {}))
     design = built.plan.design
@@ -139,7 +184,7 @@ def _target(model: Model, built: BuildFolder | None) -> dict[str, Any]:
 
 
 def _run_count(dataset: Dataset) -> int:
-    """The runs in all the parts. One that has a name may be in several, and counts once."""
+    """Count the runs in all the parts. A named run may be in several parts, and counts once."""
     names, unnamed = set(), 0
     for part in dataset.parts:
         if part.runs is None:
@@ -153,7 +198,8 @@ def _run_count(dataset: Dataset) -> int:
     return len(names) + unnamed
 
 
-def _summary(dataset: Dataset) -> dict[str, Any]:
+def _data_summary(dataset: Dataset) -> dict[str, Any]:
+    """Return the figures of the page's Data section."""
     parts, counts = dataset.parts, Counter[str]()
     for part in parts:
         counts.update({str(label): count for label, count in part.counts().items()})
@@ -169,7 +215,10 @@ def _summary(dataset: Dataset) -> dict[str, Any]:
 def _studies(
     model: Model, learnt: Samples, part: Samples | None, held: Samples, board: Board
 ) -> dict[str, Any]:
-    """Short trials on the validation `part` or on folds, if the model has options to vary."""
+    """Run short trials that vary each option, and return the page's plots and tables of them.
+
+    They are scored on the validation `part`, or on folds. A converted model has no options to vary.
+    """
     tuned = model.training.get("trials")
     found = {"tuned": bool(tuned), "trials": [], "front": None, "sensitivity": None, "losses": None}
     if "options" not in model.training:
@@ -179,7 +228,7 @@ def _studies(
     if not validation.folds:
         return found
     log.info("Varying each option on validation data")
-    varied = sensitivity(options, validation, chip_of(board))
+    varied = sensitivity(options, validation, chip_estimator(board))
     rows = {name: [*map(trial_row, trials)] for name, trials in varied.items()}
     tried = list(dict.fromkeys(trial for trials in varied.values() for trial in trials))
     front = pareto(trial for trial in tried if (trial.load or 0) <= 1)
@@ -194,7 +243,7 @@ def _studies(
     }
 
 
-def _simulated(
+def _simulate_if_possible(
     model: Model,
     samples: Samples,
     board: Board,
@@ -202,7 +251,7 @@ def _simulated(
     limit: int | None,
     target: dict[str, Any],
 ) -> Simulation | str:
-    """The simulation, or why there is none."""
+    """Return the simulation's result, or the reason why it cannot run."""
     from thermohd.sim.compiled.compiler import find_compiler
 
     if not estimate.fits:

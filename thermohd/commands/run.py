@@ -1,16 +1,15 @@
-"""The `run` command: a file or live rows through a board, with an eye on drift."""
+"""The `run` command, which classifies a file or live rows on a board and watches for drift."""
 
 import logging
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from thermohd.data.dataset import Data
 from thermohd.flow.board_file import BoardOrName
-from thermohd.flow.target import Target
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model.model import Model
@@ -18,25 +17,38 @@ from thermohd.golden.search.validation import UNSURE_SHARE
 from thermohd.host.connection import connect, provide
 from thermohd.host.device import Device
 from thermohd.host.results import Results
-from thermohd.keywords import taken
+from thermohd.reading_options import ReadingKeywords
 from thermohd.rtl.spec.registers import WORD_BITS
 from thermohd.scoring.inputs import require_limit, scored_part
 from thermohd.scoring.scores import accuracy
+from thermohd.signatures import spell_out_options
 from thermohd.storage.files import FilePath, ModelOrPath, as_model
 
 log = logging.getLogger(__name__)
 
-#: Samples between two notices of the running counts.
-_STRETCH = 500
+#: The shares of unsure results and saturated values are logged after this many samples.
+_SAMPLES_PER_NOTICE = 500
+#: A timing replay lasts at least about this many cycles.
 _REPLAY_CYCLES = 100_000
 
 
 @dataclass(frozen=True)
 class Run:
-    """`cycles_per_sample` is from the board's own counter, over `replayed` samples.
+    """What a board did with the data.
 
-    `unsure` is a share of the results, and `saturated` of the input values. `repeats` counts the
-    requests that had to be sent again.
+    Attributes
+    ----------
+    samples, mismatches
+        The number of samples, and of results that differ from the golden model's.
+    accuracy
+        The board's accuracy, if the data has labels.
+    unsure, saturated
+        The share of results that were unsure, and of input values that were out of range.
+    repeats
+        The number of requests that had to be sent again.
+    replayed, cycles_per_sample
+        The number of samples replayed on the chip, and the cycles that its counter gave each. Live
+        rows and stand-alone boards are not timed.
     """
 
     samples: int
@@ -49,6 +61,7 @@ class Run:
     cycles_per_sample: float | None
 
 
+@spell_out_options
 def run(
     model: ModelOrPath,
     data: Data,
@@ -56,80 +69,130 @@ def run(
     port: str,
     board: BoardOrName | None = None,
     build: FilePath | None = None,
+    learn: bool = False,
+    spare: int = 0,
+    standalone: str | None = None,
     limit: int | None = None,
-    **options: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Run:
-    """Classify the data on a board, then time the core by replaying samples on the chip.
+    """Classify data on a board, and then time the core by replaying samples on the chip.
 
-    If `data` is "-", rows come from standard input, and a line is printed for each result at once.
+    Parameters
+    ----------
+    model
+        The model, or the path of its file.
+    data
+        Data in any form that `evaluate` takes. With "-", rows are read from standard input, and
+        each result is printed at once.
+    port
+        The board's serial port, or "virtual" for a simulated board.
+    board
+        The name of a board, such as "icebreaker", or the path of a board's .toml file.
+    build
+        In place of `board`: the folder of the build that the board is running.
+    learn, spare, standalone
+        The circuit of a virtual board that has no `build`, as for `estimate`.
+    limit
+        Use only this many samples, from the start of the data.
+
+    Returns
+    -------
+    Run
+        The accuracy, the mismatches with the golden model, signs of drift, and the timing.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X, y), dim=64).model
+    >>> result = thermohd.run(model, X[:4], port="virtual", board="icebreaker")
+    >>> result.samples, result.mismatches
+    (4, 0)
     """
     model = as_model(model)
-    target = taken(options, Target)
     live = isinstance(data, str) and data == "-"
-    scored = None if live else scored_part(model, data, limit=limit, **options)
-    with connect(port, board=board, build=build, model=model, **target) as device:
+    scored = None if live else scored_part(model, data, limit=limit, **reading)
+    with connect(
+        port, board=board, build=build, model=model, learn=learn, spare=spare, standalone=standalone
+    ) as device:
         provide(device, model)
-        watch, score, timing = _Watch(device, model), None, (None, None)
+        monitor = _Monitor(device, model)
+        score = replayed = cycles_per_sample = None
         if scored is None:
-            _follow(watch, model, limit, options)
+            _classify_live(monitor, model, limit, dict(reading))
         else:
             samples, inputs = scored
-            parts = (samples.x[at : at + _STRETCH] for at in range(0, len(samples), _STRETCH))
-            score = accuracy(
-                model, samples, np.concatenate([watch.classify(x).classes for x in parts])
-            )
-            timing = _timed(device, model, inputs)
-    unsure, saturated = watch.totals / max(watch.samples, 1)
-    counts = watch.samples, watch.mismatches, score, float(unsure), float(saturated)
-    return Run(*counts, device.session.repeats, *timing)
+            classes = [
+                monitor.classify(samples.x[start : start + _SAMPLES_PER_NOTICE]).classes
+                for start in range(0, len(samples), _SAMPLES_PER_NOTICE)
+            ]
+            score = accuracy(model, samples, np.concatenate(classes))
+            if not device.plan.design.extras.sensor:  # A replay would make it miss windows.
+                replayed, cycles_per_sample = _time_core(device, model, inputs)
+    unsure, saturated = monitor.totals / max(monitor.samples, 1)
+    return Run(
+        samples=monitor.samples,
+        mismatches=monitor.mismatches,
+        accuracy=score,
+        unsure=float(unsure),
+        saturated=float(saturated),
+        repeats=device.session.repeats,
+        replayed=replayed,
+        cycles_per_sample=cycles_per_sample,
+    )
 
 
-class _Watch:
+class _Monitor:
     """Classifies on the board, compares with the golden model, and keeps the running counts."""
 
     def __init__(self, device: Device, model: Model) -> None:
         self._device, self._model = device, model
-        self.samples = self.mismatches = self._told = 0
-        #: Unsure results; and the saturated share of each sample, summed.
-        self.totals, self._before = np.zeros(2), np.zeros(2)
+        self.samples = self.mismatches = self._samples_at_notice = 0
+        #: The count of unsure results, and the sum of each sample's share of saturated values.
+        self.totals, self._totals_at_notice = np.zeros(2), np.zeros(2)
 
     def classify(self, x: Array) -> Results:
+        """Classify the raw samples `x`, and log the signs of drift when a notice is due."""
         model, inputs = self._model, self._model.inputs(x)
         found = self._device.classify(inputs)
         self.mismatches += int((found.words != Results.golden(model, inputs).words).sum())
         saturated = model.scaler.saturation(model.features(x), model.geometry.encoder.input_range)
         self.totals = self.totals + np.array([found.unsure.sum(), saturated * len(x)])
         self.samples += len(x)
-        if (recent := self.samples - self._told) >= _STRETCH:
+        if (recent := self.samples - self._samples_at_notice) >= _SAMPLES_PER_NOTICE:
             log.info(
                 "Samples %d to %d: %.1f %% unsure (about %.0f %% is usual), %.3g %% of values "
-                "saturated", self._told + 1, self.samples,
-                100 * (self.totals - self._before)[0] / recent, 100 * UNSURE_SHARE,
-                100 * (self.totals - self._before)[1] / recent,
+                "saturated", self._samples_at_notice + 1, self.samples,
+                100 * (self.totals - self._totals_at_notice)[0] / recent, 100 * UNSURE_SHARE,
+                100 * (self.totals - self._totals_at_notice)[1] / recent,
             )  # fmt: skip
-            self._told, self._before = self.samples, self.totals
+            self._samples_at_notice, self._totals_at_notice = self.samples, self.totals
         return found
 
 
-def _follow(watch: _Watch, model: Model, limit: int | None, reading: dict[str, Any]) -> None:
-    """Until the input ends, the limit is reached, or the user interrupts."""
+def _classify_live(
+    monitor: _Monitor, model: Model, limit: int | None, reading: dict[str, Any]
+) -> None:
+    """Answer rows from standard input until it ends, `limit` is reached or the user interrupts."""
     from thermohd.readers.tabular.live import arriving
 
     require_limit(limit)
     with suppress(KeyboardInterrupt):
         for x in arriving(sys.stdin.buffer, model, reading):
-            found = watch.classify(x[: limit and limit - watch.samples])
+            found = monitor.classify(x[: limit and limit - monitor.samples])
             for index, unsure in zip(found.classes.tolist(), found.unsure.tolist(), strict=True):
-                print(model.labels[index], *["unsure"] * unsure, sep="\t")
+                print(f"{model.labels[index]}\tunsure" if unsure else model.labels[index])
             sys.stdout.flush()
-            if watch.samples == limit:
+            if monitor.samples == limit:
                 break
 
 
-def _timed(device: Device, model: Model, inputs: Array) -> tuple[Any, Any]:
-    """A count of samples, and the cycles of each. Two replays differ by no latency."""
-    if device.plan.design.extras.sensor:  # A replay would cost it windows.
-        return None, None
+def _time_core(device: Device, model: Model, inputs: Array) -> tuple[int, float]:
+    """Return a number of replayed samples, and the cycles that each took.
+
+    The time is the difference between a replay and one twice as long, so the latency cancels.
+    """
     stored, spans = device.replayable(inputs), []
     count = max(len(stored), _REPLAY_CYCLES // device.plan.cycles_per_sample)
     for samples in (count, 2 * count):

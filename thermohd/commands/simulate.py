@@ -1,10 +1,10 @@
-"""The `simulate` command."""
+"""The `simulate` command: the compiled RTL against the golden model."""
 
 import logging
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -15,12 +15,13 @@ from thermohd.flow.target import Target
 from thermohd.golden.errors import ThermoHDError, require_positive
 from thermohd.golden.model.model import Model, decide
 from thermohd.golden.model.sensor import require_readings
-from thermohd.keywords import taken
+from thermohd.reading_options import ReadingKeywords
 from thermohd.rtl.planner import rates
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.scoring.inputs import scored_part
 from thermohd.scoring.scores import accuracy
+from thermohd.signatures import spell_out_options
 from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output, marked
 
 log = logging.getLogger(__name__)
@@ -32,9 +33,22 @@ _IS_WAVEFORM = marked(b"$timescale 1 ps $end\n$scope module core $end")
 
 @dataclass(frozen=True)
 class Simulation:
-    """`mismatches` counts samples with any distance, class or margin unlike the golden model's.
+    """What the simulated circuit did.
 
-    A stand-alone board also has its `windows`, the `overruns` among them, and its `lost_rows`.
+    Attributes
+    ----------
+    samples, mismatches
+        The number of samples, and of those with any distance, class or margin that differs from the
+        golden model's.
+    accuracy
+        The circuit's accuracy, if the data has labels.
+    cycles_per_sample, latency_cycles
+        The core's cycles from one sample to the next, and from a first input beat to the result.
+    simulator
+        The simulator that ran.
+    windows, overruns, lost_rows
+        For a stand-alone board: the windows in the sensor's rows, those that it had no time to
+        classify, and the rows that it lost.
     """
 
     samples: int
@@ -48,38 +62,83 @@ class Simulation:
     lost_rows: int | None = None
 
 
+@spell_out_options
 def simulate(
     model: ModelOrPath,
     data: Data,
     *,
     board: BoardOrName,
+    learn: bool = False,
+    spare: int = 0,
+    standalone: str | None = None,
     limit: int | None = None,
     vcd: FilePath | None = None,
     row_rate: float | None = None,
     simulator: str | None = None,
     force: bool = False,
-    **options: Any,
+    **reading: Unpack[ReadingKeywords],
 ) -> Simulation:
     """Run the compiled RTL over the data, and compare every distance with the golden model's.
 
-    `simulator` is `cxxrtl`, or by default `verilator` where that is installed. A stand-alone board
-    is also sent the samples' raw rows on its pins, `row_rate` a second or else back to back, and
-    what its pins show is compared. A rate that the sensor's wire cannot carry is refused. With
-    `force`, `vcd` may replace any file. It takes `Target` and `Reading` options.
+    A stand-alone board is also sent the samples' raw rows on its pins, and the results on its pins
+    are compared too. Simulation needs a C++ compiler.
+
+    Parameters
+    ----------
+    model
+        The model, or the path of its file.
+    data
+        A file or a folder; or a data frame, `(X, y)` or a `Dataset`.
+    board
+        The name of a board, such as "icebreaker", or the path of a board's .toml file.
+    learn
+        Add the learner, so that the chip can go on learning.
+    spare
+        The number of empty class slots, for classes that come later.
+    standalone
+        "uart" or "spi": classify the raw rows that a sensor sends over this bus.
+    limit
+        Use only this many samples, from the start of the data.
+    vcd
+        Write waveforms of the first samples to this file.
+    row_rate
+        With `standalone`: the sensor's rows a second. By default they come back to back. A rate
+        that the sensor's bus cannot carry is refused.
+    simulator
+        "verilator" or "cxxrtl". The default is Verilator, if it is installed.
+    force
+        Replace an existing file even if it is an input, read-only or of another kind.
+
+    Returns
+    -------
+    Simulation
+        The number of mismatches, the accuracy, and the counts of cycles.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = thermohd.train((X, y), dim=64).model
+    >>> result = thermohd.simulate(model, X[:4], board="icebreaker", simulator="cxxrtl")
+    >>> result.samples, result.mismatches
+    (4, 0)
     """
     from thermohd.sim.compiled import run
 
     if vcd is not None:
         check_output(vcd, model, data, board, own=_IS_WAVEFORM, force=force)
     model = AlarmRule().applied(as_model(model))
-    target = Target(board=board, **taken(options, Target))
+    target = Target(board=board, learn=learn, spare=spare, standalone=standalone)
     if row_rate is not None:
         require_positive("the row rate", row_rate)
         if not target.standalone:
             raise ThermoHDError("--row-rate needs --standalone")
     planned, image = target.placed(model)
-    samples, inputs = scored_part(model, data, limit=limit, **options)
-    sensed = _sensed(planned, image, model, samples, row_rate) if target.standalone else {}
+    samples, inputs = scored_part(model, data, limit=limit, **reading)
+    sensor_counts = (
+        _simulate_sensor(planned, image, model, samples, row_rate) if target.standalone else {}
+    )
     result = run.simulate(image, model, inputs, simulator)
     if vcd is not None:
         shown = inputs[: limit or max(2, _WAVEFORM_CYCLES // planned.cycles_per_sample)]
@@ -87,19 +146,22 @@ def simulate(
         run.record_waveforms(image, shown, Path(vcd), planned.clock_mhz)
     return Simulation(
         samples=len(samples),
-        mismatches=int(result.mismatched.sum()) + sensed.pop("mismatches", 0),
+        mismatches=int(result.mismatched.sum()) + sensor_counts.pop("mismatches", 0),
         accuracy=accuracy(model, samples, result.classes),
         cycles_per_sample=result.cycles_per_sample,
         latency_cycles=result.latency_cycles,
         simulator=result.simulator,
-        **sensed,
+        **sensor_counts,
     )
 
 
-def _sensed(
+def _simulate_sensor(
     plan: Plan, image: MemoryImage, model: Model, samples: Samples, rate: float | None
 ) -> dict[str, int]:
-    """The samples' rows are sent as one stream, so some windows span two of them."""
+    """Send the samples' rows to a simulated stand-alone board, and count its wrong results.
+
+    The rows go as one stream, so some windows span two samples.
+    """
     from thermohd.host.device import Device
     from thermohd.sim.compiled.virtual_board import VirtualBoard, on_the_wire
 
@@ -119,7 +181,7 @@ def _sensed(
     classes, margins = decide(model.distances(model.inputs(windows)))
     alarms = np.isin(classes, [model.labels.index(label) for label in model.alarms])
     expected = list(zip(classes, margins < model.unsure_below, alarms, strict=True))
-    # What is shown has to be the expected results in order, less those of the overruns.
+    # The pins have to show the expected results in order, but for windows that overran.
     waiting = iter(expected)
     wrong = sum(result not in waiting for result in shown)
     # The board's own count of overruns wraps at 16 bits.

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -21,22 +21,35 @@ from thermohd.golden.studies import grid
 from thermohd.golden.studies.experiment import Experiment, Setting
 from thermohd.golden.studies.faults import Faults
 from thermohd.golden.train.options import Options
-from thermohd.keywords import taken
 from thermohd.readers import read
-from thermohd.readers.request import Reading
+from thermohd.reading_options import split_reading
 from thermohd.scoring import plots
 from thermohd.scoring.preparation import validation_of
 from thermohd.scoring.scores import class_numbers
+from thermohd.signatures import ReadingAndSweepKeywords, spell_out_options
 from thermohd.storage.files import FilePath, OwnKind, check_output, marked
 from thermohd.storage.journal import is_journal, journal
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """`rows` is the CSV's table, and `computed` counts those that no earlier run had finished.
+    """The results of a sweep.
 
-    `pareto` has the settings that no other beats in both accuracy and bits of class memory, as
-    means over the seeds. `accuracy` and `latency_us` (in software) are those of its most accurate.
+    Attributes
+    ----------
+    rows
+        The table that `csv` holds, with a row for each setting.
+    settings, computed
+        The number of settings, and how many of them no earlier sweep had finished.
+    accuracy, latency_us
+        The accuracy, and the latency in software, of the most accurate setting.
+    pareto
+        The settings that no other beats in both accuracy and bits of class memory, as means over
+        the seeds.
+    csv, plots
+        The files that were written.
+    faults
+        The table in faults.csv, if a fault rate was given.
     """
 
     rows: pd.DataFrame = field(repr=False)
@@ -50,25 +63,61 @@ class Sweep:
     faults: pd.DataFrame | None = field(default=None, repr=False)
 
 
+@spell_out_options
 def sweep(
     data: Data,
     output: FilePath,
     *,
+    quantizer: str | Sequence[str] = "chip",
+    samples: int | Sequence[int] | None = None,
     seeds: int | None = None,
     watts: float = WATTS,
     fault_rate: Sequence[float] | float = (),
     force: bool = False,
-    **axes: Any,
+    **options: Unpack[ReadingAndSweepKeywords],
 ) -> Sweep:
-    """Run every combination of `axes`, and write sweep.csv and plots to the folder `output`.
+    """Train and score every combination of the values given, and write a table and plots.
 
-    An axis is any of `Options`, `quantizer` or `samples`, with one value or a list. `seeds` stands
-    for that many values of `seed`, from 0. It also takes `Reading` options. Scores are on the
-    part that `train` would score. Results for the same data that are already in `output`
-    are not computed again. For each `fault_rate`, the chip's settings are scored with that share of
-    their stored bits flipped, into faults.csv. `force` lets the results replace any file.
+    Each training option takes one value or a list. Scores are on the part of the data that `train`
+    would score. Results for the same data that are already in `output` are not computed again.
+
+    Parameters
+    ----------
+    data
+        A file or a folder; or a data frame, `(X, y)` or a `Dataset`.
+    output
+        The folder for sweep.csv and the plots.
+    quantizer
+        The quantisers to compare: "chip", "tqhd", "float", "sign", "quanthd-binary",
+        "quanthd-ternary", "rehd" or "pqhdc". With any but "chip", `training` defaults to
+        "centroid".
+    samples
+        The numbers of training samples to learn from. The default is all of them.
+    seeds
+        Run each setting with this many seeds, counted from 0.
+    watts
+        The power of a busy processor core, for estimating energy where it cannot be measured.
+    fault_rate
+        Also score the chip with each of these shares of its stored bits flipped, into faults.csv.
+    force
+        Replace an existing file even if it is an input, read-only or of another kind.
+
+    Returns
+    -------
+    Sweep
+        The table of results, its Pareto front, and the paths of the files.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = thermohd.sweep((X, y), "study", dim=64, bits=[1, 3])
+    >>> result.rows["bits"].tolist()
+    [1, 3]
     """
-    reading = taken(axes, Reading)
+    reading, given = split_reading({**options, "quantizer": quantizer, "samples": samples})
+    axes = {name: values for name, values in given.items() if values is not None}
     require_positive("the wattage", watts)
     rates = sorted({*map(float, np.ravel(fault_rate))})
     if wrong := [rate for rate in rates if not 0 <= rate <= 1]:
@@ -100,7 +149,7 @@ def sweep(
     def faults(setting: Setting) -> Faults:
         return experiment(setting.encoding).faults(setting)
 
-    def faulty(setting: Setting, rate: float) -> dict[str, float]:
+    def accuracies_with_faults(setting: Setting, rate: float) -> dict[str, float]:
         return faults(setting).accuracies(rate)
 
     seen = "".join(part.fingerprint() for part in (learnt, dataset.validation, test) if part)
@@ -114,25 +163,29 @@ def sweep(
 
         sizes = range(len(labels), len(learnt) + 1)
         settings = grid.settings(axes, learnt.x.shape[1:], sizes, settle)
+        # Settings that share an encoding run together, so the data is encoded once for them.
         order = {
             encoding: n for n, encoding in enumerate(dict.fromkeys(s.encoding for s in settings))
         }
         settings.sort(key=lambda setting: order[setting.encoding])
-        rows, flipped, computed = [], [], 0
+        rows, fault_rows, computed = [], [], 0
         for setting in track(settings, "sweeping"):
             columns, before = setting.columns(), done.added
             rows.append(columns | done.get([columns, watts], partial(measure, setting)))
             computed += done.added - before
             for rate in sorted({0.0, *rates}) if rates and setting.quantizer == "chip" else ():
-                found = done.get(["faults", columns, rate], partial(faulty, setting, rate)).items()
-                flipped += [
+                found = done.get(
+                    ["faults", columns, rate], partial(accuracies_with_faults, setting, rate)
+                ).items()
+                fault_rows += [
                     columns | {"fault_rate": rate, "memory": k, "accuracy": v} for k, v in found
                 ]
-    result = _report(_frame(rows), computed, folder)
-    if not flipped:
+    result = _write_results(_table(rows), computed, folder)
+    if not fault_rows:
         return result
+    table = _table(fault_rows)
     with replacing(folder / "faults.csv") as scratch:
-        (table := _frame(flipped)).to_csv(scratch, index=False)
+        table.to_csv(scratch, index=False)
     return replace(result, faults=table, plots=[*result.plots, plots.fault_plot(table, folder)])
 
 
@@ -151,11 +204,13 @@ def _check_outputs(folder: Path, data: Data, *, with_faults: bool, force: bool) 
         check_output(path, data, own=own, force=force)
 
 
-def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
+def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """Make a data frame of `rows`, without the columns that no row fills."""
     return pd.DataFrame(rows).dropna(axis=1, how="all").convert_dtypes()
 
 
-def _report(rows: pd.DataFrame, computed: int, folder: Path) -> Sweep:
+def _write_results(rows: pd.DataFrame, computed: int, folder: Path) -> Sweep:
+    """Write sweep.csv and the plots, and find the Pareto front of accuracy against memory."""
     with replacing(folder / "sweep.csv") as scratch:
         rows.to_csv(scratch, index=False)
     varied = [a for a in grid.AXES if a in rows and a != "seed" and rows[a].nunique() > 1]

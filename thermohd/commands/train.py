@@ -1,9 +1,9 @@
-"""The `train` command."""
+"""The `train` command, and the steps that `tune` shares with it."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Unpack
 
 from thermohd.alarms import AlarmRule
 from thermohd.data.dataset import Data, Dataset, Samples
@@ -16,18 +16,20 @@ from thermohd.golden.model import model_file
 from thermohd.golden.model.baseline import Baseline
 from thermohd.golden.model.model import Geometry, Label, Model
 from thermohd.golden.model.sensor import Sensor
+from thermohd.golden.options import flag
+from thermohd.golden.progress import ticking
 from thermohd.golden.search import greedy
 from thermohd.golden.search.sizes import Rate
 from thermohd.golden.train.options import Options
 from thermohd.golden.train.trainer import Fit
-from thermohd.keywords import taken
 from thermohd.readers import read
-from thermohd.readers.request import Reading
+from thermohd.reading_options import split_reading
 from thermohd.rtl.planner import rates
 from thermohd.scoring.crossvalidation import CrossValidation, cross_validate
 from thermohd.scoring.inputs import chip_inputs
-from thermohd.scoring.preparation import held_back, parted
+from thermohd.scoring.preparation import split_for_training, validation_arrays
 from thermohd.scoring.scores import Score, accuracy, class_numbers, score
+from thermohd.signatures import ReadingAndTrainingKeywords, spell_out_options
 from thermohd.storage.files import FilePath, ModelOrPath, check_output
 
 log = logging.getLogger(__name__)
@@ -37,12 +39,25 @@ _MOST_FOLDS = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Training(Score):
-    """A model and its score on samples that it did not learn from.
+    """A trained model, and its `Score` on samples that it did not learn from.
 
-    `float_accuracy` is the floating-point reference's, and `class_vectors` its memory, (L, D),
-    for the papers' trainings. `samples_per_second` is the cost model's estimate, where a board was
-    named. `columns` and `left_out` are the `Dataset`'s. `alarms` are the classes that raise a
-    board's alarm, if it `has_alarm_rule`. `fold_accuracies` are those of a cross-validation.
+    Attributes
+    ----------
+    model
+        The integer model, which is the one that the chip runs.
+    alarms, has_alarm_rule
+        The classes that raise a stand-alone board's alarm, and whether those are known.
+    fold_accuracies
+        The accuracy on each fold, if the model was cross-validated.
+    float_accuracy, class_vectors
+        The floating-point reference's accuracy and its class hypervectors, (L, D). Only perceptron
+        and centroid training have such a reference.
+    options
+        The value of every training option, whether it was given or chosen.
+    samples_per_second
+        The cost model's estimate of the core's throughput, if a board was named.
+    columns, left_out
+        The columns that give the features, and why each other column is not used.
     """
 
     model: Model = field(repr=False)
@@ -57,6 +72,7 @@ class Training(Score):
     class_vectors: Array | None = field(repr=False)
 
 
+@spell_out_options
 def train(
     data: Data,
     output: FilePath | None = None,
@@ -64,45 +80,92 @@ def train(
     board: BoardOrName | None = None,
     min_rate: float | None = None,
     like: ModelOrPath | None = None,
+    learn: bool = False,
+    spare: int = 0,
+    standalone: str | None = None,
     normal: Sequence[Label] | None = None,
     alarm: Sequence[Label] | None = None,
     folds: int | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[ReadingAndTrainingKeywords],
 ) -> Training:
-    """Train a model with the given `Reading` and `Options`, score it, and save it to `output`.
+    """Train a model, score it on data that it has not seen, and save it.
 
-    Data with no split of its own has a fifth of each class, or of its runs, held out for the score.
-    With `folds`, it is cross-validated instead, and the model then learns from all of it.
-    The `Target` options shape the circuit that has to fit `board`. A model `like` another, or like
-    a build's, can be uploaded to its bitstream. Every class but the `normal` ones raises the
-    alarm; or name those that do with `alarm`. `force` lets `output` replace any file.
+    A search on validation data chooses the training options that are left out. Data with no test
+    part of its own has a fifth of each class, or of its runs, held out for the score.
+
+    Parameters
+    ----------
+    data
+        A file or a folder; or a data frame, `(X, y)` or a `Dataset`.
+    output
+        The model file to write. By default, nothing is written.
+    board
+        The board that the circuit has to fit, by name or as a .toml file. Training then chooses the
+        fastest model that loses no accuracy.
+    min_rate
+        With `board`, choose the most accurate model that classifies this many samples a second.
+    like
+        A model, or a build's folder. The new model can be uploaded to the same bitstream.
+    learn
+        Add the learner, so that the chip can go on learning.
+    spare
+        The number of empty class slots, for classes that come later.
+    standalone
+        "uart" or "spi": classify the raw rows that a sensor sends over this bus.
+    normal
+        The classes that raise no alarm. The default is any with a name such as ok or healthy.
+    alarm
+        In place of `normal`: the classes that raise the alarm.
+    folds
+        Cross-validate in this many folds, and then learn from all the data.
+    force
+        Replace an existing file even if it is an input, read-only or of another kind.
+
+    Returns
+    -------
+    Training
+        The model, its score, and the options that it was trained with.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> result = thermohd.train((X, y), "iris.thd", dim=64)
+    >>> result.samples, result.accuracy > 0.8
+    (30, True)
     """
-    fitting, template = taken(options, Target), None
+    circuit = circuit_options(learn, spare, standalone)
+    given: dict[str, Any] = dict(options)
+    template = None
     if like is not None:
         from thermohd.flow.template import Template
 
-        options = (template := Template.of(like)).options(options)
-    if fitting.get("standalone"):
-        options = for_a_sensor(options)
-    reading, settings = taken(options, Reading), Options(**options)
+        template = Template.of(like)
+        given = template.options(given)
+    if standalone:
+        given = with_sensor_scaling(given)
+    reading, training = split_reading(given)
+    settings = Options(**training)
     if output is not None:
         check_output(output, data, like, force=force)
-    require_board(board, fitting | {"min-rate": min_rate})
+    require_board(board, circuit | {"min_rate": min_rate})
     if folds is not None:
         require_range("the number of folds", folds, 2, _MOST_FOLDS)
-    record = {"board": None if board is None else board_named(board).name, "target": fitting}
+    record = {"board": None if board is None else board_named(board).name, "target": circuit}
     alarms = AlarmRule(normal=normal, alarm=alarm)
-    dataset = parted(read(data, encoder=settings.encoder, **reading), hold_out=folds is None)
+    dataset = read(data, encoder=settings.encoder, **reading)
+    dataset = split_for_training(dataset, hold_out=folds is None)
     learnt, labels = dataset.samples, dataset.samples.indexed()[0]
     alarms.normal_among(labels)  # A misspelt class is refused before the search.
-    sensor = sensor_for(dataset, fitting.get("standalone"))
+    sensor = sensor_for(dataset, standalone)
     if template:
         template.require(settings, learnt.x.shape[1:], len(labels))
-    rate = None if board is None else rate_on(board, sensor, **fitting)
-    validation_part = held_back(labels, dataset.validation)
+    rate = None if board is None else rate_estimator(board, sensor, **circuit)
+    validation_part = validation_arrays(labels, dataset.validation)
 
-    def fitted(samples: Samples) -> Fit:
+    def fit_to(samples: Samples) -> Fit:
         return greedy.train(
             samples.x,
             class_numbers(labels, samples),
@@ -114,52 +177,60 @@ def train(
             calibrate=True,
         )
 
-    crossed = None if folds is None else cross_validate(learnt, folds, fitted)
-    fit = fitted(learnt)
+    with ticking("fitting the model"):
+        cross_validation = None if folds is None else cross_validate(learnt, folds, fit_to)
+        fit = fit_to(learnt)
     fit = replace(fit, model=replace(fit.model, training=fit.model.training | record))
-    return finish(fit, dataset, labels, output, rate and rate(fit.model.geometry), alarms, crossed)
+    speed = None if rate is None else rate(fit.model.geometry)
+    return score_and_save(fit, dataset, labels, output, speed, alarms, cross_validation)
+
+
+def circuit_options(learn: bool, spare: int, standalone: str | None) -> dict[str, Any]:
+    """Return the `Target` options that differ from their defaults, as a model file records them."""
+    options = {"learn": learn, "spare": spare, "standalone": standalone}
+    return {name: value for name, value in options.items() if value}
 
 
 def require_board(board: BoardOrName | None, given: dict[str, Any]) -> None:
     """Refuse the `given` options that mean nothing without a board."""
     for name, value in given.items():
         if board is None and value is not None and name != "standalone":
-            raise ThermoHDError(f"--{name} needs --board")
+            raise ThermoHDError(f"{flag(name)} needs --board")
 
 
 def sensor_for(dataset: Dataset, bus: str | None) -> Sensor | None:
-    """The sensor that would send the data's rows over `bus`, if the board is to stand alone."""
+    """Return the sensor that would send the data's rows over `bus`, or None if there is no bus."""
     shape = dataset.samples.x.shape[1:]
     return Sensor.for_samples(shape, dataset.schema.stride, bus) if bus else None
 
 
-def for_a_sensor(options: dict[str, Any]) -> dict[str, Any]:
-    """`options` with the scaling that a stand-alone board applies."""
+def with_sensor_scaling(options: dict[str, Any]) -> dict[str, Any]:
+    """Return `options` with the scaling that a stand-alone board applies."""
     if options.get("scaling") not in (None, "sensor"):
         raise ThermoHDError("--standalone has a scaling of its own: leave out --scaling")
     return options | {"scaling": "sensor"}
 
 
-def finish(
+def score_and_save(
     fit: Fit,
     dataset: Dataset,
     labels: tuple[Label, ...],
     output: FilePath | None,
     samples_per_second: float | None,
     alarms: AlarmRule,
-    crossed: CrossValidation | None = None,
+    cross_validation: CrossValidation | None = None,
 ) -> Training:
-    """Complete a model that learnt from a `parted` data set, score it once, and save it.
+    """Give a fitted model its labels, schema and alarm rule, score it once, and save it.
 
-    With no test part, the score is that of the cross-validation `crossed`.
+    `dataset` comes from `split_for_training`. With no test part, the score is `cross_validation`'s.
     """
     learnt, test = dataset.samples, dataset.test
     baseline = Baseline.fit(learnt.x, learnt.indexed()[1], len(labels))
     model = replace(fit.model, labels=labels, baseline=baseline, learnt=remembered(learnt.hashes))
     model = alarms.applied(dataset.describe(model))
     if test is None:
-        assert crossed is not None
-        found = crossed.score()
+        assert cross_validation is not None
+        found = cross_validation.score()
     else:
         found = score(model, test, model.nearest(chip_inputs(model, test)))
     if model.training.get("target", {}).get("standalone") and not model.has_alarm_rule:
@@ -169,7 +240,7 @@ def finish(
         model=model,
         alarms=model.alarms,
         has_alarm_rule=model.has_alarm_rule,
-        fold_accuracies=None if crossed is None else crossed.accuracies,
+        fold_accuracies=None if cross_validation is None else cross_validation.accuracies,
         float_accuracy=None if test is None else _float_accuracy(fit, model, test),
         options=model.training["options"],
         samples_per_second=samples_per_second,
@@ -186,8 +257,9 @@ def _float_accuracy(fit: Fit, model: Model, test: Samples) -> float | None:
     return None if fit.class_vectors is None else accuracy(model, test, fit.float_predict(test.x))
 
 
-def rate_on(board: BoardOrName, sensor: Sensor | None = None, **fitting: Any) -> Rate:
-    target = Target(board=board_named(board), **fitting)
+def rate_estimator(board: BoardOrName, sensor: Sensor | None = None, **circuit: Any) -> Rate:
+    """Return a function that estimates a geometry's samples a second on `board`."""
+    target = Target(board=board_named(board), **circuit)
 
     def rate(geometry: Geometry) -> float:
         return rates.samples_per_second(target.plan(geometry, sensor).require_fit())

@@ -1,4 +1,4 @@
-"""Training a model that goes with an existing bitstream."""
+"""`train --like`: training a model that can be uploaded to an existing bitstream."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model.model import Geometry, Model
+from thermohd.golden.options import OPTIONS, flag
 from thermohd.golden.search.structures import structures
 from thermohd.golden.train.configure import encoder_of
 from thermohd.golden.train.options import Options
@@ -14,30 +15,27 @@ from thermohd.storage.files import ModelOrPath, as_model
 
 from .build_folder import BuildFolder
 
-#: The options that shape a circuit.
-_STRUCTURAL = (
-    "encoder", "basis", "dim", "bits", "points", "framing", "frame", "blocks", "width", "levels",
-    "level_vectors", "ngram", "length",
-)  # fmt: skip
+#: The options whose values are built into a circuit.
+_STRUCTURAL = [name for name, row in OPTIONS.items() if row.shapes_circuit]
 
 
 @dataclass(frozen=True)
 class Template:
-    """A model, and the `geometry` of its circuit, which may have more class slots."""
+    """The model to be like, and the `geometry` of its circuit, which may have spare class slots."""
 
     model: Model
     geometry: Geometry
 
     @classmethod
     def of(cls, source: ModelOrPath) -> Template:
-        """From a model, or from the folder of a build."""
+        """Make the template of a model, of a model file, or of a build's folder."""
         if not isinstance(source, Model) and Path(source).is_dir():
             built = BuildFolder.at(source)
             return cls(built.model, built.plan.design.geometry)
         return cls(model := as_model(source), model.geometry)
 
     def options(self, given: dict[str, Any]) -> dict[str, Any]:
-        """`given`, with all that the circuit fixes; and its windows, unless others are named."""
+        """Add to the `given` options those that the circuit fixes, and the model's windowing."""
         model, encoder = self.model, self.geometry.encoder
         if (settled := model.training.get("options")) is None:
             raise ThermoHDError("--like needs a model that train or tune made")
@@ -46,15 +44,13 @@ class Template:
         fixed |= {"scaling": "sensor"} if settled.get("scaling") == "sensor" else {}
         for name, value in fixed.items():
             if given.get(name) not in (None, value):
-                flag = name.replace("_", "-")
-                raise ThermoHDError(f"--like has --{flag} {value}, so it cannot be {given[name]}")
-        windowed = model.shape and (model.columns or model.schema.stride)
-        usual = (
-            {"window": model.shape[0], "stride": model.schema.stride}
-            if model.shape and windowed
-            else {}
-        )
-        return usual | given | fixed
+                raise ThermoHDError(
+                    f"--like has {flag(name)} {value}, so it cannot be {given[name]}"
+                )
+        windows = {}
+        if model.shape and (model.columns or model.schema.stride):
+            windows = {"window": model.shape[0], "stride": model.schema.stride}
+        return windows | {name: value for name, value in given.items() if value is not None} | fixed
 
     def require(self, options: Options, shape: tuple[int, ...], classes: int) -> None:
         """Refuse, before any training, raw samples of a `shape` that the circuit cannot take."""

@@ -1,50 +1,84 @@
-"""From files or arrays to a `Dataset`. The readers are imported only when data is read.
+"""Reads files or arrays into a `Dataset`. A format's reader is imported only when it is needed.
 
-Reading has three steps. `layout` decides which files hold the data, which part each is of, and
-where the labels are. `assembly` reads them, and for tables decides what each column is for.
-`dependence` judges which samples are too alike to be split. The data set's schema records it all.
+Reading has three steps. `layout` decides which files hold the data, whether each is for training
+or testing, and where the labels are. `assembly` reads the files, and decides what each column of a
+table is for. `dependence` finds the samples that are too alike to be split between training and
+scoring. The data set's schema records all these decisions.
 """
 
 import tempfile
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from thermohd.data.dataset import Data, Dataset, Samples
 from thermohd.data.dependence import in_blocks
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model.model import Model
+from thermohd.reading_options import ReadingKeywords
+from thermohd.signatures import spell_out_options
 
 from .labels import refuse_measurements
 from .request import Request, naming
 
 
+@spell_out_options
 def read(
-    data: Data, *, model: Model | None = None, labelled: bool | None = True, **options: Any
+    data: Data,
+    *,
+    model: Model | None = None,
+    labelled: bool | None = True,
+    encoder: str | None = None,
+    learning: bool = False,
+    **reading: Unpack[ReadingKeywords],
 ) -> Dataset:
-    """Read a file or a folder, or wrap a data frame, `(X, y)` or `X`, with `Reading` options.
+    """Read a file or a folder, or wrap data that is already in memory.
 
-    Given a `model`, the data is read as the model's was. Labels are skipped if `labelled` is False,
-    and optional if it is None.
+    Parameters
+    ----------
+    data
+        A file or a folder; or a data frame, `(X, y)`, `X` or a `Dataset`.
+    model
+        Read the data in the way that this model's training data was read.
+    labelled
+        Whether labels are required (True), optional (None) or skipped (False).
+    encoder
+        The encoder that will learn from the data. With "ngram", a file is read as lines of text.
+    learning
+        Whether `model` is going to learn from the data, which may then bring new classes.
+
+    Returns
+    -------
+    Dataset
+        The samples, any validation and test parts, and a schema of how they were read.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> thermohd.read((X, y)).samples.x.shape
+    (150, 4)
     """
-    request = Request(model=model, labelled=labelled, **options)
+    request = Request(model=model, labelled=labelled, encoder=encoder, learning=learning, **reading)
     if isinstance(data, Dataset):
         request.allow("a Dataset")
         return data
     if not isinstance(data, str | PathLike):
         x, y = data if isinstance(data, tuple) else (data, None)
-        return _judged(_from_memory(x, y, request), request)
+        return _checked(_from_memory(x, y, request), request)
     from .formats.folders import Unpacker
     from .layouts.assembly import assemble
     from .layouts.layout import layout_of
 
     with naming(data), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         layout = layout_of(Path(data), request, Unpacker(Path(scratch)))
-        return _judged(assemble(layout, request).found(**layout.findings), request)
+        return _checked(assemble(layout, request).found(**layout.findings), request)
 
 
 def _from_memory(x: Any, y: Any, request: Request) -> Dataset:
+    """Make a data set of a data frame or of arrays, with the labels `y` if there are any."""
     from .layouts.assembly import assemble, of_arrays
 
     if not hasattr(x, "columns"):
@@ -60,7 +94,7 @@ def _from_memory(x: Any, y: Any, request: Request) -> Dataset:
     if y is None:
         layout = with_parts_from_column(layout, request)
         return assemble(layout, request).found(**layout.findings)
-    # Beside its own y, a frame is a table of features, as it is to scikit-learn.
+    # With a separate y, a data frame is a table of features, as it is to scikit-learn.
     numbers = [str(name).strip() for name, dtype in x.dtypes.items() if dtype.kind in "iuf"]
     kept = () if request.model else numbers
     dataset = assemble(layout, replace(request, keep=kept, labelled=False, bare=True))
@@ -70,8 +104,8 @@ def _from_memory(x: Any, y: Any, request: Request) -> Dataset:
     return replace(dataset, samples=windowed(samples, request.window_rows, stride))
 
 
-def _judged(dataset: Dataset, request: Request) -> Dataset:
-    """The data set with the runs that its samples show, once it has passed the last checks."""
+def _checked(dataset: Dataset, request: Request) -> Dataset:
+    """Make the last checks on a data set, and group its dependent samples into runs."""
     if request.stride and dataset.shape is None:
         raise ThermoHDError("--stride needs --window")
     schema, label = dataset.schema, dataset.schema.label_column

@@ -1,4 +1,4 @@
-"""Scoring a way of training on every sample, each time with a model that has not seen its run."""
+"""Cross-validation, which scores every sample with a model that has not seen the sample's run."""
 
 import logging
 from collections.abc import Callable
@@ -20,7 +20,17 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """The indices into `labels` that were `predicted` for `samples`, and each fold's accuracy."""
+    """The predictions of all the folds of a cross-validation.
+
+    Attributes
+    ----------
+    labels, samples
+        The classes, and the samples that were scored.
+    predicted, baseline
+        For each sample, the index into `labels` from the model and from a logistic regression.
+    accuracies
+        The accuracy on each fold.
+    """
 
     labels: tuple[Label, ...]
     samples: Samples
@@ -29,12 +39,12 @@ class CrossValidation:
     accuracies: list[float]
 
     def score(self) -> Score:
-        """The score of all the folds together."""
+        """Return the score of all the folds together."""
         return score_of(self.labels, self.samples, self.predicted, self.baseline)
 
 
 def cross_validate(samples: Samples, folds: int, fit: Callable[[Samples], Fit]) -> CrossValidation:
-    """Train by `fit`, which includes its search for options, once for each of the `folds`."""
+    """Call `fit`, which includes the search for options, once for each of the `folds`."""
     labels, y = samples.indexed()
     predicted, logistic = np.full((2, len(samples)), -1, np.int16)
     accuracies = []

@@ -1,8 +1,8 @@
-"""From data to the chip's inputs, with the notices that keep a score honest."""
+"""Turns data into the chip's inputs, and warns of anything that would make a score misleading."""
 
 import logging
 import zlib
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from thermohd.golden.errors import require_range
 from thermohd.golden.inputs.samples import is_text
 from thermohd.golden.model.model import Model
 from thermohd.readers import read
+from thermohd.reading_options import ReadingKeywords
 
 log = logging.getLogger(__name__)
 
 
 def learnt_from(model: Model, samples: Samples) -> int:
-    """How many of the samples are recognised as ones that the model learnt from."""
+    """Count the samples that the model recognises as ones that it learnt from."""
     count = 0 if model.learnt is None else np.isin(samples.hashes, model.learnt).sum()
     # Model formats 1 and 2 remember a few of their samples by checksums of the chip's inputs.
     if sketch := set(model.training.get("sketch", ())):
@@ -27,14 +28,14 @@ def learnt_from(model: Model, samples: Samples) -> int:
 
 
 def missing_share(x: Array) -> float:
-    """The share of the values in raw samples `x` that are missing."""
+    """Return the share of the values in the raw samples `x` that are missing."""
     if x.dtype.kind != "f":
         return 0
     return sum(int(np.isnan(x[block]).sum()) for block in blocks(len(x), x[:1].size)) / x.size
 
 
 def chip_inputs(model: Model, samples: Samples) -> Array:
-    """The int8 samples, with a notice of the values that were missing, saturated or cut off."""
+    """Return the samples as int8, and warn of values that were missing, saturated or cut off."""
     features, limits = model.features(samples.x), model.geometry.encoder.input_range
     if missing := 100 * missing_share(features):
         log.warning("%.3g %% of the input values were missing, and were taken as typical", missing)
@@ -48,16 +49,22 @@ def chip_inputs(model: Model, samples: Samples) -> Array:
 
 
 def require_limit(limit: int | None) -> None:
+    """Refuse a `--limit` that is not a positive whole number."""
     if limit is not None:
         require_range("the limit", limit, 1, 1 << 62)
 
 
 def scored_part(
-    model: Model, data: Data, *, limit: int | None = None, scoring: bool = True, **reading: Any
+    model: Model,
+    data: Data,
+    *,
+    limit: int | None = None,
+    scoring: bool = True,
+    **reading: Unpack[ReadingKeywords],
 ) -> tuple[Samples, Array]:
-    """The samples that a command works on, and their int8 form.
+    """Read `data`, and return the samples that a command works on and their int8 inputs.
 
-    That is the test part where the data has one, and otherwise all of it, up to `limit`.
+    Those are the test part where the data has one, and otherwise all of it, up to `limit`.
     Without `scoring`, labels are not read, so they may be missing.
     """
     require_limit(limit)

@@ -1,4 +1,4 @@
-"""From a data set to the parts that training uses, with notices of what they hold."""
+"""Splits a data set into the parts that training uses, and tells the user what they hold."""
 
 import logging
 from dataclasses import replace
@@ -18,11 +18,14 @@ from .scores import class_numbers
 
 log = logging.getLogger(__name__)
 
-_RARE = 10
+_RARE_CLASS_SAMPLES = 10
 
 
-def parted(dataset: Dataset, *, hold_out: bool = True) -> Dataset:
-    """The data with a test part: its own, or else a fifth of it if `hold_out` is set."""
+def split_for_training(dataset: Dataset, *, hold_out: bool = True) -> Dataset:
+    """Log the findings on the data, and return it with a test part if it can have one.
+
+    The test part is the data's own, or else a fifth of the samples if `hold_out` is set.
+    """
     dataset = without_copies_of_test(dataset)
     for subject, finding in findings(dataset).items():
         level = logging.WARNING if subject == "left out" else logging.INFO
@@ -39,12 +42,12 @@ def parted(dataset: Dataset, *, hold_out: bool = True) -> Dataset:
             "have seen that fifth: train --folds 5 cross-validates, and then learns from all",
             len(learnt), len(test), "at random" if test.runs is None else "by run or time",
         )  # fmt: skip
-    _give_notices(dataset)
+    _check_training_part(dataset)
     return dataset
 
 
-def _give_notices(dataset: Dataset) -> None:
-    """Say what in the training part is missing, constant or rare."""
+def _check_training_part(dataset: Dataset) -> None:
+    """Warn of missing values, constant columns and rare classes in the training part."""
     learnt, schema = dataset.samples, dataset.schema
     labels, y = learnt.indexed()
     if (missing := 100 * missing_share(learnt.x)) == 100:
@@ -53,18 +56,24 @@ def _give_notices(dataset: Dataset) -> None:
         log.warning("%.3g %% of the training values are missing, and count as the mean", missing)
     if schema.columns and not schema.categories.keys() >= set(schema.columns):
         rows = learnt.x.reshape(-1, learnt.x.shape[-1])
-        flat, at = np.fmin.reduce(rows) == np.fmax.reduce(rows), 0
-        widths = ((name, schema.width(name)) for name in schema.columns)
-        if constant := [name for name, width in widths if flat[at : (at := at + width)].all()]:
+        unchanging = np.fmin.reduce(rows) == np.fmax.reduce(rows)
+        # A column of categories takes up several features.
+        ends = np.cumsum([schema.width(name) for name in schema.columns])
+        by_column = zip(schema.columns, np.split(unchanging, ends[:-1]), strict=True)
+        if constant := [name for name, features in by_column if features.all()]:
             log.info("Constant in training, and so of no effect: %s", listing(constant))
-    if rare := [labels[n] for n in np.flatnonzero(np.bincount(y) < _RARE)]:
+    if rare := [labels[n] for n in np.flatnonzero(np.bincount(y) < _RARE_CLASS_SAMPLES)]:
         log.warning(
-            "Under %d samples to learn from, so expect poor recall: %s", _RARE, listing(rare)
+            "Under %d samples to learn from, so expect poor recall: %s",
+            _RARE_CLASS_SAMPLES,
+            listing(rare),
         )
 
 
-def held_back(labels: tuple[Label, ...], part: Samples | None) -> tuple[Array, Array] | None:
-    """The samples of a validation `part` that are of the classes `labels`, and their indices."""
+def validation_arrays(
+    labels: tuple[Label, ...], part: Samples | None
+) -> tuple[Array, Array] | None:
+    """Return the samples of a validation `part` whose class is in `labels`, and their classes."""
     if part is None:
         return None
     y = class_numbers(labels, part)
@@ -72,6 +81,6 @@ def held_back(labels: tuple[Label, ...], part: Samples | None) -> tuple[Array, A
 
 
 def validation_of(learnt: Samples, part: Samples | None) -> Validation:
-    """What options are chosen on: the data's own validation `part`, or else folds of `learnt`."""
+    """Return the data to choose options on: a validation `part`, or else folds of `learnt`."""
     labels, y = learnt.indexed()
-    return Validation(learnt.x, y, learnt.grouping, held_back(labels, part))
+    return Validation(learnt.x, y, learnt.grouping, validation_arrays(labels, part))
