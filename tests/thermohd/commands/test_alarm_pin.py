@@ -80,7 +80,7 @@ def test_the_rule_given_to_build_outlasts_commands_on_the_original_model(
     assert pin(device, 3) == [0, 1, 1] and not device.status()["changed"]
 
 
-def test_an_upload_never_changes_the_rule_in_silence(board, model, caplog):
+def test_an_upload_that_changes_the_alarm_rule_says_so(board, model, caplog):
     device = board()
     assert thermohd.upload(model, **WHERE).alarms == ("b",)
     with pytest.raises(ThermoHDError, match="which classes raise its alarm"):

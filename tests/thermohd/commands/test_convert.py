@@ -37,7 +37,7 @@ def test_stored_weights_follow_the_float_model_whatever_the_units(digits, rng, f
     assert result.float_accuracy > 0.88 and result.accuracy > result.float_accuracy - 0.04
 
 
-def test_signs_need_only_two_bits(rng):
+def test_a_projection_of_signs_needs_only_two_bit_weights(rng):
     matrix = rng.choice([-0.3, 0.3], (7, 40))
     arrays = {"class_vectors": rng.normal(size=(2, 40)), "projection": matrix}
     model = thermohd.convert(arrays, rng.normal(size=(9, 7)), weight_bits=2).model
@@ -79,6 +79,6 @@ def test_weights_too_large_for_a_board_are_refused(rng):
         ({"class_vectors": np.eye(3), "offsets": [0, 0, 0]}, np.eye(3), "need a projection"),
     ],
 )
-def test_a_bad_model_gets_its_cause(arrays, data, message):
+def test_a_bad_model_is_refused_with_the_reason(arrays, data, message):
     with pytest.raises(ThermoHDError, match=message):
         thermohd.convert(arrays, data)

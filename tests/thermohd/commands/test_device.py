@@ -39,9 +39,9 @@ def log_of(seed, states):
 
 
 @pytest.fixture(scope="module")
-def shop(tmp_path_factory):
+def project_folder(tmp_path_factory):
     """Two logs, and one real build of a model of the first, with all the options."""
-    folder = tmp_path_factory.mktemp("shop")
+    folder = tmp_path_factory.mktemp("project_folder")
     for seed, states in enumerate((2, 3)):
         log_of(seed, states).to_csv(folder / f"log{seed}.csv", index=False)
     options = {"window": 3, "stride": 2, "dim": 32, "basis": "hadamard", "points": 2}
@@ -52,8 +52,8 @@ def shop(tmp_path_factory):
 
 
 @pytest.fixture
-def command(command, shop, monkeypatch):
-    monkeypatch.chdir(shop)
+def command(command, project_folder, monkeypatch):
+    monkeypatch.chdir(project_folder)
     return command
 
 
@@ -62,8 +62,8 @@ def plugged(monkeypatch):
     return partial(plug, monkeypatch)
 
 
-@pytest.mark.xdist_group("shop")
-def test_two_models_through_one_build(command, plugged, capsys):
+@pytest.mark.xdist_group("project_folder")
+def test_one_build_runs_two_models(command, plugged, capsys):
     plugged(thermohd.connect("virtual", build="build"))
     command("train log1.csv -o second.thd --like build --seed 7 --alarm broken")
     assert thermohd.load("second.thd").alarms == ("broken",)
@@ -78,7 +78,7 @@ def test_two_models_through_one_build(command, plugged, capsys):
         assert (status["model_hash"], status["design"]["slots"]) == (uploaded["model_hash"], 3)
 
 
-@pytest.mark.xdist_group("shop")
+@pytest.mark.xdist_group("project_folder")
 def test_a_stand_alone_board_is_simulated_from_its_pins(command, capsys):
     line = "simulate first.thd log0.csv --board icebreaker --standalone uart --learn --spare 1"
     result = command(f"{line} --limit 40 --row-rate 5000")
@@ -93,7 +93,7 @@ def test_a_stand_alone_board_is_simulated_from_its_pins(command, capsys):
     assert "set_io led_alarm 11" in Path("build/thermohd.pcf").read_text()
 
 
-@pytest.mark.xdist_group("shop")
+@pytest.mark.xdist_group("project_folder")
 def test_a_second_build_comes_from_the_cache(command, monkeypatch):
     monkeypatch.setattr(Tool, "run", lambda *_: pytest.fail("a tool ran"))
     line = "build first.thd -o again --board icebreaker --standalone uart --learn --spare 1"
@@ -104,7 +104,7 @@ def test_a_second_build_comes_from_the_cache(command, monkeypatch):
         command(line)
 
 
-@pytest.mark.xdist_group("shop")
+@pytest.mark.xdist_group("project_folder")
 def test_flash_calls_the_loader_only_with_what_was_built(command, tmp_path, monkeypatch):
     build = shutil.copytree("build", tmp_path / "a $(b) 'c")
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -125,7 +125,7 @@ def test_flash_calls_the_loader_only_with_what_was_built(command, tmp_path, monk
         thermohd.flash(build)
 
 
-@pytest.mark.xdist_group("shop")
+@pytest.mark.xdist_group("project_folder")
 def test_learning_is_the_same_in_software_in_the_core_and_on_the_board(command):
     places = ("", "--board icebreaker", "--build build --port virtual")
     results = [
@@ -137,13 +137,15 @@ def test_learning_is_the_same_in_software_in_the_core_and_on_the_board(command):
     assert command("evaluate 2.thd log1.csv")["accuracy"] > 0.85
 
 
-@pytest.mark.xdist_group("shop")
-def test_live_rows_are_answered_before_the_input_ends(shop):
+@pytest.mark.xdist_group("project_folder")
+def test_live_rows_are_answered_before_the_input_ends(project_folder):
     command = [sys.executable, "-m", "thermohd", "run", "first.thd", "-", "--build=build"]
     rows, pipe = log_of(0, 2)[26:37], subprocess.PIPE
-    model, windows = thermohd.load(shop / "first.thd"), rows.to_numpy()[:, :3].astype(int)
+    model, windows = thermohd.load(project_folder / "first.thd"), rows.to_numpy()[:, :3].astype(int)
     head, first, *lines = rows[["speed", "torque", "load"]].to_csv(sep=";").splitlines(True)
-    with subprocess.Popen([*command, "--port=virtual"], cwd=shop, stdin=pipe, stdout=pipe) as run:
+    with subprocess.Popen(
+        [*command, "--port=virtual"], cwd=project_folder, stdin=pipe, stdout=pipe
+    ) as run:
         run.stdin.write((head + first).encode())
         for n in range(0, 10, 2):
             run.stdin.write("".join(lines[n : n + 2]).encode())
@@ -194,7 +196,7 @@ def test_a_live_row_with_no_values_still_gets_its_result(rng):
     np.testing.assert_array_equal(rows, [[1, 2], *[[np.nan] * 2] * 3, [5, 6]])
 
 
-def test_nothing_learnt_is_lost_by_accident(rng, plugged, tmp_path, caplog):
+def test_what_a_board_has_learnt_is_never_overwritten_by_accident(rng, plugged, tmp_path, caplog):
     design = Design(geometry(features=10, dim=24), Folding(input_lanes=4, steps=1, lanes=2))
     model, x = random_model(rng, design.geometry), random_inputs(rng, 600, 10)
     device = plugged(on_board(with_extras(with_spares(design, 1), learn=True), model))
@@ -228,7 +230,7 @@ def test_nothing_learnt_is_lost_by_accident(rng, plugged, tmp_path, caplog):
     assert "Repaired 1 corrupted" in caplog.text and "Samples 1 to 500: " in caplog.text
 
 
-@pytest.mark.xdist_group("shop")
+@pytest.mark.xdist_group("project_folder")
 @pytest.mark.parametrize(
     ("line", "output"),
     [

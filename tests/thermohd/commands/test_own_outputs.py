@@ -104,7 +104,7 @@ def test_force_replaces_a_users_files_and_a_second_run_needs_none(name):
     assert {path.stat().st_mode & 0o777 for path in Path("out").iterdir()} == {0o640}
 
 
-def test_an_unsigned_plot_beside_a_journal_is_a_sweeps_own():
+def test_a_sweep_replaces_an_unmarked_plot_that_is_beside_its_journal():
     COMMANDS["sweep"]()
     write_users_file(plot := Path("out/accuracy-by-dim.png"))
     assert b"thermohd" not in plot.read_bytes()

@@ -50,7 +50,7 @@ def made(tmp_path_factory):
     )
 
 
-def test_the_page_shows_the_held_out_score_and_keeps_text_as_text(made):
+def test_the_page_shows_the_held_out_score_and_escapes_the_users_text(made):
     _, tuned, result = made
     page = Page(result.page.read_text(encoding="utf-8"))
     assert (result.accuracy, result.mismatches, result.board) == (tuned.accuracy, 0, "icebreaker")
@@ -64,7 +64,7 @@ def test_the_page_shows_the_held_out_score_and_keeps_text_as_text(made):
     assert len(links) == 3 and all(link.startswith("data:") for link in links)
 
 
-def test_a_browser_draws_it(made):
+def test_a_browser_renders_the_page(made):
     if (browser := shutil.which("chromium")) is None:
         pytest.skip("Chromium is not installed")
     folder, _, result = made

@@ -20,7 +20,7 @@ def data(digits):
 
 
 @pytest.mark.parametrize("encoder", [{"encoder": "record"}, {"encoder": "rff", "sigma": 1.0}])
-def test_a_row_is_what_train_gives(data, tmp_path, encoder):
+def test_each_row_has_the_accuracy_that_train_gives(data, tmp_path, encoder):
     trainings = ["aware", "perceptron", "centroid"]
     found = thermohd.sweep(
         data, tmp_path, training=trainings, bits=[1, 4], seed=3, **FIXED, **encoder
@@ -96,7 +96,6 @@ def test_the_command_writes_a_table_and_plots(data, tmp_path, capsys):
     [
         ({"samples": 321}, "from 10 to 320"),
         ({"quantizer": "best"}, "must be one of"),
-        ({"colour": 1}, "must be one of"),
         ({"levels": [4]}, "means nothing to rff"),
         ({"bits": 3, "poles": 3}, "even number"),
         ({"dim": []}, "no values"),
@@ -108,12 +107,18 @@ def test_a_bad_grid_is_refused(data, tmp_path, axes, message):
         thermohd.sweep(data, tmp_path, **axes)
 
 
-def test_results_stay_out_of_the_data(tmp_path):
+def test_an_axis_of_none_is_left_to_the_search(data, tmp_path):
+    left_out = thermohd.sweep(data, tmp_path, training="centroid", **FIXED)
+    given_none = thermohd.sweep(data, tmp_path, training="centroid", sigma=None, **FIXED)
+    assert (left_out.computed, given_none.computed) == (1, 0)
+
+
+def test_an_output_folder_inside_the_data_is_refused(tmp_path):
     with pytest.raises(ThermoHDError, match="inside the data"):
         thermohd.sweep(tmp_path, tmp_path / "plots")
 
 
-def test_bit_faults(digits, tmp_path):
+def test_accuracy_is_measured_at_each_bit_fault_rate(digits, tmp_path):
     axes = {"dim": 512, "sigma": 1, "scaling": "feature", "basis": "hadamard", "framing": "none"}
     found = thermohd.sweep(digits, tmp_path, fault_rate=[0.01, 0.5], **axes)
     table = pd.read_csv(tmp_path / "faults.csv").pivot_table("accuracy", "fault_rate", "memory")
