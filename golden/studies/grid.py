@@ -25,8 +25,6 @@ _QUANTIZER_OPTIONS = {name for name, row in OPTIONS.items() if row.stage == "qua
 #: The axes that the search is told of, when it chooses the options that the grid leaves open.
 _SEARCH_INPUTS = {name for name, row in OPTIONS.items() if row.stage == "encoding"}
 _SEARCH_INPUTS = (_SEARCH_INPUTS - {"points", "seed"}) | {"training"}
-#: These follow from each setting's own structure, so the search's values are not passed on.
-_DERIVED = ("points", "width")
 
 #: Runs the search from the given options, and returns the value of every option.
 Settle = Callable[[Options], Mapping[str, Any]]
@@ -83,10 +81,11 @@ def _search_once(
     middle = {name: axes[name][len(axes[name]) // 2] for name in axes.keys() & _SEARCH_INPUTS}
     start = Options(encoder=encoder, **middle)
     settled, defaults = settle(start), start.with_defaults(shape)
+    # Each setting takes the `points` that suit its own structure.
     return {
         name: settled[name]
         for name in OPTIONS
-        if name not in (*axes, *_DERIVED) and settled[name] != getattr(defaults, name)
+        if name not in (*axes, "points") and settled[name] != getattr(defaults, name)
     }
 
 

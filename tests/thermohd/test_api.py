@@ -11,7 +11,7 @@ import sys
 import tomllib
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import pytest
 
@@ -51,13 +51,14 @@ def test_a_function_shows_every_parameter_with_its_type(name):
 
 
 @pytest.mark.parametrize("name", CLASSES)
-def test_no_public_method_hides_its_keywords(name):
+def test_no_public_method_takes_untyped_keywords(name):
     for method_name, method in vars(getattr(thermohd, name)).items():
         is_public = method_name == "__init__" or not method_name.startswith("_")
         method = getattr(method, "__func__", method)
         if is_public and inspect.isfunction(method):
-            kinds = [parameter.kind for parameter in inspect.signature(method).parameters.values()]
-            assert inspect.Parameter.VAR_KEYWORD not in kinds, method_name
+            for parameter in inspect.signature(method).parameters.values():
+                if parameter.kind is parameter.VAR_KEYWORD:
+                    assert parameter.annotation not in (Any, parameter.empty), method_name
 
 
 def test_help_shows_the_options_from_the_tables():

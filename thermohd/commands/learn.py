@@ -15,7 +15,8 @@ from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError, require_range
 from thermohd.golden.inputs.duplicates import remembered
 from thermohd.golden.model import model_file, online
-from thermohd.golden.model.model import MAX_CLASSES, MAX_SEED, Label, Model
+from thermohd.golden.model.model import MAX_CLASSES, Label, Model
+from thermohd.golden.options import MAX_SEED
 from thermohd.golden.train.forgetting import forgetting
 from thermohd.readers import read
 from thermohd.reading_options import ReadingKeywords

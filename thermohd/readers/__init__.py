@@ -46,7 +46,7 @@ def read(
     encoder
         The encoder that will learn from the data. With "ngram", a file is read as lines of text.
     learning
-        Whether `model` is going to learn from the data, which may then bring new classes.
+        Whether `model` is going to learn from the data, which then needs a training part.
 
     Returns
     -------

@@ -25,7 +25,7 @@ X = np.rint(TYPICAL[Y] + np.random.default_rng(0).normal(0, 60, (300, 3)))
 
 @pytest.fixture(scope="module")
 def model():
-    """It has the first two classes, whose names give no alarm rule."""
+    """A model of the first two classes, whose names give no alarm rule."""
     options = {"dim": 128, "basis": "hadamard", "points": 2, "sigma": 1.0, "standalone": "spi"}
     # The third channel varies a little more here, so that the third class is within its range.
     x = X[Y < 2] * [1, 1, 4]
@@ -48,7 +48,7 @@ def board(model, monkeypatch):
 
 
 def pin(device, classes=2):
-    """The alarm for a typical row of each class, which the board has to get right."""
+    """Return the alarm pin's level for a typical row of each class, and check its label."""
     shown = device.port.sense(TYPICAL[:classes], rate=1000)
     assert [pins.label for pins in shown] == [*range(classes)]
     return [pins.alarm for pins in shown]
