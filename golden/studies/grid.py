@@ -93,7 +93,8 @@ def _complete(options: Options, chosen: dict[str, Any], shape: tuple[int, ...]) 
     """Fill in `options` with the search's `chosen` values that apply to them, and the defaults."""
     basis = chosen.get("basis", options.basis)
     kind = Options(encoder=options.encoder, basis=basis, training=options.training)
-    filled = chosen | {name: None for name in OPTIONS if not kind.takes(name)}
+    ignored: dict[str, Any] = {name: None for name in OPTIONS if not kind.takes(name)}
+    filled = chosen | ignored
     # A front end that the search chose gives way to a basis or a framing that has none.
     if options.basis not in (None, "hadamard") or options.framing == "none":
         filled |= {"framing": "none", "frame": None, "blocks": None}

@@ -61,7 +61,8 @@ def read(
     >>> thermohd.read((X, y)).samples.x.shape
     (150, 4)
     """
-    request = Request(model=model, labelled=labelled, encoder=encoder, learning=learning, **reading)
+    given: dict[str, Any] = dict(reading)  # `Request` converts these to its stricter types.
+    request = Request(model=model, labelled=labelled, encoder=encoder, learning=learning, **given)
     if isinstance(data, Dataset):
         request.allow("a Dataset")
         return data
