@@ -85,7 +85,7 @@ def test_text_output(files, capsys):
         ("train good.npz -o small --bits 3 --poles 3", "even number of bits"),
         ("train good.npz -o small --bits 3 --poles 6", "from 2 to 4"),
         ("train good.npz -o small --dim 0", "from 1 to 65536"),
-        ("train good.npz -o small --sigma nan", "finite"),
+        ("train good.npz -o small --sigma nan", "must be from 1e-12 to 1e+06, not nan"),
         ("train good.npz -o small --min-rate 5", "needs --board"),
         ("train good.npz -o small --board icebreaker --min-rate 1e9", "Lower --min-rate"),
         (
