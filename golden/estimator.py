@@ -20,9 +20,6 @@ from .search.structures import structures
 from .train.options import Options
 from .train.trainer import encode_samples
 
-#: Encoders whose samples are not rows of a table.
-_NON_TABULAR_ENCODERS = ("ngram", "spatiotemporal")
-
 
 def _document_options[T](estimator: type[T]) -> type[T]:
     """Add each training option's help to the Parameters in the estimator's docstring."""
@@ -134,11 +131,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         HDClassifier
             This estimator.
         """
-        X, y = (
-            (X, np.asarray(y))
-            if self.encoder in _NON_TABULAR_ENCODERS
-            else validate_data(self, X, y)
-        )
+        X, y = validate_data(self, X, y) if self._takes_table() else (X, np.asarray(y))
         check_classification_targets(y)
         self._set_model(train(X, y, self._options()).model)
         self.classes_ = np.unique(y)
@@ -162,7 +155,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
             This estimator.
         """
         fitted = hasattr(self, "model_")
-        if self.encoder not in _NON_TABULAR_ENCODERS:
+        if self._takes_table():
             X, y = validate_data(self, X, y, reset=not fitted)
         check_classification_targets(y)
         if not fitted:
@@ -236,5 +229,9 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
 
     def _distances(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = X if self.encoder in _NON_TABULAR_ENCODERS else validate_data(self, X, reset=False)
+        X = validate_data(self, X, reset=False) if self._takes_table() else X
         return self.model_.distances(self.model_.inputs(X))
+
+    def _takes_table(self) -> bool:
+        """Say whether `X` is a table, which scikit-learn can check."""
+        return Options(encoder=self.encoder).encoder_class.reads_flat_rows

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 import thermohd
 from thermohd.golden.options import OPTIONS, OptionValues, flag
-from thermohd.readers.request import Reading
+from thermohd.reading_options import Reading
 
 DOCS = Path(__file__).resolve().parents[1]
 WIDTH = 100

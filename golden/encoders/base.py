@@ -41,8 +41,8 @@ class Encoder(ABC):
         search chooses those whose default is None. With `framing`, a front end may feed it.
     allowed_points
         The values that `points` may have.
-    reads_text
-        Whether its samples are lines of text, and not numbers.
+    reads_text, reads_flat_rows
+        Whether its samples are lines of text; and whether they may be the flat rows of a table.
     exact
         Whether the papers' floating-point model has exactly the chip's hypervectors.
     points
@@ -54,6 +54,7 @@ class Encoder(ABC):
     own_options: ClassVar[dict[str, Any]] = {}
     allowed_points: ClassVar[tuple[int, ...]]
     reads_text: ClassVar[bool] = False
+    reads_flat_rows: ClassVar[bool] = True
     exact: ClassVar[bool] = True
 
     features: int

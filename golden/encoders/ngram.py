@@ -31,6 +31,7 @@ class Ngram(Encoder):
     own_options: ClassVar[dict[str, Any]] = {"ngram": 3, "length": 128}
     allowed_points = (32,)
     reads_text = True
+    reads_flat_rows = False
 
     points: int = 32
     ngram: int = 3

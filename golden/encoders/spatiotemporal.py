@@ -34,6 +34,7 @@ class Spatiotemporal(Record):
         "length": 6,
     }
     allowed_points = (8, 16, 32)
+    reads_flat_rows = False
 
     level_vectors: str = "correlated"
     ngram: int = 4

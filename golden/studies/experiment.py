@@ -205,7 +205,8 @@ def with_class_vectors(options: Options) -> Options:
     """Return `options`, with the perceptron in place of a method that has no class vectors."""
     if isinstance(options.method, PaperMethod):
         return options
-    return replace(options, training=Perceptron.name, epochs=None, margin=None, jitter=None)
+    cleared: dict[str, Any] = dict.fromkeys(options.method.own_options)
+    return replace(options, training=Perceptron.name, **cleared)
 
 
 def _subset(y: Array, samples: int, seed: int) -> Array | slice:

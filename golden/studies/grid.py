@@ -12,6 +12,7 @@ from thermohd.golden.errors import ThermoHDError, require_choice, require_range
 from thermohd.golden.options import OPTIONS, flag
 from thermohd.golden.search.structures import structures
 from thermohd.golden.train.configure import encoder_of
+from thermohd.golden.train.methods import Centroid, PaperMethod
 from thermohd.golden.train.options import Options, default_encoder, foreign_options
 
 from .experiment import QUANTIZERS, Setting
@@ -44,8 +45,16 @@ def axes_of(given: Mapping[str, Any]) -> dict[str, list[Any]]:
         raise ThermoHDError(f"the grid has {size:,.0f} settings; the limit is {MAX_SETTINGS:,}")
     for name in axes.setdefault("quantizer", ["chip"]):
         require_choice("the quantizer", name, QUANTIZERS)
-    axes.setdefault("training", ["aware" if axes["quantizer"] == ["chip"] else "centroid"])
+    axes.setdefault(
+        "training", [Options.training if axes["quantizer"] == ["chip"] else Centroid.name]
+    )
     return axes
+
+
+def has_chip_models(axes: Mapping[str, list[Any]]) -> bool:
+    """Say whether any setting of the grid is quantised as the chip does it."""
+    methods = (Options(training=name).method for name in axes["training"])
+    return "chip" in axes["quantizer"] or not all(isinstance(m, PaperMethod) for m in methods)
 
 
 def settings(
@@ -96,7 +105,8 @@ def _complete(options: Options, chosen: dict[str, Any], shape: tuple[int, ...]) 
     ignored: dict[str, Any] = {name: None for name in OPTIONS if not kind.takes(name)}
     filled = chosen | ignored
     # A front end that the search chose gives way to a basis or a framing that has none.
-    if options.basis not in (None, "hadamard") or options.framing == "none":
+    usual_basis = Options(encoder=options.encoder).encoder_class.kind
+    if options.basis not in (None, usual_basis) or options.framing == "none":
         filled |= {"framing": "none", "frame": None, "blocks": None}
     (options, *_) = structures(replace(options, **filled).with_defaults(shape), shape)
     options = replace(options, points=options.point_choices()[0])
@@ -111,13 +121,13 @@ def _combinations(
     skipped, valid = {}, False
     for *values, quantizer in product(*axes.values(), quantizers):
         chosen: dict[str, Any] = dict(zip(axes, values, strict=True))
-        quantizer = "chip" if chosen["training"] == "aware" else quantizer
+        method = Options(training=chosen["training"]).method
+        # Only class vectors can be quantised in another way than the chip's.
+        quantizer = quantizer if isinstance(method, PaperMethod) else "chip"
         for name in _QUANTIZER_OPTIONS - set(QUANTIZERS[quantizer]):
             chosen.pop(name, None)
-        if chosen["training"] == "centroid":
-            chosen.pop("epochs", None)
-        if not Options(training=chosen["training"]).takes("margin"):
-            chosen |= {"margin": None, "jitter": None}
+        for name in method.foreign_options():
+            chosen.pop(name, None)
         poles = chosen.pop("poles", None)
         options = Options(encoder=encoder, **chosen)
         try:

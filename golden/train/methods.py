@@ -47,6 +47,11 @@ class Method(ABC):
     name: ClassVar[str]
     own_options: ClassVar[tuple[str, ...]] = ()
 
+    def foreign_options(self) -> set[str]:
+        """Return the training options that belong only to other methods."""
+        special = {name for method in METHODS.values() for name in method.own_options}
+        return special - set(self.own_options)
+
     @abstractmethod
     def hypervectors(self, samples: EncodedSamples) -> Rows:
         """Return the hypervectors that it learns from, so that their encoding can be timed."""

@@ -126,9 +126,8 @@ class Options(OptionValues):
         -------
         bool
         """
-        of_methods = {name for method in METHODS.values() for name in method.own_options}
         return not (
-            name in of_methods - set(self.method.own_options)
+            name in self.method.foreign_options()
             or name in foreign_options(self.encoder or _DEFAULT_ENCODER)
             or name in self.encoder_class.unused_options(self)
         )

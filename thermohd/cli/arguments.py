@@ -94,7 +94,7 @@ class Arguments:
         self.add(CIRCUIT, "--spare", "N", text, type=int)
         if standalone:
             text = "Classify the raw rows that a sensor sends over this bus, with no computer."
-            self.add(CIRCUIT, "--standalone", "uart|spi", text)
+            self.add(CIRCUIT, "--standalone", "BUS", text)
 
     def alarms(self) -> None:
         """Add the options that say which classes raise a stand-alone board's alarm."""

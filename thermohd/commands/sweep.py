@@ -128,7 +128,7 @@ def sweep(
             raise ThermoHDError("give --seed or --seeds, not both")
         axes["seed"] = range(seeds)
     axes, folder = grid.axes_of(axes), Path(output).resolve()
-    if rates and "chip" not in axes["quantizer"] and "aware" not in axes["training"]:
+    if rates and not grid.has_chip_models(axes):
         raise ThermoHDError("--fault-rate needs the quantizer chip")
     _check_outputs(folder, data, with_faults=bool(rates), force=force)
     if isinstance(data, str | PathLike) and folder.is_relative_to(Path(data).resolve()):

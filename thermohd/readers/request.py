@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from thermohd.data.dataset import Dataset, column_numbers, listing
+from thermohd.golden.encoders import ENCODERS
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.model.model import Model
@@ -89,7 +90,9 @@ class Request(Reading):
     @property
     def wants_text(self) -> bool:
         """Whether the samples have to be lines of text."""
-        return (self.model.geometry.encoder.kind if self.model else self.encoder) == "ngram"
+        if self.model:
+            return self.model.geometry.encoder.reads_text
+        return any(each.reads_text and self.encoder in each.names for each in ENCODERS.values())
 
     @property
     def window_rows(self) -> int | None:
