@@ -1,27 +1,80 @@
 """The port through which a model is replaced, and read back, at run time."""
 
-from amaranth import Cat, Module, Signal, signed
+from amaranth import Cat, Module, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.rtl.lib.pipeline import register
-from thermohd.rtl.spec.memory_image import MemoryImage, register_widths, tables
-from thermohd.rtl.spec.registers import ADDRESS_BITS, REGISTER_BITS, STATUS, WORD_BITS, Register
+from thermohd.rtl.spec.memory_image import MemoryImage, tables
+from thermohd.rtl.spec.register_types import Block
+from thermohd.rtl.spec.registers import (
+    ADDRESS_BITS,
+    REGISTER_BITS,
+    STATUS,
+    WORD_BITS,
+    Register,
+    register_widths,
+    word_name,
+)
+from thermohd.rtl.spec.table import Table
 
-from .readout import picked, selects, tallies
+from .readout import check_implemented, decode_address, event_counters, read_multiplexer
 
+#: One access to the address map: a write of `word` to `address`, or a read if `write` is low.
 ACCESS = data.StructLayout({"address": ADDRESS_BITS, "word": WORD_BITS, "write": 1})
 
 
 class ModelPort(wiring.Component):
-    """Holds the model's registers, and serves reads and writes. Reset leaves the model as it is.
+    """The core's registers, and the bus through which they and its tables are read and written.
 
-    i: accesses. `word` has what was read as one is taken; an address outside the map reads 0.
-    waiting: the access is a write, or reads a table, and starts only while `allow` is high.
-    loaded: `model` is not 0. A write to any other address clears it, and only then can it be set.
-    rekeyed: high in the cycle that ends with a new `key`.
-    taught, updated: pulses from the learner. The first switches those classes on.
-    Each table has a port of its name.
+    It serves one access at a time. A write is accepted in its fourth cycle on `i`, if `allow` is
+    high. A read takes a cycle longer, plus the latency of the read multiplexer, plus one if the
+    design `reads_back_late`.
+
+    Reset drops the access under way and clears the UPDATES counter. It keeps the model.
+
+    Parameters
+    ----------
+    image : MemoryImage
+        The design, and the registers' values at power-on.
+
+    Members
+    -------
+    i : In(stream.Signature(ACCESS))
+        The reads and writes.
+    word : Out(32)
+        The word that was read, valid in the cycle in which a read is accepted. An address that
+        the core does not implement reads 0.
+    waiting : Out(1)
+        The access on `i` is a write, or a read of a table, so the data path has to stop for it.
+    allow : In(1)
+        The data path has stopped. An access that is `waiting` starts only while this is high.
+    idle : In(1)
+        The value of the `idle` bit of STATUS.
+    taught : In(classes)
+        A pulse from the learner on the bit of the class that it has learnt. It enables that
+        class, and sets the `changed` bit of STATUS.
+    updated : In(1)
+        A pulse from the learner for each lesson that changed the model, which UPDATES counts.
+    model : Out(32)
+        The MODEL register, which holds the model's hash. A write to any other address clears it,
+        and it can be set only while it is 0.
+    loaded : Out(1)
+        `model` is not 0.
+    key : Out(32)
+        The KEY register.
+    rekeyed : Out(1)
+        High in the cycle at whose end `key` is written.
+    unsure_below : Out(distance_bits)
+        The UNSURE_BELOW register.
+    thresholds : Out(data.ArrayLayout(signed(value_bits), bits))
+        The THRESHOLDS registers.
+    enabled : Out(classes)
+        The ENABLES registers.
+    alarms : Out(classes)
+        The ALARMS registers, or 0 if the design has none.
+    <name of each table> : Out(Table.port)
+        The port to that table's RAMs, which belong to the block that uses them.
     """
 
     def __init__(self, image: MemoryImage) -> None:
@@ -50,78 +103,107 @@ class ModelPort(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, i, design = Module(), self.i, self._image.design
-        address, word = i.payload.address, i.payload.word
-        # Decoding takes two cycles, through which the stream holds its payload.
-        direct, start, busy, seized, writing = (Signal(name=f"access{n}") for n in range(5))
-        guarded = i.payload.write | address[REGISTER_BITS:].any()
+        m = Module()
+        i, design = self.i, self._image.design
+
+        # Decoding the address takes two cycles, during which the stream holds its payload.
+        register_read = Signal()
+        start = Signal()
+        busy = Signal()
+        tables_seized = Signal()
+        write_strobe = Signal()
+        stops_data_path = i.payload.write | i.payload.address[REGISTER_BITS:].any()
         m.d.sync += [
-            self.waiting.eq(i.valid & ~i.ready & guarded),
-            direct.eq(i.valid & ~i.ready & ~guarded),
-            start.eq((self.waiting & self.allow | direct) & ~start & ~busy),
+            self.waiting.eq(i.valid & ~i.ready & stops_data_path),
+            register_read.eq(i.valid & ~i.ready & ~stops_data_path),
+            start.eq((self.waiting & self.allow | register_read) & ~start & ~busy),
             busy.eq(start | busy & ~i.ready),
-            seized.eq(start & self.waiting | seized & ~i.ready),
-            writing.eq(start & i.payload.write),
+            tables_seized.eq(start & self.waiting | tables_seized & ~i.ready),
+            write_strobe.eq(start & i.payload.write),
         ]
 
+        choices = self._add_registers(m, write_strobe)
+        for name, table in tables(design).items():
+            choices += self._connect_table(m, name, table, tables_seized, write_strobe)
+
+        read_word, multiplexer_cycles = read_multiplexer(m, choices)
+        read_progress = Signal(1 + design.reads_back_late + multiplexer_cycles)
+        m.d.sync += read_progress.eq(Cat(start & ~i.payload.write, read_progress))
+        m.d.sync += i.ready.eq(start & i.payload.write | read_progress[-1])
+        m.d.comb += self.word.eq(read_word)
+        return m
+
+    def _add_registers(self, m: Module, write_strobe: Value) -> list[tuple[Value, Value]]:
+        """Add the core's registers, and return a (select, value) pair to read each word."""
+        design, access = self._image.design, self.i.payload
+        status = Signal(STATUS)
+        values = event_counters(m, design, Block.CORE, {Register.UPDATES: self.updated})
+        values[Register.STATUS] = status.as_value()
         widths = register_widths(design)
-        readings = tallies(m, {Register.UPDATES: self.updated} if design.extras.learn else {}, 16)
-        readings[Register.STATUS] = (status := Signal(STATUS)).as_value()
-        chosen = selects(m, address, [*widths, *readings])
-        loaded = Signal(init=bool(self._image.model), reset_less=True)
-        changed, naming = Signal(reset_less=True), chosen[Register.MODEL]
-        for at, width in widths.items():
-            init = self._image.registers.get(at, 0)
-            readings[at] = Signal(width, init=init, reset_less=True, name=f"register{at:02x}")
-            if design.extras.learn and Register.ENABLES <= at < Register.ALARMS:
-                taught = self.taught[(at - Register.ENABLES) * WORD_BITS :][:width]
-                m.d.sync += readings[at].eq(readings[at] | taught)
-            with m.If(writing & chosen[at] & (~loaded if at == Register.MODEL else 1)):
-                m.d.sync += readings[at].eq(word)
+        selects = decode_address(m, access.address, [*widths, *values])
 
-        nonzero = register(m, word.any(), "nonzero")
-        with m.If(writing):
-            m.d.sync += loaded.eq(naming & (loaded | nonzero))
+        loaded = Signal(init=bool(self._image.model), reset_less=True, name="model_loaded")
+        enables = Register.ENABLES.words(design, Block.CORE)
+        for address, width in widths.items():
+            init = self._image.registers.get(address, 0)
+            value = Signal(width, init=init, reset_less=True, name=f"{word_name(address)}_register")
+            if design.extras.learn and address in enables:
+                taught = self.taught[(address - Register.ENABLES) * WORD_BITS :][:width]
+                m.d.sync += value.eq(value | taught)
+            writable = ~loaded if address == Register.MODEL else 1
+            with m.If(write_strobe & selects[address] & writable):
+                m.d.sync += value.eq(access.word)
+            values[address] = value
+        check_implemented(design, Block.CORE, values)
+
+        changed = Signal(reset_less=True)
+        word_nonzero = register(m, access.word.any(), "word_nonzero")
+        with m.If(write_strobe):
+            m.d.sync += loaded.eq(selects[Register.MODEL] & (loaded | word_nonzero))
         m.d.sync += changed.eq(changed & loaded | self.taught.any())
-        with m.If(writing & ~naming):
-            m.d.sync += readings[Register.MODEL].eq(0)
+        with m.If(write_strobe & ~selects[Register.MODEL]):
+            m.d.sync += values[Register.MODEL].eq(0)
 
-        def words_from(first: int) -> Cat:
-            return Cat(readings[at] for at in widths if first <= at < first + WORD_BITS)
+        def contents(of: Register) -> Cat:
+            return Cat(values[address] for address in of.words(design, Block.CORE))
 
         m.d.comb += [
-            status.eq(Cat(loaded, self.idle, changed)),
+            status.loaded.eq(loaded),
+            status.idle.eq(self.idle),
+            status.changed.eq(changed),
             self.loaded.eq(loaded),
-            self.model.eq(readings[Register.MODEL]),
-            self.key.eq(readings[Register.KEY]),
-            self.rekeyed.eq(writing & chosen[Register.KEY]),
-            self.unsure_below.eq(readings[Register.UNSURE_BELOW]),
-            self.thresholds.eq(words_from(Register.THRESHOLDS)),
-            self.enabled.eq(words_from(Register.ENABLES)),
-            self.alarms.eq(words_from(Register.ALARMS)),
+            self.model.eq(contents(Register.MODEL)),
+            self.key.eq(contents(Register.KEY)),
+            self.rekeyed.eq(write_strobe & selects[Register.KEY]),
+            self.unsure_below.eq(contents(Register.UNSURE_BELOW)),
+            self.thresholds.eq(contents(Register.THRESHOLDS)),
+            self.enabled.eq(contents(Register.ENABLES)),
+            self.alarms.eq(contents(Register.ALARMS)),
+        ]
+        return [(selects[address], value) for address, value in values.items()]
+
+    def _connect_table(
+        self, m: Module, name: str, table: Table, seized: Value, write_strobe: Value
+    ) -> list[tuple[Value, Value]]:
+        """Drive a table's port, and return a (select, value) pair to read each of its columns."""
+        design, address, port = self._image.design, self.i.payload.address, getattr(self, name)
+        offset_bits = table.column_bits + len(port.row)
+        column = address[: table.column_bits]
+        row = address[table.column_bits : offset_bits]
+        in_table = (address[offset_bits:] == table.base >> offset_bits) & (row < table.rows)
+        in_table = register(m, in_table, f"in_{name}")
+        selects = Cat(in_table & (column == n) for n in range(len(table.columns)))
+        selects = register(m, selects, f"select_{name}_columns")
+        m.d.comb += [
+            port.seized.eq(seized),
+            port.row.eq(row),
+            port.word.eq(self.i.payload.word),
+            port.strobes.eq(selects & write_strobe.replicate(len(selects))),
         ]
 
-        late = design.reads_back_late
-        choices = [(chosen[at], value) for at, value in readings.items()]
-        for name, table in tables(design).items():
-            port, column_bits = getattr(self, name), table.column_bits
-            span = column_bits + len(port.row)
-            column, row = address[:column_bits], address[column_bits:span]
-            inside = (address[span:] == table.base >> span) & (row < table.rows)
-            inside = register(m, inside, f"in_{name}")
-            columns = Cat(inside & (column == n) for n in range(len(table.columns)))
-            columns = register(m, columns, f"{name}_columns")
-            m.d.comb += [port.seized.eq(seized), port.row.eq(row), port.word.eq(word)]
-            m.d.comb += port.strobes.eq(columns & writing.replicate(len(columns)))
-            # A level's bits lie together in the memory's register, so their words are merged first.
-            planes = design.geometry.level_bits if name == "classes" and late else 1
-            starts = range(0, table.row_bits, WORD_BITS)
-            for at in sorted(starts, key=lambda at: at % (table.row_bits // planes)):
-                choices.append((columns[at // WORD_BITS], port.data[at:][:WORD_BITS]))
-
-        found, cycles = picked(m, choices)
-        reading = Signal(1 + late + cycles)
-        m.d.sync += reading.eq(Cat(start & ~i.payload.write, reading))
-        m.d.sync += i.ready.eq(start & i.payload.write | reading[-1])
-        m.d.comb += self.word.eq(found)
-        return m
+        # The bits of one level are placed close together in the class memory's output register.
+        # Merging the words that hold them first keeps the multiplexer's wires short.
+        planes = design.geometry.level_bits if name == "classes" and design.reads_back_late else 1
+        plane_bits = table.row_bits // planes
+        low_bits = sorted(range(0, table.row_bits, WORD_BITS), key=lambda low: low % plane_bits)
+        return [(selects[low // WORD_BITS], port.data[low:][:WORD_BITS]) for low in low_bits]

@@ -1,4 +1,4 @@
-"""A memory of wide rows that is loaded and read back a word at a time."""
+"""A table of the model: a memory of wide rows that is loaded and read back a word at a time."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,22 @@ from .registers import WORD_BITS
 
 @dataclass(frozen=True)
 class Table:
-    """Word `column` of row `row` is at address `base` + (row << `column_bits`) + column."""
+    """The size of a table and its place in the address map.
+
+    Each row is cut into columns of one word, starting at its low bits. The word in column `c` of
+    row `r` has the address `base + (r << column_bits) + c`.
+
+    Attributes
+    ----------
+    base
+        The word address of the first word, which is the start of a `Region`.
+    rows
+        The number of rows.
+    row_bits
+        The width of a row.
+    spram
+        Whether the table is in the iCE40's SPRAM, and not in block RAM.
+    """
 
     base: int
     rows: int
@@ -26,16 +41,31 @@ class Table:
 
     @property
     def columns(self) -> list[int]:
-        """The widths of the words that make up a row."""
-        return [min(WORD_BITS, self.row_bits - at) for at in range(0, self.row_bits, WORD_BITS)]
+        """The width of each column. Only the last can be narrower than a word."""
+        return [min(WORD_BITS, self.row_bits - low) for low in range(0, self.row_bits, WORD_BITS)]
 
     @property
     def column_bits(self) -> int:
+        """The number of low address bits that select a column."""
         return (len(self.columns) - 1).bit_length()
 
     @property
     def port(self) -> wiring.Signature:
-        """The bus's way in. While `seized`, `data` is that of `row`; a strobe writes a column."""
+        """The signature through which `ModelPort` reaches the table, as `ModelPort` sees it.
+
+        Members
+        -------
+        seized : Out(1)
+            The model port has taken the table over from the data path.
+        row : Out(range(rows))
+            The row to read or write while `seized` is high.
+        word : Out(32)
+            The word to write.
+        strobes : Out(len(columns))
+            A write enable for each column.
+        data : In(row_bits)
+            The contents of `row`, one cycle after it is given with `seized` high.
+        """
         return wiring.Signature(
             {
                 "seized": Out(1),
@@ -48,23 +78,25 @@ class Table:
 
     @property
     def rams(self) -> list[RamCost]:
+        """The block RAMs that the table needs, one for each column. In SPRAM it needs none."""
+        if self.spram:
+            return []
         *whole, last = self.columns
-        parts = [RamCost(len(whole), self.rows, WORD_BITS), RamCost(1, self.rows, last)]
-        return [] if self.spram else parts
+        return [RamCost(len(whole), self.rows, WORD_BITS), RamCost(1, self.rows, last)]
 
     def words(self, bits: Array | int) -> Array:
-        """The contents, (rows, columns), from each row's bits, lowest first."""
+        """Pack `bits`, (rows, row_bits) with the lowest bit first, into words, (rows, columns)."""
         padded = np.zeros((self.rows, len(self.columns) * WORD_BITS), np.uint8)
         padded[:, : self.row_bits] = bits
         return np.packbits(padded, axis=1, bitorder="little").view("<u4")
 
     def bits(self, words: Array) -> Array:
-        """The reverse of `words`."""
+        """Unpack `words`, (rows, columns), into bits, (rows, row_bits). This reverses `words`."""
         octets = np.ascontiguousarray(words, "<u4").view(np.uint8)
         return np.unpackbits(octets, axis=1, count=self.row_bits, bitorder="little")
 
     def addresses(self) -> Array:
-        """Of each word, (rows, columns)."""
+        """Return the address of each word, (rows, columns)."""
         row, column = np.indices((self.rows, len(self.columns)))
         return np.asarray(self.base + (row << self.column_bits) + column)
 
@@ -78,27 +110,46 @@ class Table:
         enable: Value | None = None,
         update: tuple[Value, Value] | None = None,
     ) -> Value:
-        """Row number `row` of a memory that starts with `words`, after a cycle with `enable`.
+        """Add the table's RAMs to `m`, and return the row that the data path reads from them.
 
-        `update` is a strobe that writes that row instead, and its data, which must be 0 while the
-        port is seized.
+        The row comes one cycle after its index. Reset does not change the contents.
+
+        Parameters
+        ----------
+        m
+            The module to add the RAMs to.
+        name
+            The start of the RAMs' and signals' names.
+        words
+            The initial contents, (rows, columns).
+        port
+            An interface with the table's `port` signature. While it has seized the table, `row`
+            and `enable` are ignored.
+        row
+            The index of the row to read.
+        enable
+            The read enable. Without one, a row is read in every cycle.
+        update
+            A write enable and a whole row of data, with which the data path writes to `row`. The
+            data must be 0 while the port has seized the table.
         """
         address = wire(m, Mux(port.seized, port.row, row)[: len(port.row)], f"{name}_row")
-        strobe, new = update or (Const(0), Const(0, self.row_bits))
-        word = wire(m, Mux(port.seized, port.word, 0), "word") if update else port.word
-        parts = []
-        for n, width in enumerate(self.columns):
-            store = m.submodules[f"{name}{n}"] = Ram(
-                self.rows, width, spram=self.spram, init=words[:, n].tolist()
-            )
+        updating, new_row = update or (Const(0), Const(0, self.row_bits))
+        word = port.word
+        if update:
+            word = wire(m, Mux(port.seized, port.word, 0), f"{name}_bus_word")
+        outputs = []
+        for column, width in enumerate(self.columns):
+            ram = Ram(self.rows, width, spram=self.spram, init=words[:, column].tolist())
+            m.submodules[f"{name}{column}"] = ram
             m.d.comb += [
-                store.read_address.eq(address),
-                store.read.eq(1 if enable is None else enable | port.seized),
-                store.write_address.eq(address if update or self.spram else port.row),
-                store.write.eq(port.strobes[n] | strobe),
-                store.write_data.eq(word | new[n * WORD_BITS :][:width]),
+                ram.read_address.eq(address),
+                ram.read.eq(1 if enable is None else enable | port.seized),
+                ram.write_address.eq(address if update or self.spram else port.row),
+                ram.write.eq(port.strobes[column] | updating),
+                ram.write_data.eq(word | new_row[column * WORD_BITS :][:width]),
             ]
-            parts.append(store.data)
-        data = wire(m, Cat(parts), name)
+            outputs.append(ram.data)
+        data = wire(m, Cat(outputs), name)
         m.d.comb += port.data.eq(data)
         return data

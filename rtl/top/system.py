@@ -1,12 +1,17 @@
-"""Everything on a board that works on bytes: the link, the core and a sensor's windows."""
+"""The part of a board's design that works on bytes: the link, the core and the sensor's path."""
 
 from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.rtl.core.core import Core
-from thermohd.rtl.core.readout import picked, selects, tallies
-from thermohd.rtl.lib.pipeline import lookup, register
+from thermohd.rtl.core.readout import (
+    check_implemented,
+    decode_address,
+    event_counters,
+    read_multiplexer,
+)
+from thermohd.rtl.lib.pipeline import lookup, register, wire
 from thermohd.rtl.link.controller import LinkController
 from thermohd.rtl.link.hdlc import CONTENTS
 from thermohd.rtl.link.packer import Packer
@@ -17,9 +22,10 @@ from thermohd.rtl.sensors.windows import Windows
 from thermohd.rtl.spec import descriptor
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.protocol import TURN
+from thermohd.rtl.spec.register_types import Block
 from thermohd.rtl.spec.registers import RESULT, WORD_BITS, Register
 
-#: Between the lines and the system, as the lines see it.
+#: The signals between a board's pin logic and its `System`, as the pin logic sees them.
 WIRES = wiring.Signature(
     {
         "received": Out(wiring.Signature({"payload": Out(8), "valid": Out(1)})),
@@ -29,21 +35,58 @@ WIRES = wiring.Signature(
         "damaged": In(1),
     }
 )
-#: A stand-alone board's pins. `toggle` changes a cycle after the rest, for each result.
+#: The result pins of a stand-alone board.
 SHOWN = data.StructLayout(
     {"toggle": 1, "alarm": 1, "unsure": 1, "overrun": 1, "label": RESULT["label"].width}
 )
 
 
 class System(wiring.Component):
-    """Starts with the model in `image`. With nothing to do, none of its registers changes."""
+    """The core with its host link and, on a stand-alone board, its sensor input.
+
+    The host's bytes pass through the link controller, the packer and the replay buffer to the
+    core. A sensor's rows pass through the scaler and the window buffer, and join that path at the
+    packer whenever no request from the host is using it. `Plan` gives the latencies.
+
+    With nothing to do, none of its registers changes, so a simulator may skip idle cycles. Reset
+    drops the requests and samples under way and clears the counters. It keeps the model.
+
+    Parameters
+    ----------
+    plan : Plan
+        The board and its clock.
+    image : MemoryImage
+        The design, and the model that it holds at power-on.
+
+    Members
+    -------
+    wires : In(WIRES)
+        The signals to and from the pin logic, which follow with their directions here.
+    wires.received : In
+        The bytes from the host, or from the boot flash. They cannot be stalled.
+    wires.sent : Out(stream.Signature(8))
+        The bytes to the host.
+    wires.sensor : In(CONTENTS)
+        The bytes of the sensor's rows. Only a stand-alone design uses them.
+    wires.loaded : Out(1)
+        The core holds a whole model.
+    wires.damaged : Out(1)
+        A pulse for each damaged link packet.
+    shown : Out(SHOWN)
+        The result pins of a stand-alone board. `label`, `alarm` and `unsure` hold the latest
+        result, and `toggle` changes one cycle after them for each result. `unsure` is also high
+        after reset and while there is no model. `overrun` rises when a window is dropped or a row
+        is lost, and stays high until reset or the next upload.
+    """
 
     def __init__(self, plan: Plan, image: MemoryImage) -> None:
-        self._plan, self._image = plan, image
+        self._plan = plan
+        self._image = image
         super().__init__({"wires": In(WIRES), "shown": Out(SHOWN, init={"unsure": 1})})
 
     def elaborate(self, platform: object) -> Module:
-        m, design = Module(), self._image.design
+        m = Module()
+        design = self._image.design
         m.submodules.link = link = LinkController(learn=design.extras.learn)
         m.submodules.packer = packer = Packer(design)
         m.submodules.replay = replay = ReplayBuffer(design, self._plan.board.family)
@@ -52,101 +95,131 @@ class System(wiring.Component):
         wiring.connect(m, replay.o, core.samples)
         wiring.connect(m, link.bus, core.bus)
         wiring.connect(m, link.o, wiring.flipped(self.wires.sent))
-        path = link.classifier
+        request = link.classifier
 
-        decided, result = register(m, core.results.valid, "decided"), Signal(RESULT)
-        m.d.sync += path.busy.eq(replay.busy | ~core.idle)
+        # The core's `unsure` follows the rest of its result by a cycle.
+        result = Signal(RESULT)
+        result_valid = register(m, core.results.valid, "result_valid")
+        m.d.sync += request.busy.eq(replay.busy | ~core.idle)
         m.d.comb += [
             link.i.payload.eq(self.wires.received.payload),
             link.i.valid.eq(self.wires.received.valid),
             self.wires.loaded.eq(core.loaded),
             self.wires.damaged.eq(link.damaged),
-            packer.i.payload.eq(path.byte.payload),
-            packer.i.valid.eq(path.byte.valid),
-            packer.end.eq(path.end),
-            packer.raw.eq(path.storing),
-            replay.store.eq(path.storing),
-            replay.clear.eq(path.clear),
-            replay.start.eq(path.start),
-            replay.count.eq(path.number),
-            core.teach.eq(path.teach),
-            core.label.eq(TURN(path.number).label),
+            packer.i.payload.eq(request.byte.payload),
+            packer.i.valid.eq(request.byte.valid),
+            packer.end.eq(request.end),
+            packer.raw.eq(request.storing),
+            replay.store.eq(request.storing),
+            replay.clear.eq(request.clear),
+            replay.start.eq(request.start),
+            replay.count.eq(request.number),
+            core.teach.eq(request.teach),
+            core.label.eq(TURN(request.number).label),
             core.results.ready.eq(1),
             result.label.eq(core.results.payload.label),
             result.margin.eq(core.results.payload.margin),
             result.unsure.eq(core.unsure),
-            path.result.eq(result),
-            path.decided.eq(core.results.valid),
-            path.whole.eq(packer.whole & ~replay.overflowed),
-            path.model.eq(core.model),
-            path.loaded.eq(core.loaded),
+            request.result.eq(result),
+            request.decided.eq(core.results.valid),
+            request.whole.eq(packer.whole & ~replay.overflowed),
+            request.model.eq(core.model),
+            request.loaded.eq(core.loaded),
         ]
 
-        counted, readings = decided & path.running & path.counting, dict[int, Value]()
+        count_result = result_valid & request.running & request.counting
+        values: dict[int, Value] = {}
         if design.extras.sensor:
-            shown, readings = self._stand_alone(m, core, packer, path, decided, result)
-            counted |= shown
+            windows, values = self._add_sensor_path(m, core, packer, request, result_valid)
+            values[Register.LATEST] = self._drive_result_pins(m, core, windows, result)
+            count_result |= windows.good
         else:
-            m.d.comb += path.granted.eq(1)
-        events = {Register.RESULTS: counted, Register.UNSURE: counted & core.unsure}
-        readings |= tallies(m, events, 24 if design.extras.sensor else 16)
-        readings |= tallies(m, {Register.DAMAGED: link.damaged}, 8)
-        if design.extras.learn:
-            readings |= tallies(m, {Register.LESSONS: path.end & path.teach}, len(path.lessons))
-            m.d.comb += path.lessons.eq(readings[Register.LESSONS])
-        m.d.comb += link.word.eq(core.word | self._read(m, link.bus.payload.address, readings))
+            m.d.comb += request.granted.eq(1)
+        count_result = wire(m, count_result, "count_result")
+        events = {
+            Register.RESULTS: count_result,
+            Register.UNSURE: count_result & core.unsure,
+            Register.DAMAGED: link.damaged,
+            Register.LESSONS: request.end & request.teach,
+        }
+        values |= event_counters(m, design, Block.BOARD, events)
+        m.d.comb += request.lessons.eq(values.get(Register.LESSONS, 0))
+        board_word = self._read_registers(m, link.bus.payload.address, values)
+        m.d.comb += link.word.eq(core.word | board_word)
         return m
 
-    def _read(self, m: Module, address: Value, readings: dict[int, Value]) -> Value:
-        """This is ready no later than the core's own word."""
-        text = descriptor.descriptor_of(self._plan.design, self._plan.clock_mhz).encode()
-        words = [int.from_bytes(text[at : at + 4], "little") for at in range(0, len(text), 4)]
-        bits = (len(words) - 1).bit_length()
-        described = register(m, address[bits:] == Register.DESCRIPTION >> bits, "described")
-        text_word = Mux(described, lookup(words, address[:bits], WORD_BITS), 0)
-        chosen = selects(m, address, readings)
-        found, _ = picked(m, ((select, readings[at]) for at, select in chosen.items()))
-        return found | register(m, text_word, "text")
+    def _read_registers(self, m: Module, address: Value, values: dict[int, Value]) -> Value:
+        """Return the word at `address` among `values` and DESCRIPTION, or 0 for another address.
 
-    def _stand_alone(
+        The word is ready no later than the core's, with which it is ORed.
+        """
+        check_implemented(self._image.design, Block.BOARD, [*values, Register.DESCRIPTION])
+        text = descriptor.descriptor_of(self._plan.design, self._plan.clock_mhz).encode()
+        words = [int.from_bytes(text[n : n + 4], "little") for n in range(0, len(text), 4)]
+        index_bits = (len(words) - 1).bit_length()
+        in_description = address[index_bits:] == Register.DESCRIPTION >> index_bits
+        in_description = register(m, in_description, "select_description")
+        description_word = Mux(in_description, lookup(words, address[:index_bits], WORD_BITS), 0)
+        selects = decode_address(m, address, values)
+        word, _ = read_multiplexer(m, zip(selects.values(), values.values(), strict=True))
+        return word | register(m, description_word, "description_word")
+
+    def _add_sensor_path(
         self,
         m: Module,
         core: Core,
         packer: Packer,
-        path: wiring.PureInterface,
-        decided: Value,
-        result: data.View,
-    ) -> tuple[Value, dict[int, Value]]:
-        """A pulse for each result that is shown, and the registers to add."""
+        request: wiring.PureInterface,
+        result_valid: Value,
+    ) -> tuple[Windows, dict[int, Value]]:
+        """Feed the packer with windows of the sensor's rows while the host is not using it.
+
+        Returns the window buffer, and the sensor's counters by address.
+        """
+        design = self._image.design
         m.submodules.scaler = scaler = ChannelScaler(self._image)
-        m.submodules.windows = windows = Windows(self._image.design)
+        m.submodules.windows = windows = Windows(design)
         wiring.connect(m, core.channels, scaler.channels)
         wiring.connect(m, scaler.o, windows.i)
         wiring.connect(m, wiring.flipped(self.wires.sensor), scaler.i)
-        m.d.sync += path.granted.eq(path.claim & (path.granted | ~windows.busy))
+        m.d.sync += request.granted.eq(request.claim & (request.granted | ~windows.busy))
         m.d.comb += [
             scaler.loaded.eq(core.loaded),
             windows.loaded.eq(core.loaded),
-            windows.wait.eq(path.claim | path.granted),
+            windows.wait.eq(request.claim | request.granted),
             windows.o.ready.eq(~packer.o.valid),
-            windows.decided.eq(decided),
+            windows.decided.eq(result_valid),
         ]
-        with m.If(~path.granted):
-            m.d.comb += [packer.i.payload.eq(windows.o.payload), packer.i.valid.eq(windows.o.valid)]
-            m.d.comb += packer.end.eq(windows.end)
+        with m.If(~request.granted):
+            m.d.comb += [
+                packer.i.payload.eq(windows.o.payload),
+                packer.i.valid.eq(windows.o.valid),
+                packer.end.eq(windows.end),
+            ]
+        events = {
+            Register.ROWS: scaler.o.intact,
+            Register.SATURATED: scaler.saturated,
+            Register.LOST_ROWS: windows.lost,
+            Register.OVERRUNS: windows.overrun,
+        }
+        return windows, event_counters(m, design, Block.BOARD, events)
 
-        shown, latest, showing = self.shown, Signal(RESULT, init={"unsure": 1}), windows.good
-        with m.If(showing):
-            m.d.sync += [latest.eq(result), shown.alarm.eq(core.alarms.bit_select(result.label, 1))]
-        m.d.comb += [shown.label.eq(latest.label), shown.unsure.eq(latest.unsure)]
-        m.d.sync += shown.toggle.eq(shown.toggle ^ register(m, showing, "showing"))
-        m.d.sync += shown.overrun.eq(core.loaded & (shown.overrun | windows.overrun | windows.lost))
+    def _drive_result_pins(
+        self, m: Module, core: Core, windows: Windows, result: data.View
+    ) -> Value:
+        """Show each window's result on `shown`, and return the word of the latest one."""
+        pins = self.shown
+        latest_result = Signal(RESULT, init={"unsure": 1})
+        with m.If(windows.good):
+            m.d.sync += [
+                latest_result.eq(result),
+                pins.alarm.eq(core.alarms.bit_select(result.label, 1)),
+            ]
         with m.If(~core.loaded):
-            m.d.sync += latest.unsure.eq(1)
-        counts = tallies(
-            m, {Register.ROWS: scaler.o.intact, Register.SATURATED: scaler.saturated}, 24
-        )
-        counts |= tallies(
-            m, {Register.LOST_ROWS: windows.lost, Register.OVERRUNS: windows.overrun}, 16
-        )
-        return showing, counts | {Register.LATEST: latest.as_value()}
+            m.d.sync += latest_result.unsure.eq(1)
+        m.d.comb += [pins.label.eq(latest_result.label), pins.unsure.eq(latest_result.unsure)]
+        m.d.sync += [
+            pins.toggle.eq(pins.toggle ^ register(m, windows.good, "pins_updated")),
+            pins.overrun.eq(core.loaded & (pins.overrun | windows.overrun | windows.lost)),
+        ]
+        return latest_result.as_value()

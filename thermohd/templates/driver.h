@@ -6,78 +6,89 @@
 #include <stdint.h>
 #include <string.h>
 
+/* The value of the DESIGN register. */
 #define {{ NAME }}_DESIGN 0x{{ design_hash | hex }}u
 #define {{ NAME }}_FEATURES {{ design.geometry.encoder.features }}
-/* A sample on the stream, padded to whole beats. */
+/* The size of a sample on the stream, which is padded to whole beats. */
 #define {{ NAME }}_SAMPLE_BYTES {{ design.input_beats * design.folding.input_lanes }}
+/* The number of classes that the core has room for. */
 #define {{ NAME }}_SLOTS {{ design.geometry.classes }}
+/* The length of a state, which is a whole model as {{ name }}_load and {{ name }}_save handle it. */
 #define {{ NAME }}_STATE_WORDS {{ state | length }}
 
-/* Byte offsets of the registers. */
-{% for register in ("KEY", "MODEL", "STATUS", "UPDATES", "RESULTS", "UNSURE", "DAMAGED", "DESIGN", "HOLD", "POINTER", "DATA") %}
-#define {{ NAME }}_REG_{{ register }} 0x{{ (4 * Register[register]) | hex(3) }}u
+/* The byte offset of each register, and the mask of each of its bit fields. */
+{% for register in header_registers %}
+#define {{ NAME }}_REG_{{ register.name }} 0x{{ register | byte_offset }}u
+{% for field in register.row.fields.fields %}
+#define {{ NAME }}_{{ register.name }}_{{ field | c_name }}_MASK 0x{{ register.row.fields.mask(field.name) | hex(1) }}u
+{% endfor %}
 {% endfor %}
 
 /* The fields of a result. */
-#define {{ NAME }}_CLASS(result) ((result) & 0x3FFu)
-#define {{ NAME }}_MARGIN(result) ((result) >> 10 & 0x1FFFFFu)
-#define {{ NAME }}_IS_UNSURE(result) ((result) >> 31 & 1u)
+{% for field in RESULT.fields %}
+#define {{ NAME }}_{{ field | c_name }}(result) ((result) >> {{ RESULT[field.name].offset }} & 0x{{ (2 ** field.bits - 1) | hex(1) }}u)
+{% endfor %}
 {% if design.extras.learn %}
-/* s_axis_tuser for a sample that is to be learnt. */
+/* The value of s_axis_tuser that makes the core learn a sample as the class `slot`. */
 #define {{ NAME }}_LESSON(slot) ((slot) << 1 | 1u)
 {% endif %}
 
+/* What the functions below return. */
 enum {
     {{ NAME }}_OK = 0,
-    {{ NAME }}_OTHER_DESIGN = -1, /* The core, or the state, is not of this design. */
-    {{ NAME }}_BUSY = -2,         /* A frame is half sent, or results have not been taken. */
+    {{ NAME }}_OTHER_DESIGN = -1, /* The core, or the state, has another design than this header. */
+    {{ NAME }}_BUSY = -2,         /* A sample is half sent, or results have not been taken. */
     {{ NAME }}_UNSAVED = -3,      /* Loading would lose what the core has learnt. */
     {{ NAME }}_CORRUPT = -4,      /* The core does not hold the words that it should. */
-    {{ NAME }}_NO_MODEL = -5
+    {{ NAME }}_NO_MODEL = -5      /* The core holds no complete model. */
 };
 
-/* How to reach the registers. `context` is yours, such as their base address. */
+/* Your functions to read and write a register at a byte offset. `context` is passed to both, and
+   can hold the core's base address. */
 typedef struct {
     uint32_t (*read)(void *context, uint32_t offset);
     void (*write)(void *context, uint32_t offset, uint32_t word);
     void *context;
 } {{ name }}_bus;
 
-/* A state is the description of its design, and then the words of these spans. The last word is
-   the model's hash, whose writing sets the core to work. */
-static const uint32_t {{ name }}_description[{{ preamble }}] = {
-{% for line in state[:preamble] | batch(8) %}
+/* A state starts with these words, which describe its design. */
+static const uint32_t {{ name }}_description[{{ descriptor_words }}] = {
+{% for line in state[:descriptor_words] | batch(8) %}
     {% for word in line %}0x{{ word | hex }}u,{{ " " if not loop.last }}{% endfor %}
 
 {% endfor %}
 };
+/* The rest of a state is the words of these address spans. A span has `rows` runs of `columns`
+   words, which start `step` addresses apart. The last word is the model's hash, and writing it
+   starts the core. */
 static const struct {
     uint32_t first, rows, columns, step;
 } {{ name }}_spans[] = {
 {% for table in tables.values() %}
     {0x{{ table.base | hex(6) }}u, {{ table.rows }}, {{ table.columns | length }}, {{ 2 ** table.column_bits }}},
 {% endfor %}
-{% for at in registers %}
-    {0x{{ at | hex(6) }}u, 1, 1, 1},
+{% for address in model_registers %}
+    {0x{{ address | hex(6) }}u, 1, 1, 1},
 {% endfor %}
 };
 
-/* Stops the input at the end of a sample, and waits for the core to fall idle. */
+/* Stops the input at the end of a sample, and waits until the core is idle. */
 static inline int {{ name }}_hold(const {{ name }}_bus *bus) {
     if (bus->read(bus->context, {{ NAME }}_REG_DESIGN) != {{ NAME }}_DESIGN) return {{ NAME }}_OTHER_DESIGN;
-    bus->write(bus->context, {{ NAME }}_REG_HOLD, 1);
+    bus->write(bus->context, {{ NAME }}_REG_HOLD, {{ NAME }}_HOLD_REQUEST_MASK);
     for (long polls = 0; polls < {{ 4 * latency + lesson_cycles + 1000 }}L; polls++)
-        if (bus->read(bus->context, {{ NAME }}_REG_HOLD) & 2) return {{ NAME }}_OK;
+        if (bus->read(bus->context, {{ NAME }}_REG_HOLD) & {{ NAME }}_HOLD_HELD_MASK) return {{ NAME }}_OK;
     bus->write(bus->context, {{ NAME }}_REG_HOLD, 0);
     return {{ NAME }}_BUSY;
 }
 
-/* While held, and for all but the hash: writes `from`, or else reads into `into`, or else counts
-   the words that differ from `like`. */
+/* Visits every word of the model except its hash. The core must be held. Give one state, and NULL
+   for the others: `from` is written to the core, `into` is read from it, and `like` is compared
+   with it. Returns the number of words that differ from `like`. */
 static inline long {{ name }}_walk(const {{ name }}_bus *bus, const uint32_t *from, uint32_t *into,
                                    const uint32_t *like) {
     long wrong = 0;
-    size_t at = {{ preamble }};
+    size_t at = {{ descriptor_words }};
     for (size_t n = 0; n + 1 < sizeof {{ name }}_spans / sizeof *{{ name }}_spans; n++)
         for (uint32_t row = 0; row < {{ name }}_spans[n].rows; row++) {
             bus->write(bus->context, {{ NAME }}_REG_POINTER, {{ name }}_spans[n].first + row * {{ name }}_spans[n].step);
@@ -90,13 +101,13 @@ static inline long {{ name }}_walk(const {{ name }}_bus *bus, const uint32_t *fr
     return wrong;
 }
 
-/* Loads a state: {{ name }}_model, or one that {{ name }}_save gave. It is read back before the core
-   may use it. What the core has learnt since the last load is overwritten only with `discard`. */
+/* Loads a state, such as {{ name }}_model or one from {{ name }}_save, and reads it back before the core
+   may use it. If the core has learnt since the last load, this fails unless `discard` is nonzero. */
 static inline int {{ name }}_load(const {{ name }}_bus *bus, const uint32_t *state, int discard) {
     if (memcmp(state, {{ name }}_description, sizeof {{ name }}_description)) return {{ NAME }}_OTHER_DESIGN;
     int outcome = {{ name }}_hold(bus);
     if (outcome) return outcome;
-    if (!discard && bus->read(bus->context, {{ NAME }}_REG_STATUS) & 4) outcome = {{ NAME }}_UNSAVED;
+    if (!discard && bus->read(bus->context, {{ NAME }}_REG_STATUS) & {{ NAME }}_STATUS_CHANGED_MASK) outcome = {{ NAME }}_UNSAVED;
     else if ({{ name }}_walk(bus, state, NULL, NULL), {{ name }}_walk(bus, NULL, NULL, state)) outcome = {{ NAME }}_CORRUPT;
     else bus->write(bus->context, {{ NAME }}_REG_MODEL, state[{{ NAME }}_STATE_WORDS - 1]);
     bus->write(bus->context, {{ NAME }}_REG_HOLD, 0);
@@ -117,7 +128,7 @@ static inline int {{ name }}_save(const {{ name }}_bus *bus, uint32_t *state) {
     return hash ? {{ NAME }}_OK : {{ NAME }}_NO_MODEL;
 }
 
-/* Whether the core holds `state`. If it should and does not, {{ name }}_load repairs it. */
+/* Returns {{ NAME }}_OK if the core holds `state`. {{ name }}_load repairs a corrupt one. */
 static inline int {{ name }}_check(const {{ name }}_bus *bus, const uint32_t *state) {
     int outcome = {{ name }}_hold(bus);
     if (outcome) return outcome;

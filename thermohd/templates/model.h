@@ -14,7 +14,7 @@
 
 #define {{ NAME }}_CLASSES {{ model.labels | length }}
 
-/* In UTF-8. */
+/* Returns the label of a result's class in UTF-8, or NULL for a class that was learnt later. */
 static inline const char *{{ name }}_label(uint32_t result) {
     static const char *const labels[{{ NAME }}_CLASSES] = {
 {% for label in model.labels %}
@@ -25,7 +25,8 @@ static inline const char *{{ name }}_label(uint32_t result) {
 }
 {% if model.has_alarm_rule %}
 
-/* Whether a result raises the alarm: every class does but the normal ones, learnt ones included. */
+/* Returns whether a result raises the alarm. All classes do except the normal ones, so a class that
+   the core learns later does too. */
 static inline int {{ name }}_is_alarm(uint32_t result) {
     switch ({{ NAME }}_CLASS(result)) {
 {% for label in model.labels %}
@@ -38,16 +39,19 @@ static inline int {{ name }}_is_alarm(uint32_t result) {
 }
 {% endif %}
 
+/* The model's state, for {{ name }}_load and {{ name }}_check. */
 static const uint32_t {{ name }}_model[{{ NAME }}_STATE_WORDS] = {
 {% for line in state | batch(8) %}
     {% for word in line %}0x{{ word | hex }}u,{{ " " if not loop.last }}{% endfor %}
 
 {% endfor %}
 };
-{% if raw %}
+{% if raw_values %}
 
-#define {{ NAME }}_RAW_VALUES {{ raw }}
+/* The number of values in a sample before it is scaled. */
+#define {{ NAME }}_RAW_VALUES {{ raw_values }}
 
+/* The distinct scales. One whose `knee` is above 0 compresses outliers with asinh first. */
 static const struct {
     double offset, gain, centre, knee;
 } {{ name }}_scales[] = {
@@ -55,14 +59,14 @@ static const struct {
     { {{- scale | map("c_double") | join(", ") -}} },
 {% endfor %}
 };
-/* For each feature, its scale and its place among the raw values. */
+/* For each feature, the index of its scale and the index of its raw value. */
 static const uint32_t {{ name }}_scale_of[{{ NAME }}_FEATURES] = {
-{{ numbers(which) }}};
+{{ numbers(scale_of) }}};
 static const uint32_t {{ name }}_place_of[{{ NAME }}_FEATURES] = {
-{{ numbers(places) }}};
+{{ numbers(place_of) }}};
 
-/* From {{ NAME }}_RAW_VALUES raw values, with NAN for a missing one, to the {{ NAME }}_SAMPLE_BYTES
-   bytes of a frame. Returns how many values saturated. */
+/* Scales {{ NAME }}_RAW_VALUES raw values, with NAN for a missing one, to the {{ NAME }}_SAMPLE_BYTES
+   bytes of a sample. Returns the number of values that saturated. */
 static inline long {{ name }}_quantize(const double *raw, int8_t *sample) {
     long saturated = 0;
     memset(sample, 0, {{ NAME }}_SAMPLE_BYTES);

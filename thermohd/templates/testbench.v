@@ -3,8 +3,15 @@
 // simulator exits with an error status. From this folder:
 //   iverilog -o {{ name }}_tb {{ name }}_tb.v {{ name }}_core.v && vvp -n {{ name }}_tb
 module {{ name }}_tb;
-  localparam SAMPLES = {{ vectors }}, BEATS = {{ design.input_beats }}, WRITES = {{ state | length - preamble }};
-  localparam PATIENCE = {{ 16 * latency + 1000 }};
+  localparam SAMPLES = {{ bench_samples }}, BEATS = {{ design.input_beats }}, WRITES = {{ state | length - descriptor_words }};
+  // The most cycles that the core may take to make any progress.
+  localparam TIMEOUT = {{ 16 * latency + 1000 }};
+  // The word addresses of the registers.
+{% for register in registers %}
+  localparam REG_{{ register.name }} = 8'h{{ register | hex(2) }};
+{% endfor %}
+  localparam HOLD_REQUEST = {{ HOLD.mask("request") }}, HOLD_HELD = {{ HOLD.mask("held") }};
+  localparam [31:0] WRONG_LENGTH_RESULT = 32'h{{ wrong_length_result | hex }};
   reg [{{ 8 * lanes - 1 }}:0] beats [0:SAMPLES*BEATS-1];
   reg [31:0] results [0:SAMPLES-1];
   reg [63:0] writes [0:WRITES-1];
@@ -35,16 +42,17 @@ module {{ name }}_tb;
       checked = checked + 1;
       if (checked <= sent) waited = 0;
     end
-    if (waited > PATIENCE) begin
+    if (waited > TIMEOUT) begin
       $display("FAIL: the core hung after %0d results", checked);
       $fatal(1);
     end
   end
 
+  // Sends the sample with that index in `length` beats, and notes the result to expect.
   task send(input integer sample, input integer length);
     integer beat;
     begin
-      expected[sent] = length == BEATS ? {1'b0, results[sample]} : {1'b1, 32'h80000000};
+      expected[sent] = length == BEATS ? {1'b0, results[sample]} : {1'b1, WRONG_LENGTH_RESULT};
       sent = sent + 1;
       for (beat = 0; beat < length; beat = beat + 1) begin
         while ($random(seed) % 8 == 0) @(negedge aclk);
@@ -57,7 +65,7 @@ module {{ name }}_tb;
     end
   endtask
 
-  // Leaves what was read in `word`.
+  // Writes `value` to a register, or reads the register into `word`.
   task access(input write, input [7:0] address, input [31:0] value);
     begin
 {% if bus == "axi" %}
@@ -81,6 +89,7 @@ module {{ name }}_tb;
     end
   endtask
 
+  // Counts an error unless a register holds `value`.
   task check(input [7:0] address, input [31:0] value);
     begin
       access(0, address, 0);
@@ -108,29 +117,29 @@ module {{ name }}_tb;
     end
     repeat (4) @(negedge aclk);
     aresetn = 1;
-    check({{ Register.DESIGN.value }}, 32'h{{ design_hash | hex }});
-    check({{ Register.MODEL.value }}, 32'h{{ image.model | hex }});
-    // The built-in model, after a short frame and a long one.
+    check(REG_DESIGN, 32'h{{ design_hash | hex }});
+    check(REG_MODEL, 32'h{{ image.model | hex }});
+    // Send a sample that is too short and one that is too long, then test the built-in model.
     if (BEATS > 1) send(0, BEATS / 2);
     send(0, BEATS + 2);
     classify_all;
 
-    // Spoil the key and the first class word, then load the whole model over the bus.
-    access(1, {{ Register.HOLD.value }}, 1);
+    // Corrupt the key and the first class word, then load the whole model over the bus and test it.
+    access(1, REG_HOLD, HOLD_REQUEST);
     repeat (8) @(negedge aclk);
-    check({{ Register.HOLD.value }}, 3);
-    access(1, {{ Register.KEY.value }}, 0);
-    check({{ Register.MODEL.value }}, 0);
-    access(1, {{ Register.POINTER.value }}, writes[0][63:32]);
-    access(1, {{ Register.DATA.value }}, ~writes[0][31:0]);
+    check(REG_HOLD, HOLD_REQUEST | HOLD_HELD);
+    access(1, REG_KEY, 0);
+    check(REG_MODEL, 0);
+    access(1, REG_POINTER, writes[0][63:32]);
+    access(1, REG_DATA, ~writes[0][31:0]);
     for (n = 0; n < WRITES; n = n + 1) begin
       if (n == 0 || writes[n][63:32] != writes[n-1][63:32] + 1)
-        access(1, {{ Register.POINTER.value }}, writes[n][63:32]);
-      access(1, {{ Register.DATA.value }}, writes[n][31:0]);
+        access(1, REG_POINTER, writes[n][63:32]);
+      access(1, REG_DATA, writes[n][31:0]);
     end
-    access(1, {{ Register.HOLD.value }}, 0);
+    access(1, REG_HOLD, 0);
     classify_all;
-    check({{ Register.RESULTS.value }}, 2 * SAMPLES);
+    check(REG_RESULTS, 2 * SAMPLES);
 
     if (errors != 0 || checked != sent) begin
       $display("FAIL: %0d errors", errors);
