@@ -15,6 +15,8 @@ WORD_BITS = 32
 ADDRESS_BITS = 24
 #: Registers have addresses below 2 ** REGISTER_BITS, and the tables' regions lie above them.
 REGISTER_BITS = 8
+#: The number of words that hold a design's descriptor.
+DESCRIPTION_WORDS = 32
 
 #: The word that the link and an exported core give for each sample.
 RESULT = BitFields(
@@ -204,7 +206,7 @@ class Register(enum.IntEnum):
         Access.READ_ONLY,
         {Block.BOARD: WORD_BITS},
         "The design and its clock, as a line of JSON text.",
-        count=32,
+        count=DESCRIPTION_WORDS,
     )
 
     def exists(self, design: Design, block: Block) -> bool:

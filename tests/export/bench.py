@@ -16,19 +16,25 @@ from cocotbext.axi import (
     AxiStreamSource,
 )
 
+# The byte offsets are written out, as an integrator would copy them from the datasheet.
 KEY, MODEL, STATUS, RESULTS, UNSURE, DAMAGED = 0x00, 0x04, 0x10, 0x20, 0x24, 0x28
 HOLD, POINTER, DATA = 0x3C, 0x50, 0x54
 
 
 def stalls(seed, share):
+    """Yield whether to stall in each cycle: for about `share` of them, sometimes in long runs."""
     rng = random.Random(seed)
     while True:
         yield from [rng.random() < share] * rng.choice([1, 1, 1, 2, 50])
 
 
 class Core:
+    """The core under test, with AXI models that stall at random on every channel."""
+
     def __init__(self, dut):
-        self.dut, self.vectors, clock = dut, np.load("vectors.npz"), (dut.aclk, dut.aresetn, False)
+        self.dut = dut
+        self.vectors = np.load("vectors.npz")
+        clock = (dut.aclk, dut.aresetn, False)
         self.source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), *clock)
         self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), *clock)
         self.bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), *clock)
@@ -44,37 +50,41 @@ class Core:
         self.dut.aresetn.value = 1
         return self
 
-    async def classify(self, frames):
-        for frame in frames:
-            await self.source.send(frame)
-        found = [await self.sink.recv() for _ in frames]
-        return [(int.from_bytes(frame.tdata, "little"), frame.tuser) for frame in found]
+    async def classify(self, samples):
+        """Send `samples`, and return the TDATA and TUSER of each result."""
+        for sample in samples:
+            await self.source.send(sample)
+        results = [await self.sink.recv() for _ in samples]
+        return [(int.from_bytes(result.tdata, "little"), result.tuser) for result in results]
 
     async def hold(self):
+        """Stop the input, and wait until the core is idle."""
         await self.bus.write_dword(HOLD, 1)
         while await self.bus.read_dword(HOLD) != 3:
             pass
 
     async def check(self, name):
+        """Classify the samples, and compare the results with the vector called `name`."""
         found = await self.classify([row.tobytes() for row in self.vectors["samples"]])
         assert found == [(word, 0) for word in self.vectors[name].tolist()]
 
 
 @cocotb.test(timeout_time=400_000, timeout_unit="step")
-async def frames_of_every_length(dut):
+async def samples_of_the_wrong_length_are_marked_and_counted(dut):
     core, rng = await Core(dut).start(), random.Random(1)
     samples, lanes = core.vectors["samples"], len(dut.s_axis_tdata) // 8
-    frames, expected = [], []
+    sent, expected = [], []
     for row, word in zip(samples, core.vectors["first"].tolist(), strict=True):
-        frames, expected = [*frames, row.tobytes()], [*expected, (word, 0)]
+        sent.append(row.tobytes())
+        expected.append((word, 0))
         for _ in range(rng.choice([0, 0, 1, 2])):
             size = rng.choice([n for n in range(lanes, 3 * len(row), lanes) if n != len(row)])
-            # It must not be learnt from either.
-            frames.append(AxiStreamFrame(rng.randbytes(size), tuser=1))
+            # TUSER asks for a lesson, which the core must refuse.
+            sent.append(AxiStreamFrame(rng.randbytes(size), tuser=1))
             expected.append((0x8000_0000, 1))
-    assert await core.classify(frames) == expected
+    assert await core.classify(sent) == expected
     counts = [await core.bus.read_dword(at) for at in (RESULTS, UNSURE, DAMAGED)]
-    assert counts == [len(samples), sum(core.vectors["first"] >> 31), len(frames) - len(samples)]
+    assert counts == [len(samples), sum(core.vectors["first"] >> 31), len(sent) - len(samples)]
 
 
 @cocotb.test(timeout_time=400_000, timeout_unit="step")
@@ -86,8 +96,8 @@ async def a_blocked_stream_never_blocks_the_bus(dut):
     await ClockCycles(dut.aclk, 500)
     await core.bus.write_dword(HOLD, 1)
     assert (await core.bus.read_dword(HOLD), await core.bus.read_dword(STATUS)) == (1, 1)
-    for address, data in ((KEY, 4), (DATA, 4), (RESULTS, 4), (0x3FC, 4), (HOLD, 1)):
-        assert (await core.bus.write(address, bytes(data))).resp == AxiResp.SLVERR
+    for address, size in ((KEY, 4), (DATA, 4), (RESULTS, 4), (0x3FC, 4), (HOLD, 1)):
+        assert (await core.bus.write(address, bytes(size))).resp == AxiResp.SLVERR
     assert (await core.bus.read(DATA, 4)).resp == AxiResp.SLVERR
     await core.bus.write_dword(HOLD, 0)
     core.sink.pause = False
@@ -95,7 +105,7 @@ async def a_blocked_stream_never_blocks_the_bus(dut):
 
 
 @cocotb.test(timeout_time=900_000, timeout_unit="step")
-async def a_new_model_and_then_lessons(dut):
+async def a_new_model_loads_and_then_learns(dut):
     core = await Core(dut).start()
     await core.hold()
     await core.bus.write_dword(KEY, 0)
@@ -111,8 +121,8 @@ async def a_new_model_and_then_lessons(dut):
     await checking
 
     lessons = zip(core.vectors["samples"], core.vectors["lessons"].tolist(), strict=True)
-    frames = [AxiStreamFrame(row.tobytes(), tuser=max(2 * n + 1, 0)) for row, n in lessons]
-    found = await core.classify(frames)
+    sent = [AxiStreamFrame(row.tobytes(), tuser=max(2 * n + 1, 0)) for row, n in lessons]
+    found = await core.classify(sent)
     assert [word & 0x7FFF_FFFF for word, _ in found] == core.vectors["taught"].tolist()
     await core.hold()
     assert await core.bus.read_dword(STATUS) == 7

@@ -7,6 +7,7 @@
 
 static Vmill_core core;
 
+// Runs clock cycles up to and including the first in which `done` is true before the rising edge.
 template <class Done> static void until(Done done) {
     for (bool finished = false; !finished;) {
         core.aclk = 0, core.eval();
@@ -15,6 +16,7 @@ template <class Done> static void until(Done done) {
     }
 }
 
+// Runs one Wishbone cycle, and returns the word that was read.
 static uint32_t access(bool write, uint32_t offset, uint32_t word) {
     core.wb_cyc = core.wb_stb = 1, core.wb_sel = 15;
     core.wb_we = write, core.wb_adr = offset / 4, core.wb_dat_w = word;
@@ -30,6 +32,7 @@ static const mill_bus bus = {[](void *, uint32_t offset) { return access(false, 
                              [](void *, uint32_t offset, uint32_t word) { access(true, offset, word); },
                              nullptr};
 
+// Sends the first `bytes` bytes of a sample. `lesson` is the class to learn, or -1 for none.
 static void send(const int8_t *sample, int bytes, int lesson) {
     for (int at = 0; at < bytes; at += sizeof core.s_axis_tdata) {
         memcpy(&core.s_axis_tdata, sample + at, sizeof core.s_axis_tdata);
@@ -65,6 +68,7 @@ int main() {
                         mill_check(&bus, state.data()), mill_load(&bus, state.data(), 0),
                         mill_check(&bus, state.data())})
         printf("%d ", outcome);
+    // With a sample half sent, the core cannot be held.
     send(sample, sizeof core.s_axis_tdata, -1);
     printf("%d\n", mill_check(&bus, state.data()));
     FILE *file = fopen("state.bin", "wb");

@@ -74,6 +74,17 @@ class Export:
         The clock cycles from one result to the next, when samples arrive back to back.
     latency_cycles : int
         The clock cycles from a sample's first beat to its result, when the core is idle.
+
+    Examples
+    --------
+    >>> import thermohd
+    >>> from sklearn.datasets import load_iris
+    >>> model = thermohd.train(load_iris(return_X_y=True), dim=64, basis="hadamard").model
+    >>> core = thermohd.export(model, "ip")
+    >>> core.files[0].name
+    'thermohd_core.v'
+    >>> core.cycles_per_sample < core.latency_cycles
+    True
     """
 
     files: list[Path]

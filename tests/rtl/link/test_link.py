@@ -19,11 +19,10 @@ from tests.cases import (
     with_spares,
 )
 from thermohd import Device, ThermoHDError
-from thermohd.rtl.spec import memory_image
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.protocol import Command, Status, frame, request, unframe
-from thermohd.rtl.spec.registers import Register
+from thermohd.rtl.spec.registers import Region, Register
 from thermohd.rtl.spec.transfers import FLASH_OFFSET, flash_contents
 from thermohd.sim.compiled.virtual_board import VirtualBoard
 
@@ -38,14 +37,14 @@ def device():
         yield device
 
 
-def test_framing_has_the_catalogued_crc_and_escapes():
+def test_a_packet_has_the_published_crc_and_escapes():
     assert frame(b"123456789") == b"\x7e123456789\x26\x39\xf4\xcb\x7e"
     crc = zlib.crc32(b"\x7e\x7d\x5e").to_bytes(4, "little")
     assert frame(b"\x7e\x7d\x5e") == b"\x7e\x7d\x5e\x7d\x5d\x5e" + crc + b"\x7e"
     assert unframe(frame(bytes(range(256)) + b"\x7d\x5e")[1:-1]) == bytes(range(256)) + b"\x7d\x5e"
 
 
-def test_a_request_written_from_the_docs(device, rng):
+def test_a_request_built_by_hand_from_the_manual_is_answered(device, rng):
     sample = random_inputs(rng, 3, 10)[2:]
     header = struct.pack("<BH3xI", 4, 0x7E7D, HASH)
     (reply,) = answers(device.port, frame(header + sample.tobytes() + bytes(2)))
@@ -53,14 +52,14 @@ def test_a_request_written_from_the_docs(device, rng):
     assert struct.unpack("<BHI", reply) == (0, 0x7E7D, label | margin << 10 | unsure << 31)
 
 
-def test_the_board_says_what_it_holds(device):
+def test_the_board_reports_its_design_and_status(device):
     assert (device.plan.design, device.plan.clock_mhz) == (DESIGN, 16)
     assert device.status() == {
         "model": HASH, "changed": False, "results": 0, "unsure": 0, "damaged": 0
     }  # fmt: skip
 
 
-def test_classifies_without_waiting_and_counts(device, rng, monkeypatch):
+def test_samples_are_sent_without_waiting_for_replies_and_are_counted(device, rng, monkeypatch):
     inputs = random_inputs(rng, 600, 10)
     inputs[2], inputs[3] = 0x7E, 0x7D
     read, waits = device.port.read, []
@@ -69,7 +68,7 @@ def test_classifies_without_waiting_and_counts(device, rng, monkeypatch):
     )
     found = device.classify(inputs)
     assert golden(MODEL, inputs) == tuple(part.tolist() for part in vars(found).values())
-    # Only for the bytes of the last replies of each window.
+    # The driver waits only for the last replies to each batch of requests.
     assert device.session.repeats == 0 and sum(waits) < 3 * 30
     assert (device.status()["results"], device.status()["unsure"]) == (600, found.unsure.sum())
 
@@ -96,7 +95,7 @@ def test_every_encoder_takes_a_new_model(kind):
         assert device.session.repeats == 0
 
 
-def test_a_model_with_fewer_classes_loads_and_another_shape_is_named(rng):
+def test_a_model_with_fewer_classes_loads_and_another_shape_is_refused(rng):
     design, inputs = with_spares(DESIGN, 2), random_inputs(rng, 20, 10)
     with on_board(design, random_model(rng, design.geometry)) as device:
         device.load(MODEL)
@@ -116,6 +115,7 @@ def test_a_load_cut_short_anywhere_leaves_one_whole_model_or_none(device, rng, m
     write, outcomes = device.port.write, []
     while not outcomes or outcomes[-1] != "new":
         device.port.power_cycle()
+        # Each round lets one more write through before `next` raises and cuts the load short.
         budget = iter(range(len(outcomes)))
         monkeypatch.setattr(device.port, "write", lambda d, b=budget: write(d) + 0 * next(b))
         with pytest.raises((StopIteration, RuntimeError)):
@@ -145,7 +145,7 @@ def test_a_restart_is_noticed(device, rng):
 def test_a_corrupted_memory_is_found_and_repaired(device, rng):
     word = int(MemoryImage.of(MODEL, DESIGN).words["classes"][7, 0])
     for address, value in (
-        (memory_image.CLASSES + 7, word ^ 4),
+        (Region.CLASSES + 7, word ^ 4),
         (Register.KEY, 0),
         (Register.MODEL, HASH),
     ):
@@ -164,7 +164,7 @@ def test_a_corrupted_memory_is_found_and_repaired(device, rng):
         (request(Command.REPLAY, 0, HASH, bytes(12)), Status.BAD_LENGTH),
         (request(Command.REPLAY, 1, HASH, bytes(4 * 513)), Status.BAD_LENGTH),
         (request(Command.WRITE, 0, 0, b"x"), Status.BAD_LENGTH),
-        (request(Command.LOAD, memory_image.CLASSES, 0, bytes(8)), Status.OUT_OF_TURN),
+        (request(Command.LOAD, Region.CLASSES, 0, bytes(8)), Status.OUT_OF_TURN),
         (request(Command.WRITE, Register.MODEL, 5), Status.OK),
         (request(Command.LEARN, 0, HASH, bytes(12)), Status.BAD_COMMAND),
         (request(77), Status.BAD_COMMAND),
@@ -175,7 +175,8 @@ def test_a_corrupted_memory_is_found_and_repaired(device, rng):
     ids=range(15),
 )
 def test_a_bad_request_changes_nothing_and_the_next_is_served(device, line, status, rng):
-    assert [reply[0] for reply in answers(device.port, line)] == [status] * (status is not None)
+    expected = [] if status is None else [status]
+    assert [reply[0] for reply in answers(device.port, line)] == expected
     inputs = random_inputs(rng, 3, 10)
     assert device.classify(inputs).margins.tolist() == golden(MODEL, inputs)[1]
     assert (device.session.repeats, device.status()["results"], device.check()) == (0, 3, 0)
@@ -189,18 +190,16 @@ def test_no_damaged_write_takes_effect(device):
     assert (device.status()["model"], device.status()["damaged"]) == (HASH, 2 * (len(line) - 2))
 
 
-def test_a_request_that_overlaps_a_replay_is_ignored_whole(device):
+def test_a_request_that_arrives_during_a_replay_is_ignored(device):
     line = request(Command.REPLAY, 100, HASH, bytes(12), 9) + request(Command.WRITE, tag=10)
     assert [reply[:3] for reply in answers(device.port, line)] == [b"\0\x09\0"]
     assert device.status()["model"] == HASH
 
 
-def test_a_sample_larger_than_the_replay_buffer_is_timed_on_a_tile(rng):
+def test_a_sample_larger_than_the_replay_buffer_is_timed_on_repeated_beats(rng):
     shape = geometry("framed", shape=(48, 56, 1), frame=64, blocks=2, points=4, shift=2)
-    design, model = (
-        Design(shape, Folding(input_lanes=4, steps=1, lanes=2)),
-        random_model(rng, shape),
-    )
+    design = Design(shape, Folding(input_lanes=4, steps=1, lanes=2))
+    model = random_model(rng, shape)
     with on_board(design, model) as device:
         stored = device.replayable(random_inputs(rng, 4, 48 * 56)[2:])
         (_, one), (total, three) = (device.replay(stored, count) for count in (1, 3))
@@ -216,10 +215,11 @@ def test_a_model_in_spram_comes_from_the_flash_unless_that_is_damaged(rng):
         assert device.classify(inputs).margins.tolist() == golden(model, inputs)[1]
         assert device.status()["damaged"] == 0
 
-    good = flash_contents(b"", whole := MemoryImage.of(model, design))
+    image = MemoryImage.of(model, design)
+    good = flash_contents(b"", image)
     at = (FLASH_OFFSET + len(good)) // 2
     for flash in (b"", good[:-3], good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :]):
-        with Device(VirtualBoard(slow_plan(design), whole, flash), BOARD) as device:
+        with Device(VirtualBoard(slow_plan(design), image, flash), BOARD) as device:
             assert device.status()["model"] == 0
             device.load(replace(model, unsure_below=9))
             assert device.classify(inputs).margins.tolist() == golden(model, inputs)[1]

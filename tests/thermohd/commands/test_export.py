@@ -1,3 +1,5 @@
+"""The exported files, used through outside tools: simulators, C compilers and FuseSoC."""
+
 import re
 import shutil
 import subprocess
@@ -32,18 +34,20 @@ needs_verilator = pytest.mark.skipif(
     not shutil.which("verilator"), reason="Verilator is not installed"
 )
 
+#: Labels and column names that must be escaped in C, Verilog and Markdown.
 AWKWARD = ('say "é" */ \\', "a/b??/\n`define x | <i>", "%s $(x)")
 SMALL = geometry(features=10, dim=24)
 
 
 def shell(folder, *command, fails=False, **options):
+    """Run a command, check whether it `fails`, and return its output."""
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, **options)
     assert (done.returncode != 0) == fails, done.stdout + done.stderr
     return done.stdout
 
 
-def bench(folder, name="thermohd", fails=False):
-    """By the datasheet's own command."""
+def run_testbench(folder, name="thermohd", fails=False):
+    """Run the testbench with the command that the datasheet gives, and return its lines."""
     (command,) = re.findall(r"```sh\n(.*)\n```", (folder / f"{name}.md").read_text("utf-8"))
     return shell(folder, "sh", "-c", command, fails=fails).splitlines()
 
@@ -54,7 +58,7 @@ def test_the_testbench_passes_and_the_verilog_is_clean(seed, kind, tmp_path):
     shape = SMALL if kind == "hadamard" else random_design_of(kind, rng).geometry
     options = {"bus": ("axi", "wishbone")[seed % 2], "learn": seed % 3 == 0}
     thermohd.export(random_model(rng, shape), tmp_path, **options)
-    assert bench(tmp_path)[0].startswith("PASS")
+    assert run_testbench(tmp_path)[0].startswith("PASS")
     assert "SB_" not in (tmp_path / "thermohd_core.v").read_text()
     (tmp_path / "use.c").write_text('#include "thermohd_model.h"\nint main(void) { return 0; }\n')
     shell(tmp_path, "cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "use.c", "-lm")
@@ -75,11 +79,12 @@ def test_the_testbench_can_fail(file, pattern, replacement, reason, rng, tmp_pat
     thermohd.export(random_model(rng, geometry(features=10, dim=64)), tmp_path)
     text, count = re.subn(pattern, replacement, (tmp_path / file).read_text())
     (tmp_path / file).write_text(text)
-    verdicts = [line for line in bench(tmp_path, fails=True) if line[:4] in ("PASS", "FAIL")]
+    output = run_testbench(tmp_path, fails=True)
+    verdicts = [line for line in output if line[:4] in ("PASS", "FAIL")]
     assert count and len(verdicts) == 1 and re.match(f"FAIL: {reason}", verdicts[0])
 
 
-def test_under_cocotbext_axi(rng, tmp_path, monkeypatch):
+def test_the_core_works_with_cocotbext_axi(rng, tmp_path, monkeypatch):
     first, second = (replace(random_model(rng, SMALL), unsure_below=3) for _ in range(2))
     thermohd.export(first, tmp_path, learn=True, spare=1, board="ulx3s-25f")
     design = Target(board="ulx3s-25f", learn=True, spare=1).planned(first).design
@@ -104,7 +109,7 @@ def test_under_cocotbext_axi(rng, tmp_path, monkeypatch):
     assert get_results(results) == (3, 0), (tmp_path / "log").read_text()[-3000:]
 
 
-def test_two_cores_in_one_design(rng, tmp_path):
+def test_two_cores_can_share_a_design_and_a_c_program(rng, tmp_path):
     thermohd.export(random_model(rng, SMALL), tmp_path, name="a")
     thermohd.export(random_model(rng, geometry(dim=9, bits=7)), tmp_path, name="a_core", learn=True)
     for name in ("a", "a_core"):
@@ -112,6 +117,7 @@ def test_two_cores_in_one_design(rng, tmp_path):
         assert all(
             found.startswith(f"{name}_core") for found in re.findall(r"(?m)^module (.*)", text)
         )
+        # The first testbench to pass must neither end the simulation nor time out afterwards.
         testbench = tmp_path / f"{name}_tb.v"
         testbench.write_text(
             testbench.read_text().replace("$finish;\n  end\nend", "waited = -99999;\n end\nend")
@@ -122,9 +128,8 @@ def test_two_cores_in_one_design(rng, tmp_path):
     (tmp_path / "both.c").write_text('#include "a_model.h"\n#include "a_core_model.h"\n')
     shell(tmp_path, "cc", "-c", "both.c")
     shell(tmp_path, "iverilog", "-o", "both", *map(str, tmp_path.glob("*.v")))
-    assert [line[:4] for line in shell(tmp_path, "vvp", "-n", "both").splitlines()[:2]] == [
-        "PASS"
-    ] * 2
+    output = shell(tmp_path, "vvp", "-n", "both").splitlines()
+    assert [line[:4] for line in output[:2]] == ["PASS", "PASS"]
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
@@ -141,7 +146,7 @@ def test_fusesoc_runs_the_testbench(rng, tmp_path):
 
 
 @needs_verilator
-def test_the_c_driver_on_the_simulated_core(rng, tmp_path):
+def test_the_c_driver_loads_teaches_and_saves_the_simulated_core(rng, tmp_path):
     y = np.arange(240) // 4 % 3
     x = rng.normal(size=(240, 3)) + y[:, None]
     x[:, 0], x[5, 1] = np.exp(4 * x[:, 0]), np.nan
@@ -159,6 +164,7 @@ def test_the_c_driver_on_the_simulated_core(rng, tmp_path):
         for n, row in zip(lessons, raw, strict=True)
     )
     first, *lines, last = shell(tmp_path, "obj_dir/Vmill_core", input="\n".join(lines)).splitlines()
+    # These are the return codes of the driver's calls in main.cc, before and after the samples.
     assert (first, last) == ("0 0", "-3 0 -1 0 -4 0 0 -2")
     learner = online.Learner(model, 3)
     classes, margins = learner.learn(model.inputs(raw), lessons)
@@ -177,7 +183,7 @@ def test_the_c_driver_on_the_simulated_core(rng, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a b", "é", "../x", 'a"b', "1a", "a__b", "", "a\n"])
-def test_a_name_that_is_no_identifier_is_refused(name, rng, tmp_path):
+def test_a_name_that_is_not_an_identifier_is_refused(name, rng, tmp_path):
     with pytest.raises(ThermoHDError, match="ASCII letters"):
         thermohd.export(random_model(rng, SMALL), tmp_path, name=name)
     assert not list(tmp_path.iterdir())
@@ -196,11 +202,11 @@ def test_the_header_raises_the_alarm_for_all_but_the_normal_classes(rng, tmp_pat
 
 
 @pytest.mark.parametrize(
-    "end", [".h", ".md", "_model.h", "_core.v", "_tb.v", ".core", "_writes.hex"]
+    "suffix", [".h", ".md", "_model.h", "_core.v", "_tb.v", ".core", "_writes.hex"]
 )
-def test_a_users_file_stops_the_export_before_anything_is_written(end, rng, tmp_path):
-    (mine := tmp_path / f"mill{end}").write_text("deadbeef\n")
-    with pytest.raises(ThermoHDError, match=f"mill{end} already exists.*--force"):
+def test_a_users_file_stops_the_export_before_anything_is_written(suffix, rng, tmp_path):
+    (mine := tmp_path / f"mill{suffix}").write_text("deadbeef\n")
+    with pytest.raises(ThermoHDError, match=f"mill{suffix} already exists.*--force"):
         thermohd.export(random_model(rng, SMALL), tmp_path, name="mill")
     assert [*tmp_path.iterdir()] == [mine] and mine.read_text() == "deadbeef\n"
 
