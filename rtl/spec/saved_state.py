@@ -34,7 +34,9 @@ def image_of_state(path: str | PathLike[str]) -> MemoryImage:
     try:
         design, _ = descriptor.parse_descriptor(contents[:_DESCRIPTOR_BYTES].partition(b"\0")[0])
     except ThermoHDError:
-        raise ThermoHDError(f"{path} is not a state saved by an exported core's C driver") from None
+        raise ThermoHDError(
+            f"there is no state saved by an exported core's C driver in {path}"
+        ) from None
     empty = replace(MemoryImage.blank(design), registers=dict.fromkeys(register_widths(design), 0))
     expected_bytes = _WORD_BYTES * len(state_words(empty))
     if len(contents) != expected_bytes:

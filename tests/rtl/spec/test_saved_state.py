@@ -30,5 +30,5 @@ def test_a_truncated_state_or_another_file_is_refused(image, tmp_path):
     with pytest.raises(ThermoHDError, match=f"has {len(contents) - 4:,} bytes.*{len(contents):,}"):
         image_of_state(path)
     path.write_bytes(b"label,x\n")
-    with pytest.raises(ThermoHDError, match="is not a state saved by"):
+    with pytest.raises(ThermoHDError, match="is no state saved by"):
         image_of_state(path)
