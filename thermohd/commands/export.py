@@ -245,10 +245,14 @@ def _template_environment() -> jinja2.Environment:
         "c_double": float.hex,
         "c_name": lambda field: field.c_name or field.name.upper(),
         "c_string": _c_string,
-        "hex": lambda number, digits=8: f"{number:0{digits}X}",
+        "hex": _hex,
         "markdown": _markdown,
     }
     return environment
+
+
+def _hex(number: int, digits: int = 8) -> str:
+    return f"{number:0{digits}X}"
 
 
 def _c_string(text: object) -> str:
