@@ -2,7 +2,7 @@
 
     python benchmarks/headline.py DATA_FOLDER [PART ...]
 
-docs/datasets.md says what the folder holds. Exits with 1 if a target is missed.
+docs/reference/datasets.md says what the folder holds. Exits with 1 if a target is missed.
 """
 
 import sys

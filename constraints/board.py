@@ -10,7 +10,7 @@ from .families import FAMILIES
 class Board:
     """An FPGA board: its part, the part's resources, and its pins.
 
-    The fields are also the keys of a user's board file, and docs/boards.md describes each one.
+    The fields are also the keys of a user's board file, and docs/reference/boards.md describes each one.
     A pin whose name starts with ~ is active low.
     """
 

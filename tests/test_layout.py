@@ -1,4 +1,4 @@
-"""The rules of the source tree, which docs/architecture.md describes."""
+"""The rules of the source tree, which docs/guides/extending.md describes."""
 
 import ast
 import importlib.util
@@ -24,7 +24,7 @@ ORDER = {
     "constraints": "families board boards",
     "golden": "errors arrays atomic progress options prng butterfly tables inputs memory reference "
     "frontends encoders model train search studies estimator",
-    "rtl": "lib vendor spec frontends encoders core link sensors planner top",
+    "rtl": "lib vendor spec table_ram frontends encoders core link sensors planner top",
     "sim": "cache stimulus compiled cocotb",
     "thermohd": "reading_options signatures data storage readers alarms scoring flow host "
     "commands cli __main__",

@@ -1,4 +1,4 @@
-"""The model file: a zip of NumPy arrays and a JSON header. See docs/model-format.md."""
+"""The model file: a zip of NumPy arrays and a JSON header. See docs/reference/model-format.md."""
 
 import json
 import zipfile

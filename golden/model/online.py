@@ -1,4 +1,4 @@
-"""Learning one labelled sample at a time, exactly as the chip does. See docs/learning.md."""
+"""Learning one labelled sample at a time, exactly as the chip does. See docs/reference/arithmetic.md."""
 
 import math
 from collections.abc import Sequence

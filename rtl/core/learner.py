@@ -15,6 +15,7 @@ from thermohd.golden.model.online import LEAK_SHIFT, STEP_SHIFTS, TYPICAL_SHIFT,
 from thermohd.rtl.lib.pipeline import Pipeline, counter, exceeds, register, wire
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.memory_image import MemoryImage, tables
+from thermohd.rtl.table_ram import read_table
 from thermohd.rtl.vendor.ram import Ram
 
 from .memory import learner_port
@@ -212,8 +213,9 @@ class Learner(wiring.Component):
         ram_address = Signal.like(self.counters.row)
         ram_write = Signal()
         ram_write_data = Signal(self._table.row_bits)
-        old = self._table.read(
+        old = read_table(
             m,
+            self._table,
             "counters",
             self._image.words["counters"],
             self.counters,

@@ -15,6 +15,7 @@ from thermohd.rtl.lib.pipeline import Pipeline, counter, register, sample_stream
 from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.memory_image import MemoryImage, tables
+from thermohd.rtl.table_ram import read_table
 
 
 def learner_port(design: Design) -> wiring.Signature:
@@ -157,7 +158,7 @@ class AssociativeMemory(wiring.Component):
     def _read(self, m: Module, row: Value, update: tuple[Value, Value] | None = None) -> Value:
         """Add the class RAM, and return its `row` one cycle later. See `Table.read`."""
         words = self._image.words["classes"]
-        return self._table.read(m, "stored", words, self.classes, row, update=update)
+        return read_table(m, self._table, "stored", words, self.classes, row, update=update)
 
     def _read_in_parts(self, pipe: Pipeline, start: Value, query: Value) -> tuple[Value, Value]:
         """Read a row that is wider than the SPRAM, one part in each cycle from `start` on.

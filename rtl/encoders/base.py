@@ -13,6 +13,7 @@ from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.lib.pipeline import Pipeline, sample_stream
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.memory_image import MemoryImage, encoder_tables
+from thermohd.rtl.table_ram import read_table
 from thermohd.rtl.vendor.ram_cost import RamCost
 
 
@@ -140,7 +141,7 @@ class EncoderBlock(wiring.Component):
     def read(self, pipe: Pipeline, name: str, row: Value) -> Value:
         """Read a `row` of the table `name`, and return its value one stage of `pipe` later."""
         words, port = self.image.words[name], getattr(self, name)
-        return self.tables[name].read(pipe.m, name, words, port, row, pipe.advance)
+        return read_table(pipe.m, self.tables[name], name, words, port, row, pipe.advance)
 
     def elaborate(self, platform: object) -> Any:
         return self._circuit.elaborate(self)

@@ -10,6 +10,7 @@ from thermohd.golden.inputs.scaling import GAIN_SHIFT, INPUT_BITS, MANTISSA_BITS
 from thermohd.rtl.lib.pipeline import counter, register, wire
 from thermohd.rtl.link.hdlc import CONTENTS
 from thermohd.rtl.spec.memory_image import CHANNEL_FIELDS, MemoryImage, tables
+from thermohd.rtl.table_ram import read_table
 
 
 class ChannelScaler(wiring.Component):
@@ -59,7 +60,7 @@ class ChannelScaler(wiring.Component):
             m, self._table.rows, o.valid, clear=o.intact | o.damaged, name="channel"
         )
         words = self._image.words["channels"]
-        scale = self._table.read(m, "scales", words, self.channels, channel)
+        scale = read_table(m, self._table, "scales", words, self.channels, channel)
         scale = register(m, scale, "channel_scale")
         field_edges = pairwise(accumulate(CHANNEL_FIELDS, initial=0))
         offset, mantissa, exponent = (scale[low:high] for low, high in field_edges)

@@ -12,9 +12,10 @@ from thermohd.golden.model.sensor import Sensor
 
 from .design import Design, Extras, Folding
 from .protocol import VERSION
+from .registers import DESCRIPTION_WORDS
 
 #: The number of 32-bit words that the address map reserves for the descriptor.
-WORDS = 32
+WORDS = DESCRIPTION_WORDS
 #: Each byte of the descriptor takes logic, so these words are written as -1, -2 and so on. Boards
 #: in the field depend on their order. Any other word is written out in full.
 _ABBREVIATED = (

@@ -17,13 +17,9 @@ from thermohd.golden.prng import key_of
 from thermohd.rtl.vendor.ram import SPRAM_BITS
 
 from .design import Design
-from .registers import WORD_BITS, Register
+from .registers import ENCODER_REGIONS, WORD_BITS, Region, Register, register_widths
 from .table import Table
 
-CHANNELS = 0x04_0000
-ENCODER_TABLES = 0x08_0000
-CLASSES = 0x80_0000
-COUNTERS = 0xC0_0000
 #: The widths of a channel's offset, mantissa and exponent, from the low end of its word.
 CHANNEL_FIELDS = (SENSOR_BITS, MANTISSA_BITS, EXPONENT_BITS)
 
@@ -35,7 +31,7 @@ def encoder_tables(design: Design) -> dict[str, Table]:
         beats, lanes = (
             (design.encoder_beats, design.encoder_lanes) if table.per_dimension else (1, 1)
         )
-        found[name] = Table(ENCODER_TABLES << table.region, beats * table.rows, lanes * table.bits)
+        found[name] = Table(ENCODER_REGIONS[table.region], beats * table.rows, lanes * table.bits)
     return found
 
 
@@ -44,25 +40,15 @@ def tables(design: Design) -> dict[str, Table]:
     folding, rows = design.folding, design.rows
     spram = folding.spram == "classes"
     width = min(design.row_bits, SPRAM_BITS) if spram else design.row_bits
-    found = {"classes": Table(CLASSES, rows * design.row_reads, width, spram)}
+    found = {"classes": Table(Region.CLASSES, rows * design.row_reads, width, spram)}
     if design.extras.learn:
         depth, width = (1 + design.geometry.classes) * rows, folding.lanes * COUNTER_BITS
-        found["counters"] = Table(COUNTERS, depth, width, folding.spram == "counters")
+        found["counters"] = Table(Region.COUNTERS, depth, width, folding.spram == "counters")
     if design.extras.sensor:
-        found["channels"] = Table(CHANNELS, design.extras.sensor.channels, sum(CHANNEL_FIELDS))
+        found["channels"] = Table(
+            Region.CHANNELS, design.extras.sensor.channels, sum(CHANNEL_FIELDS)
+        )
     return found | encoder_tables(design)
-
-
-def register_widths(design: Design) -> dict[int, int]:
-    """Of the registers that belong to the model."""
-    geometry = design.geometry
-    widths = {Register.KEY: WORD_BITS, Register.UNSURE_BELOW: geometry.distance_bits}
-    found = {int(at): width for at, width in widths.items()}
-    found |= {Register.THRESHOLDS + n: geometry.encoder.value_bits for n in range(geometry.bits)}
-    for first in [Register.ENABLES, *[Register.ALARMS] * bool(design.extras.sensor)]:
-        for n, left in enumerate(range(geometry.classes, 0, -WORD_BITS)):
-            found[first + n] = min(left, WORD_BITS)
-    return found | {Register.MODEL: WORD_BITS}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""The link's protocol, shared by the RTL and the host. See docs/link.md.
+"""The link's protocol, shared by the RTL and the host. See docs/reference/protocol.md.
 
 The link carries packets in HDLC-like framing: a flag byte, the contents, their CRC-32 and another
 flag. A packet from the host is a request, and the board answers each intact one with a reply.

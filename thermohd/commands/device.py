@@ -12,6 +12,7 @@ from thermohd.golden.model.model import Label, Model
 from thermohd.host.connection import connect
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output
+from thermohd.rtl.spec.saved_state import image_of_state
 
 log = logging.getLogger(__name__)
 
@@ -253,8 +254,6 @@ def download(
 
 def _from_state(model: Model, state: FilePath, output: FilePath) -> Download:
     """Save the model in a file of an exported core's state."""
-    from .export import image_of_state
-
     image = image_of_state(state)
     if image.model != MemoryImage.of(model, image.design).model:
         raise ThermoHDError(f"the core that {state} is from was given another model: name that one")

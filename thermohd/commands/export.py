@@ -24,8 +24,7 @@ from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.memory_image import MemoryImage, tables
 from thermohd.rtl.spec.register_types import Access, Block
 from thermohd.rtl.spec.registers import HOLD, RESULT, WORD_BITS, register_widths, registers_in
-from thermohd.rtl.spec.saved_state import image_of_state as image_of_state
-from thermohd.rtl.spec.saved_state import state_words as state_words
+from thermohd.rtl.spec.saved_state import state_words
 from thermohd.rtl.top import ip_core
 from thermohd.rtl.top.buses import BUSES
 from thermohd.sim.stimulus import corners

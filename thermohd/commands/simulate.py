@@ -23,6 +23,7 @@ from thermohd.scoring.inputs import scored_part
 from thermohd.scoring.scores import accuracy
 from thermohd.signatures import spell_out_options
 from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output, marked
+from thermohd.rtl.spec.registers import Block, Register
 
 log = logging.getLogger(__name__)
 
@@ -185,7 +186,8 @@ def _simulate_sensor(
     waiting = iter(expected)
     wrong = sum(result not in waiting for result in shown)
     # The board's own count of overruns wraps at 16 bits.
-    wraps, unexplained = divmod(len(expected) - len(shown) - status["overruns"], 1 << 16)
-    overruns = status["overruns"] + (max(wraps, 0) << 16)
+    period = 1 << Register.OVERRUNS.bits(plan.design, Block.BOARD)
+    wraps, unexplained = divmod(len(expected) - len(shown) - status["overruns"], period)
+    overruns = status["overruns"] + max(wraps, 0) * period
     counts = {"overruns": overruns, "lost_rows": status["lost_rows"]}
     return {"windows": len(expected), "mismatches": int(wrong + unexplained), **counts}

@@ -59,7 +59,7 @@ def board_from_fields(given: Mapping[str, Any]) -> Board:
         values = inherited | values
     types = {field.name: field.type for field in fields(Board)}
     if unknown := sorted(values.keys() - types.keys()):
-        raise ThermoHDError(f"a board has no {listing(unknown)}; docs/boards.md lists the keys")
+        raise ThermoHDError(f"a board has no {listing(unknown)}; docs/reference/boards.md lists the keys")
     required = [field.name for field in fields(Board) if field.default is MISSING]
     if missing := [name for name in required if name not in values]:
         raise ThermoHDError(f"a board needs {listing(missing)}")

@@ -1,4 +1,4 @@
-"""The Python driver of a board, which talks to it over the link. See docs/link.md."""
+"""The Python driver of a board, which talks to it over the link. See docs/guides/run.md."""
 
 import logging
 import math

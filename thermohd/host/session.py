@@ -1,4 +1,4 @@
-"""Requests and replies over a link that may lose, add or change bytes. See docs/link.md."""
+"""Requests and replies over a link that may lose, add or change bytes. See docs/reference/protocol.md."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
@@ -45,7 +45,7 @@ class Request:
     Attributes
     ----------
     command, number, word, payload
-        The fields of the request, which docs/link.md describes for each command.
+        The fields of the request, which docs/reference/protocol.md describes for each command.
     words : int
         How many 32-bit words the reply has.
     work : int

@@ -10,10 +10,9 @@ from tests.cases import geometry, random_inputs, random_model
 from thermohd.rtl.core.argmin import Argmin
 from thermohd.rtl.core.core import Core
 from thermohd.rtl.encoders.cosine import Cosine
-from thermohd.rtl.spec import memory_image
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
-from thermohd.rtl.spec.registers import Register
+from thermohd.rtl.spec.registers import Region, Register
 
 
 def run(dut, *benches):
@@ -122,8 +121,8 @@ def test_stray_writes_and_samples_of_the_wrong_length_do_not_affect_later_result
         for address in (
             3,
             Register.THRESHOLDS + 3,
-            memory_image.CLASSES + 10,
-            memory_image.CLASSES + 16,
+            Region.CLASSES + 10,
+            Region.CLASSES + 16,
             0x100,
         ):
             await write(ctx, core, address, 0xFFFFFFFF)
