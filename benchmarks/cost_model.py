@@ -88,7 +88,7 @@ def designs(boards, kinds, rng):
             bus = str(rng.choice(["uart", "spi"])) if sensor else None
             target = Target(board=board, learn=rng.random() < 0.2, standalone=bus)
             with suppress(thermohd.ThermoHDError):
-                planned = target.planned(model)
+                planned = target.plan_for(model)
         yield model, target
 
 
@@ -110,7 +110,7 @@ def describe_plan(plan):
 
 def compare(model, target):
     """Build and simulate the model, and return whether any estimate was too far off."""
-    plan, image = target.placed(model)
+    plan, image = target.plan_and_image(model)
     with tempfile.TemporaryDirectory() as folder:
         try:
             built = thermohd.build(model, folder, **vars(target))
@@ -137,7 +137,7 @@ def compare(model, target):
 
 def packed_luts(model, target):
     """Synthesise and pack the model. Return the cost model's terms, and the LUTs really used."""
-    plan, image = target.placed(model)
+    plan, image = target.plan_and_image(model)
     flow = Flow(plan, toolchain_of(plan.board))
     with tempfile.TemporaryDirectory() as folder:
         flow.synthesize(flow.sources(image), Path(folder))

@@ -59,7 +59,7 @@ class Isolet:
             learner.learn(row, wrong[n : n + 1])
         for board, target in (("icebreaker", 5000), ("ulx3s-85f", 100_000)):
             built = thermohd.build(model, self.output / board, board=board, learn=True)
-            _, image = Target(board=board, learn=True).placed(model)
+            _, image = Target(board=board, learn=True).plan_and_image(model)
             *_, image, cycles = compiled.learn(image, inputs, wrong)
             rows += [
                 Metric(f"{board}: updates/s", built.clock_mhz * 1e6 / cycles, at_least=target),

@@ -141,7 +141,7 @@ def _isolet(folder):
 def simulate(folder, _):
     """Measure each simulator's cycles per second, from the difference of a long and a short run."""
     data, model = _isolet(folder)
-    plan, image = Target(board="icebreaker").placed(model)
+    plan, image = Target(board="icebreaker").plan_and_image(model)
     inputs = model.inputs(data.samples.x)
 
     def rate(run, few, many):

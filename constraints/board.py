@@ -10,8 +10,8 @@ from .families import FAMILIES
 class Board:
     """An FPGA board: its part, the part's resources, and its pins.
 
-    The fields are also the keys of a user's board file, and docs/reference/boards.md describes each one.
-    A pin whose name starts with ~ is active low.
+    The fields are also the keys of a user's board file. docs/reference/boards.md describes each
+    one. A pin whose name starts with ~ is active low.
     """
 
     name: str

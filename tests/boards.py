@@ -7,7 +7,7 @@ from thermohd.constraints import BOARDS
 from thermohd.golden.model.model import decide
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.spec.memory_image import MemoryImage
-from thermohd.rtl.spec.protocol import unframe
+from thermohd.rtl.spec.protocol import decode_packet
 from thermohd.sim.compiled.virtual_board import VirtualBoard
 
 BOARD = BOARDS["ulx3s-25f"]
@@ -18,7 +18,7 @@ def slow_plan(design):
     return Plan.of(design, BOARD).at(16)
 
 
-def on_board(design, model):
+def virtual_device(design, model):
     """Return a `Device` on a virtual board of `design` that holds `model`."""
     device = Device(VirtualBoard(slow_plan(design), MemoryImage.of(model, design)), BOARD)
     assert device.attach(model)
@@ -38,12 +38,12 @@ def golden(model, inputs):
     return classes.tolist(), margins.tolist(), (margins < model.unsure_below).tolist()
 
 
-def answers(port, line):
+def replies_to(port, line):
     """Write the bytes `line` to a virtual board, and return the contents of each reply."""
     port.flush()
     port.timeout = 0.2
     port.write(line)
-    return [unframe(body) for body in port.read(1 << 16).split(b"\x7e") if body]
+    return [decode_packet(body) for body in port.read(1 << 16).split(b"\x7e") if body]
 
 
 class NoisyLine:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError, require_choice
 from thermohd.golden.model.model import Label, Model
 from thermohd.readers.names import is_normal
@@ -36,7 +36,7 @@ class AlarmRule:
             return tuple(label for label in labels if label not in alarms)
         return tuple(label for label in labels if is_normal(str(label))) or None
 
-    def applied(self, model: Model) -> Model:
+    def apply_to(self, model: Model) -> Model:
         """Return `model` with this rule. If the user named no class, a model keeps its own rule.
 
         The exception is a rule that release 0.3.0 guessed, which is replaced if it raises the alarm
@@ -48,7 +48,8 @@ class AlarmRule:
             if not (guessed and set(normal or ()) & set(model.alarms)):
                 return model
             log.warning(
-                "The model would raise the alarm for %s, so that is changed", listing(normal or ())
+                "The model would raise the alarm for %s, so that is changed",
+                format_list(normal or ()),
             )
         if normal is None:
             return model
@@ -61,7 +62,7 @@ def require_alarm_rule(model: Model) -> None:
     if not model.has_alarm_rule:
         raise ThermoHDError(
             "a stand-alone board has to know which classes raise its alarm: name the normal ones "
-            f"among {listing(model.labels)} with --normal, or the others with --alarm"
+            f"among {format_list(model.labels)} with --normal, or the others with --alarm"
         )
 
 

@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 import thermohd
 from thermohd.golden.options import OPTIONS, OptionValues, flag
 from thermohd.reading_options import Reading
+from thermohd.rtl.spec.register_docs import address_map_markdown
 
 DOCS = Path(__file__).resolve().parents[1]
 WIDTH = 100
@@ -257,6 +258,7 @@ def training_options() -> str:
 
 
 BLOCKS: dict[str, Callable[[], str]] = {
+    "address-map": lambda: address_map_markdown().rstrip(),
     "python": python_reference,
     "training-options": training_options,
 }

@@ -1,4 +1,7 @@
-"""Learning one labelled sample at a time, exactly as the chip does. See docs/reference/arithmetic.md."""
+"""Learning one labelled sample at a time, exactly as the chip does.
+
+docs/reference/arithmetic.md states the rule.
+"""
 
 import math
 from collections.abc import Sequence

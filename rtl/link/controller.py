@@ -6,7 +6,15 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.rtl.core.model_port import ACCESS
 from thermohd.rtl.lib.pipeline import counter, register, transfer
-from thermohd.rtl.spec.protocol import BLOCK_BITS, COUNT_BITS, REPLY, REQUEST, TURN, Command, Status
+from thermohd.rtl.spec.protocol import (
+    BLOCK_BITS,
+    COUNT_BITS,
+    LEARN_NUMBER,
+    REPLY,
+    REQUEST,
+    Command,
+    Status,
+)
 from thermohd.rtl.spec.registers import RESULT, WORD_BITS
 
 from .hdlc import Deframer, Framer
@@ -46,7 +54,7 @@ CLASSIFIER = wiring.Signature(
         "model": In(WORD_BITS),
         "loaded": In(1),
         # How many samples the core has learnt. A LEARN request must carry the same count.
-        "lessons": In(TURN["turn"].shape),
+        "lessons": In(LEARN_NUMBER["turn"].shape),
     }
 )
 
@@ -126,7 +134,7 @@ class LinkController(wiring.Component):
         equal_bytes = Cat(hash_difference.word_select(n, 8) == 0 for n in range(WORD_BITS // 8))
         equal_bytes = register(m, equal_bytes, "equal_hash_bytes")
         model_matches = register(m, equal_bytes.all() & path.loaded, "model_matches")
-        in_sequence = register(m, TURN(request.number).turn == path.lessons, "in_sequence")
+        in_sequence = register(m, LEARN_NUMBER(request.number).turn == path.lessons, "in_sequence")
         # A table's address has a bit set above those of a count.
         in_table = register(m, request.number[COUNT_BITS:].any(), "in_table")
         allowed = Mux(is_[Command.LOAD], load_unlocked & in_table & ~path.loaded, 1)
@@ -180,7 +188,7 @@ class LinkController(wiring.Component):
         with m.Elif(has_samples & ~model_matches):
             m.d.sync += status.eq(Mux(path.loaded, Status.OTHER_MODEL, Status.NO_MODEL))
         with m.Elif(~allowed):
-            m.d.sync += status.eq(Status.OUT_OF_TURN)
+            m.d.sync += status.eq(Status.SEQUENCE_ERROR)
         with m.Else():
             m.d.sync += status.eq(Mux(length_ok, Status.OK, Status.BAD_LENGTH))
         accepted = register(m, intact & (status == Status.OK), "accepted")

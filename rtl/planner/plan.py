@@ -102,16 +102,16 @@ class Plan:
     def link_samples_per_second(self) -> float:
         """The throughput over the host link, if requests come back to back with no byte escaped."""
         payload = self.design.input_beats * self.design.folding.input_lanes
-        padding = self.line_bytes(self.answer_cycles)
+        padding = self.link_bytes(self.reply_cycles)
         request_bytes = len(request(Command.CLASSIFY)) + payload + padding
         return link_of(self.design).bytes_per_second(self.board) / request_bytes
 
     @property
-    def answer_cycles(self) -> int:
+    def reply_cycles(self) -> int:
         """The most cycles from the end of a sample's packet to its result."""
         return self.latency_cycles - self.design.input_beats + _CONTROLLER_CYCLES
 
-    def line_bytes(self, cycles: int) -> int:
+    def link_bytes(self, cycles: int) -> int:
         """Return how many bytes the host link carries in `cycles` clock cycles, rounded up."""
         return math.ceil(cycles / link_of(self.design).cycles_per_byte(self.board, self.clock_mhz))
 

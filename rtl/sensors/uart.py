@@ -10,7 +10,7 @@ from thermohd.constraints import Board
 from thermohd.rtl.lib.uart import Receiver
 from thermohd.rtl.link.hdlc import CONTENTS, Deframer
 from thermohd.rtl.link.uart import BITS_PER_BYTE, cycles_per_bit
-from thermohd.rtl.spec.protocol import CRC_BYTES, frame
+from thermohd.rtl.spec.protocol import CRC_BYTES, encode_packet
 
 from .bus import SensorBus
 from .spi import SpiBus
@@ -29,7 +29,7 @@ class UartBus(SensorBus):
         return UartRowReceiver(cycles_per_bit(clock_mhz, board.sensor_baud))
 
     def encode_row(self, row: bytes) -> bytes:
-        return frame(row)
+        return encode_packet(row)
 
     def wire_bytes(self, row_bytes: int) -> int:
         """Add the CRC and the two flags, and assume that no byte is escaped."""

@@ -46,7 +46,7 @@ class Command(enum.IntEnum):
     REPLAY = 5
     #: Do as REPLAY does, but reply with the number of cycles that it took.
     TIME = 6
-    #: Classify the sample in the payload, then learn its class. `number` has the layout `TURN`.
+    #: Classify the sample in the payload, then learn its class. `number` is a `LEARN_NUMBER`.
     LEARN = 7
 
 
@@ -62,7 +62,7 @@ class Status(enum.IntEnum):
     OTHER_MODEL = 3
     #: Sequence error: a LEARN quotes another count than the LESSONS register holds, or a LOAD did
     #: not follow a WRITE or a LOAD that took the model out of service.
-    OUT_OF_TURN = 4
+    SEQUENCE_ERROR = 4
     #: The payload has the wrong length, or the core could not take it in time.
     BAD_LENGTH = 5
 
@@ -73,12 +73,12 @@ REQUEST = data.StructLayout({"command": 8, "tag": 16, "number": ADDRESS_BITS, "w
 REPLY = data.StructLayout({"status": 8, "tag": REQUEST["tag"].width, "word": WORD_BITS})
 #: The `number` of a LEARN request: the class index, and a sequence number that must equal the
 #: LESSONS register, so that no sample is learnt twice or out of order.
-TURN = data.StructLayout(
+LEARN_NUMBER = data.StructLayout(
     {"label": RESULT["label"].width, "turn": Register.LESSONS.row.widths[Block.BOARD]}
 )
 
 
-def frame(contents: bytes) -> bytes:
+def encode_packet(contents: bytes) -> bytes:
     """Return the packet that carries `contents`: with its CRC, escaped, and between flags."""
     body = contents + zlib.crc32(contents).to_bytes(CRC_BYTES, "little")
     for reserved in (ESCAPE, FLAG):
@@ -86,7 +86,7 @@ def frame(contents: bytes) -> bytes:
     return bytes([FLAG]) + body + bytes([FLAG])
 
 
-def unframe(body: bytes) -> bytes | None:
+def decode_packet(body: bytes) -> bytes | None:
     """Return the contents of the packet `body`, given without its flags, or None if damaged."""
     for reserved in (FLAG, ESCAPE):
         body = body.replace(bytes([ESCAPE, reserved ^ ESCAPE_MASK]), bytes([reserved]))
@@ -101,4 +101,4 @@ def request(
     """Return the bytes that are sent for a request: its header and payload, as a packet."""
     fields = {"command": command, "tag": tag, "number": number, "word": word}
     header = sum(value << REQUEST[name].offset for name, value in fields.items())
-    return frame(header.to_bytes(REQUEST.size // 8, "little") + payload)
+    return encode_packet(header.to_bytes(REQUEST.size // 8, "little") + payload)

@@ -63,7 +63,3 @@ def _text(value: int | PerDesign[int] | BitFields) -> str:
 def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [heading, ["---"] * len(heading), *rows]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
-if __name__ == "__main__":
-    print(address_map_markdown(), end="")

@@ -13,7 +13,7 @@ from thermohd.rtl.vendor.pll import pll
 from thermohd.rtl.vendor.reset import PowerOnReset
 
 from .io import FLASH_PORTS, BoardIO
-from .system import SHOWN, System
+from .system import RESULT_PINS, System
 
 #: The prefixes of the ports for a board's `high_pins`, `pull_up_pins` and `led_pins`.
 _HIGH, _PULL_UP, _LED = "high", "pull_up", "led_"
@@ -54,8 +54,8 @@ def pins_of(plan: Plan) -> dict[str, str]:
 
 
 def _result_ports(plan: Plan) -> list[str]:
-    """Return a port's name for each bit of `SHOWN` that the design uses, the lowest bit first."""
-    *flags, _label = SHOWN.members
+    """Return a port's name for each bit of `RESULT_PINS` that the design uses, lowest first."""
+    *flags, _label = RESULT_PINS.members
     label_bits = (plan.design.geometry.classes - 1).bit_length()
     return [*flags, *(f"class{n}" for n in range(label_bits))]
 

@@ -21,7 +21,7 @@ from thermohd.rtl.sensors.scaler import ChannelScaler
 from thermohd.rtl.sensors.windows import Windows
 from thermohd.rtl.spec import descriptor
 from thermohd.rtl.spec.memory_image import MemoryImage
-from thermohd.rtl.spec.protocol import TURN
+from thermohd.rtl.spec.protocol import LEARN_NUMBER
 from thermohd.rtl.spec.register_types import Block
 from thermohd.rtl.spec.registers import RESULT, WORD_BITS, Register
 
@@ -36,7 +36,7 @@ WIRES = wiring.Signature(
     }
 )
 #: The result pins of a stand-alone board.
-SHOWN = data.StructLayout(
+RESULT_PINS = data.StructLayout(
     {"toggle": 1, "alarm": 1, "unsure": 1, "overrun": 1, "label": RESULT["label"].width}
 )
 
@@ -72,7 +72,7 @@ class System(wiring.Component):
         The core holds a whole model.
     wires.damaged : Out(1)
         A pulse for each damaged link packet.
-    shown : Out(SHOWN)
+    shown : Out(RESULT_PINS)
         The result pins of a stand-alone board. `label`, `alarm` and `unsure` hold the latest
         result, and `toggle` changes one cycle after them for each result. `unsure` is also high
         after reset and while there is no model. `overrun` rises when a window is dropped or a row
@@ -82,7 +82,7 @@ class System(wiring.Component):
     def __init__(self, plan: Plan, image: MemoryImage) -> None:
         self._plan = plan
         self._image = image
-        super().__init__({"wires": In(WIRES), "shown": Out(SHOWN, init={"unsure": 1})})
+        super().__init__({"wires": In(WIRES), "shown": Out(RESULT_PINS, init={"unsure": 1})})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -115,7 +115,7 @@ class System(wiring.Component):
             replay.start.eq(request.start),
             replay.count.eq(request.number),
             core.teach.eq(request.teach),
-            core.label.eq(TURN(request.number).label),
+            core.label.eq(LEARN_NUMBER(request.number).label),
             core.results.ready.eq(1),
             result.label.eq(core.results.payload.label),
             result.margin.eq(core.results.payload.margin),

@@ -18,7 +18,7 @@ from thermohd.rtl.sensors import bus_of
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.spec.transfers import flash_contents
 from thermohd.rtl.top.io import FLASH_PORTS, BoardIO
-from thermohd.rtl.top.system import SHOWN, WIRES, System
+from thermohd.rtl.top.system import RESULT_PINS, WIRES, System
 from thermohd.rtl.vendor.reset import PowerOnReset
 
 from . import compiler
@@ -116,9 +116,9 @@ class VirtualBoard(serial.SerialBase):
 
     @property
     def pins(self) -> Any:
-        """The present state of a stand-alone board's result pins, with the fields of `SHOWN`."""
+        """The state of a stand-alone board's result pins, with the fields of `RESULT_PINS`."""
         self.flush()
-        return SHOWN.from_bits(self._library.result_pins(self._handle))
+        return RESULT_PINS.from_bits(self._library.result_pins(self._handle))
 
     def sense(self, rows: Array, rate: float | None = None) -> list[Any]:
         """Send rows of readings to a stand-alone board, as its sensor would.
@@ -136,7 +136,7 @@ class VirtualBoard(serial.SerialBase):
         list
             The state of `pins` at each result.
         """
-        return self.sense_bytes(on_the_wire(self._plan, rows), rate)
+        return self.sense_bytes(encode_rows(self._plan, rows), rate)
 
     def sense_bytes(self, rows: list[bytes], rate: float | None = None) -> list[Any]:
         """Do the same as `sense`, with each row given as its bytes on the wire."""
@@ -156,7 +156,9 @@ class VirtualBoard(serial.SerialBase):
             self._wait(gap)
             cycles_to_next_row -= gap
         self._wait(_UNTIL_IDLE)
-        return [SHOWN.from_bits(pins) for pins in self._collect(_RESULTS, len(rows) + 1).tolist()]
+        return [
+            RESULT_PINS.from_bits(pins) for pins in self._collect(_RESULTS, len(rows) + 1).tolist()
+        ]
 
     @property
     def _handle(self) -> Any:
@@ -185,7 +187,7 @@ class VirtualBoard(serial.SerialBase):
         return entries[: self._library.collect(self._handle, queue, entries, limit)]
 
 
-def on_the_wire(plan: Plan, rows: Array) -> list[bytes]:
+def encode_rows(plan: Plan, rows: Array) -> list[bytes]:
     """Return the bytes that the sensor of a stand-alone design sends for each row of readings."""
     bus = bus_of(plan.design)
     assert bus

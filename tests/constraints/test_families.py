@@ -112,7 +112,7 @@ def toy_board(tmp_path, monkeypatch):
 
 
 def test_a_new_family_is_planned_and_gets_its_own_primitives_and_pin_file(toy_board, rng):
-    plan, image = Target(board=toy_board).placed(random_model(rng, geometry(dim=4)))
+    plan, image = Target(board=toy_board).plan_and_image(random_model(rng, geometry(dim=4)))
     assert plan.clock_mhz == 40
     sources = Flow(plan, toolchain_of(plan.board)).sources(image)
     assert sources["thermohd.pins"].splitlines() == [

@@ -28,7 +28,7 @@ def check_on_the_chip(path, data, board):
     assert (simulated.samples, simulated.mismatches) == (20, 0)
     assert simulated.cycles_per_sample == estimated.cycles_per_sample
     assert simulated.latency_cycles == estimated.latency_cycles
-    design = Target(board=board).planned(thermohd.load(path)).design
+    design = Target(board=board).plan_for(thermohd.load(path)).design
     assert parse_descriptor(descriptor_of(design, 48)) == (design, 48)
 
 

@@ -36,9 +36,9 @@ def test_every_class_but_the_normal_ones_raises_the_alarm(tmp_path, labels, opti
 
 def test_a_released_model_that_guessed_ok_to_be_a_fault_is_corrected():
     model = thermohd.load(ROOT / "tests/golden/model/released/v2-inverted.thd")
-    assert model.alarms == ("ok",) and AlarmRule().applied(model).alarms == ("fault",)
-    chosen = AlarmRule(alarm=["ok"]).applied(model)
-    assert AlarmRule().applied(chosen).alarms == ("ok",)
+    assert model.alarms == ("ok",) and AlarmRule().apply_to(model).alarms == ("fault",)
+    chosen = AlarmRule(alarm=["ok"]).apply_to(model)
+    assert AlarmRule().apply_to(chosen).alarms == ("ok",)
 
 
 def test_train_and_report_replace_only_their_own_outputs(tmp_path, monkeypatch):

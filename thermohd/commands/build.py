@@ -129,9 +129,9 @@ def build(
     from thermohd.flow.toolchain import toolchain_of
 
     source, folder = model, Path(output).resolve()
-    model = AlarmRule(normal=normal, alarm=alarm).applied(as_model(model))
+    model = AlarmRule(normal=normal, alarm=alarm).apply_to(as_model(model))
     target = Target(board=board, learn=learn, spare=spare, standalone=standalone)
-    planned, image = target.placed(model)
+    planned, image = target.plan_and_image(model)
     if planned.design.extras.sensor:
         require_alarm_rule(model)
     planned = planned if clock_mhz is None else planned.at(clock_mhz)

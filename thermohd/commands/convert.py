@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from thermohd.data.dataset import Data, Samples, listing
+from thermohd.data.dataset import Data, Samples, format_list
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model import model_file
 from thermohd.golden.model.model import Label, Model
@@ -17,8 +17,8 @@ from thermohd.golden.train.options import Options
 from thermohd.golden.train.quantize import FloatModel
 from thermohd.readers import read
 from thermohd.readers.data_file import DataFile
-from thermohd.readers.formats.containers import members
-from thermohd.readers.request import naming
+from thermohd.readers.formats.containers import open_arrays
+from thermohd.readers.request import errors_prefixed
 from thermohd.reading_options import ReadingKeywords
 from thermohd.scoring.inputs import chip_inputs
 from thermohd.scoring.scores import accuracy
@@ -103,18 +103,18 @@ def convert(
     if output is not None:
         check_output(output, arrays, data, force=force)
     if isinstance(arrays, str | os.PathLike):
-        with naming(arrays), members(DataFile.at(Path(arrays))) as stored:
+        with errors_prefixed(arrays), open_arrays(DataFile.at(Path(arrays))) as stored:
             arrays = dict(stored)
     if "class_vectors" not in arrays or arrays.keys() - set(_ARRAYS):
         raise ThermoHDError(
             "a model has the array class_vectors, and may have labels, projection and offsets; "
-            f"this has {listing(list(arrays)) or 'none'}"
+            f"this has {format_list(list(arrays)) or 'none'}"
         )
     original = FloatModel(**{name: value for name, value in arrays.items() if name != "labels"})
     dataset = read(data, labelled=None, **reading)
     examples = dataset.samples
     labels = _class_labels(arrays.get("labels"), original, examples)
-    model = dataset.describe(original.quantized(examples.x, labels, quantizer, weight_bits))
+    model = dataset.attach_schema(original.quantized(examples.x, labels, quantizer, weight_bits))
 
     scored = dataset.test or examples
     if dataset.test is None and scored.codes is not None:

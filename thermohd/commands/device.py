@@ -11,8 +11,8 @@ from thermohd.golden.model import model_file, online
 from thermohd.golden.model.model import Label, Model
 from thermohd.host.connection import connect
 from thermohd.rtl.spec.memory_image import MemoryImage
-from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output
 from thermohd.rtl.spec.saved_state import image_of_state
+from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output
 
 log = logging.getLogger(__name__)
 

@@ -85,7 +85,7 @@ def estimate(
     True
     """
     target = Target(board=board, learn=learn, spare=spare, standalone=standalone)
-    planned = target.planned(as_model(model))
+    planned = target.plan_for(as_model(model))
     return Estimate(
         fits=planned.fits,
         **vars(planned.resources),

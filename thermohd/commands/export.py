@@ -11,7 +11,7 @@ import numpy as np
 
 from thermohd.alarms import AlarmRule
 from thermohd.flow.board_file import BoardOrName
-from thermohd.flow.target import Target, usual_board
+from thermohd.flow.target import Target, default_board
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError, require_choice
 from thermohd.golden.model.model import Model
@@ -28,7 +28,7 @@ from thermohd.rtl.spec.saved_state import state_words
 from thermohd.rtl.top import ip_core
 from thermohd.rtl.top.buses import BUSES
 from thermohd.sim.stimulus import corners
-from thermohd.storage.files import FilePath, ModelOrPath, OwnKind, as_model, marked
+from thermohd.storage.files import FilePath, ModelOrPath, OwnKind, as_model, has_signature
 from thermohd.storage.folders import check_folder, write_folder
 
 
@@ -157,9 +157,9 @@ def export(
     require_choice("the bus", bus, BUSES)
     folder = Path(output).resolve()
     check_folder(folder, _earlier_export_tests(folder, name), model, board, force=force)
-    model = AlarmRule().applied(as_model(model))
-    board = board or usual_board(model, learn=learn, spare=spare)
-    design = Target(board=board, learn=learn, spare=spare).planned(model).require_fit().design
+    model = AlarmRule().apply_to(as_model(model))
+    board = board or default_board(model, learn=learn, spare=spare)
+    design = Target(board=board, learn=learn, spare=spare).plan_for(model).require_fit().design
     # SPRAM is a vendor primitive, and cannot have initial contents.
     design = replace(design, folding=replace(design.folding, spram=None))
     image = MemoryImage.of(model, design)
@@ -201,7 +201,7 @@ def export(
 
 def _earlier_export_tests(folder: Path, name: str) -> dict[str, OwnKind]:
     """Return, for each file of an export, a test of whether an earlier export wrote it."""
-    tests = {name + suffix: marked(template.mark) for suffix, template in _TEMPLATES.items()}
+    tests = {name + suffix: has_signature(template.mark) for suffix, template in _TEMPLATES.items()}
 
     def is_vector_file(path: Path) -> bool:
         """Vector files have no mark, so they are recognised by the marked files beside them."""

@@ -9,7 +9,7 @@ from typing import Unpack
 
 import numpy as np
 
-from thermohd.data.dataset import Data, Samples, listing
+from thermohd.data.dataset import Data, Samples, format_list
 from thermohd.flow.board_file import BoardOrName
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError, require_range
@@ -21,7 +21,7 @@ from thermohd.golden.train.forgetting import forgetting
 from thermohd.readers import read
 from thermohd.reading_options import ReadingKeywords
 from thermohd.scoring.inputs import chip_inputs, require_limit
-from thermohd.scoring.scores import accuracy, label_numbers
+from thermohd.scoring.scores import accuracy, indices_of_labels
 from thermohd.signatures import spell_out_options
 from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output
 
@@ -166,7 +166,7 @@ def learn(
     start = online.emptied(model) if reset else model
     lessons = _lessons_from(model, samples, epochs, seed)
     if new := lessons.labels[len(model.labels) :]:
-        log.warning("New classes: %s", listing(new))
+        log.warning("New classes: %s", format_list(new))
 
     learner = online.Learner(start, len(lessons.labels))
     expected = np.hstack([learner.learn(*part) for part in lessons.passes()])
@@ -187,7 +187,8 @@ def learn(
     scored = test or samples
     inputs = chip_inputs(model, test) if test else lessons.inputs
     known = (
-        scored.codes is not None and (label_numbers(model.labels, scored)[scored.codes] >= 0).any()
+        scored.codes is not None
+        and (indices_of_labels(model.labels, scored)[scored.codes] >= 0).any()
     )
     if test is None:
         log.info("The data has no test part, so each sample is scored just before its first lesson")
@@ -208,7 +209,7 @@ def _lessons_from(model: Model, samples: Samples, epochs: int, seed: int) -> _Le
     """Prepare the samples for teaching. New labels take slots in the order they are taught."""
     if samples.codes is None or samples.classes is None:
         raise ThermoHDError("the data has no labels: name their column with --label")
-    slots, labels = label_numbers(model.labels, samples), list(model.labels)
+    slots, labels = indices_of_labels(model.labels, samples), list(model.labels)
     taught = samples.codes[np.random.default_rng(seed).permutation(len(samples))]
     for code in dict.fromkeys(taught.tolist()):
         if slots[code] < 0:
@@ -241,8 +242,8 @@ def _protect_old_classes(
     if not allow_forgetting:
         raise ThermoHDError(
             f"these lessons could harm the model's old classes: {reason}. Nothing was learnt. Add "
-            f"more old examples, above all of {listing([model.labels[n] for n in classes])}; or "
-            "accept the risk with --allow-forgetting"
+            f"more old examples, above all of {format_list([model.labels[n] for n in classes])}; "
+            "or accept the risk with --allow-forgetting"
         )
     log.warning("These lessons could harm the model's old classes: %s", reason)
 
@@ -255,7 +256,7 @@ def _learn_in_simulator(
     from thermohd.sim.compiled import run
 
     target = Target(board=board, learn=True, spare=len(lessons.labels) - len(start.labels))
-    _, image = target.placed(start)
+    _, image = target.plan_and_image(start)
     found, cycles = [], []
     for part in lessons.passes():
         classes, margins, image, taken = run.learn(image, *part)
@@ -277,12 +278,12 @@ def _learn_on_board(
     build: FilePath | None,
 ) -> int:
     """Teach a board, save the model to `output`, and return the board's mismatches."""
-    from thermohd.host.connection import connect, provide
+    from thermohd.host.connection import connect, ensure_model
 
     spare = len(lessons.labels) - len(start.labels)
     with connect(port, board=board, build=build, model=start, learn=True, spare=spare) as device:
-        device.require_room(lessons.labels)
-        provide(device, start)
+        device.require_slots(lessons.labels)
+        ensure_model(device, start)
         parts = [device.learn(x, [lessons.labels[n] for n in y]) for x, y in lessons.passes()]
         found = np.hstack([(part.classes, part.margins) for part in parts])
         wrong = ((found != expected).any(axis=0) & (found[0] >= 0)).sum() + device.check()

@@ -13,7 +13,7 @@ from thermohd.constraints import Board
 from thermohd.data.dataset import Data, Dataset, Samples
 from thermohd.flow.board_file import BoardOrName, board_named
 from thermohd.flow.build_folder import BuildFolder
-from thermohd.flow.target import usual_board
+from thermohd.flow.target import default_board
 from thermohd.golden.atomic import replacing
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.duplicates import remembered
@@ -26,9 +26,9 @@ from thermohd.reading_options import ReadingKeywords
 from thermohd.scoring import plots
 from thermohd.scoring.inputs import chip_inputs, learnt_from, missing_share
 from thermohd.scoring.preparation import validation_of
-from thermohd.scoring.scores import Score, class_numbers, doubt, score
+from thermohd.scoring.scores import Score, indices_of_sample_labels, majority_warning, score
 from thermohd.signatures import spell_out_options
-from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output, marked
+from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output, has_signature
 
 from .estimate import Estimate, estimate
 from .simulate import Simulation, simulate
@@ -110,7 +110,7 @@ def report(
     >>> result.page.name, result.board
     ('iris.html', 'icebreaker')
     """
-    check_output(output, model, data, own=marked(b"<title>ThermoHD: "), force=force)
+    check_output(output, model, data, own=has_signature(b"<title>ThermoHD: "), force=force)
     title = "model" if isinstance(model, Model) else Path(model).name
     model = as_model(model)
     built = None if build is None else BuildFolder.at(build, board)
@@ -120,7 +120,7 @@ def report(
     if built:
         board = built.plan.board
     else:
-        board = usual_board(model, **target) if board is None else board_named(board)
+        board = default_board(model, **target) if board is None else board_named(board)
     estimated = estimate(model, board=board, **target)
 
     dataset = read(data, model=model, **reading)
@@ -146,7 +146,7 @@ def report(
         model=model,
         data=_data_summary(dataset),
         score=result,
-        doubt=doubt(result),
+        majority_warning=majority_warning(result),
         basis="test" if dataset.test is not None else "held" if own else "whole",
         optimistic=learnt_from(model, scored),
         board=board,
@@ -185,17 +185,17 @@ def _circuit_options(model: Model, built: BuildFolder | None) -> dict[str, Any]:
 
 def _run_count(dataset: Dataset) -> int:
     """Count the runs in all the parts. A named run may be in several parts, and counts once."""
-    names, unnamed = set(), 0
+    names, default_column_name = set(), 0
     for part in dataset.parts:
         if part.runs is None:
             continue
         runs = np.unique(part.runs).tolist()
         is_stretches = part.block is not None or dataset.columns or dataset.schema.stride
         if part.run_names is None and is_stretches:
-            unnamed += len(runs)
+            default_column_name += len(runs)
         else:
             names |= set(map(part.run_name, runs))
-    return len(names) + unnamed
+    return len(names) + default_column_name
 
 
 def _data_summary(dataset: Dataset) -> dict[str, Any]:
@@ -237,9 +237,11 @@ def _studies(
     ]
     return found | {
         "trials": trials,
-        "front": plots.inline(plots.front_plot(trials)),
-        "sensitivity": plots.inline(plots.sensitivity_plot(rows, model.training["options"])),
-        "losses": quantization(options, (learnt.x, y), (held.x, class_numbers(labels, held))),
+        "front": plots.svg_data_url(plots.front_plot(trials)),
+        "sensitivity": plots.svg_data_url(plots.sensitivity_plot(rows, model.training["options"])),
+        "losses": quantization(
+            options, (learnt.x, y), (held.x, indices_of_sample_labels(labels, held))
+        ),
     }
 
 

@@ -14,7 +14,7 @@ from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model.model import Model
 from thermohd.golden.search.validation import UNSURE_SHARE
-from thermohd.host.connection import connect, provide
+from thermohd.host.connection import connect, ensure_model
 from thermohd.host.device import Device
 from thermohd.host.results import Results
 from thermohd.reading_options import ReadingKeywords
@@ -116,7 +116,7 @@ def run(
     with connect(
         port, board=board, build=build, model=model, learn=learn, spare=spare, standalone=standalone
     ) as device:
-        provide(device, model)
+        ensure_model(device, model)
         monitor = _Monitor(device, model)
         score = replayed = cycles_per_sample = None
         if scored is None:
@@ -175,11 +175,11 @@ def _classify_live(
     monitor: _Monitor, model: Model, limit: int | None, reading: dict[str, Any]
 ) -> None:
     """Answer rows from standard input until it ends, `limit` is reached or the user interrupts."""
-    from thermohd.readers.tabular.live import arriving
+    from thermohd.readers.tabular.live import live_samples
 
     require_limit(limit)
     with suppress(KeyboardInterrupt):
-        for x in arriving(sys.stdin.buffer, model, reading):
+        for x in live_samples(sys.stdin.buffer, model, reading):
             found = monitor.classify(x[: limit and limit - monitor.samples])
             for index, unsure in zip(found.classes.tolist(), found.unsure.tolist(), strict=True):
                 print(f"{model.labels[index]}\tunsure" if unsure else model.labels[index])
@@ -193,7 +193,7 @@ def _time_core(device: Device, model: Model, inputs: Array) -> tuple[int, float]
 
     The time is the difference between a replay and one twice as long, so the latency cancels.
     """
-    stored, spans = device.replayable(inputs), []
+    stored, spans = device.replay_samples(inputs), []
     count = max(len(stored), _REPLAY_CYCLES // device.plan.cycles_per_sample)
     for samples in (count, 2 * count):
         total, cycles = device.replay(stored, samples)

@@ -19,17 +19,18 @@ from thermohd.reading_options import ReadingKeywords
 from thermohd.rtl.planner import rates
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.spec.memory_image import MemoryImage
+from thermohd.rtl.spec.register_types import Block
+from thermohd.rtl.spec.registers import Register
 from thermohd.scoring.inputs import scored_part
 from thermohd.scoring.scores import accuracy
 from thermohd.signatures import spell_out_options
-from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output, marked
-from thermohd.rtl.spec.registers import Block, Register
+from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output, has_signature
 
 log = logging.getLogger(__name__)
 
 #: Without a limit, a waveform takes as many samples as fill this many cycles.
 _WAVEFORM_CYCLES = 1024
-_IS_WAVEFORM = marked(b"$timescale 1 ps $end\n$scope module core $end")
+_IS_WAVEFORM = has_signature(b"$timescale 1 ps $end\n$scope module core $end")
 
 
 @dataclass(frozen=True)
@@ -129,13 +130,13 @@ def simulate(
 
     if vcd is not None:
         check_output(vcd, model, data, board, own=_IS_WAVEFORM, force=force)
-    model = AlarmRule().applied(as_model(model))
+    model = AlarmRule().apply_to(as_model(model))
     target = Target(board=board, learn=learn, spare=spare, standalone=standalone)
     if row_rate is not None:
         require_positive("the row rate", row_rate)
         if not target.standalone:
             raise ThermoHDError("--row-rate needs --standalone")
-    planned, image = target.placed(model)
+    planned, image = target.plan_and_image(model)
     samples, inputs = scored_part(model, data, limit=limit, **reading)
     sensor_counts = (
         _simulate_sensor(planned, image, model, samples, row_rate) if target.standalone else {}
@@ -164,7 +165,7 @@ def _simulate_sensor(
     The rows go as one stream, so some windows span two samples.
     """
     from thermohd.host.device import Device
-    from thermohd.sim.compiled.virtual_board import VirtualBoard, on_the_wire
+    from thermohd.sim.compiled.virtual_board import VirtualBoard, encode_rows
 
     sensor = plan.design.extras.sensor
     assert sensor
@@ -172,7 +173,7 @@ def _simulate_sensor(
     require_readings(rows)
     if np.isnan(rows).any():
         raise ThermoHDError("a sensor sends no missing values, but the data has some")
-    sent = on_the_wire(plan, rows)
+    sent = encode_rows(plan, rows)
     if rate is not None:  # The board would refuse it too, but only after it has been compiled.
         rates.require_row_rate(plan, sent, rate)
     with closing(VirtualBoard(plan, image)) as board:

@@ -25,9 +25,9 @@ from thermohd.readers import read
 from thermohd.reading_options import split_reading
 from thermohd.scoring import plots
 from thermohd.scoring.preparation import validation_of
-from thermohd.scoring.scores import class_numbers
+from thermohd.scoring.scores import indices_of_sample_labels
 from thermohd.signatures import ReadingAndSweepKeywords, spell_out_options
-from thermohd.storage.files import FilePath, OwnKind, check_output, marked
+from thermohd.storage.files import FilePath, OwnKind, check_output, has_signature
 from thermohd.storage.journal import is_journal, journal
 
 
@@ -136,7 +136,7 @@ def sweep(
     dataset = without_copies_of_test(read(data, **reading))
     learnt, test = dataset.split()
     labels, y = learnt.indexed()
-    parts = (learnt.x, y), (test.x, class_numbers(labels, test))
+    parts = (learnt.x, y), (test.x, indices_of_sample_labels(labels, test))
 
     @lru_cache(maxsize=1)
     def experiment(encoding: tuple[Options, int]) -> Experiment:
@@ -194,10 +194,10 @@ def _check_outputs(folder: Path, data: Data, *, with_faults: bool, force: bool) 
     kept = folder / "sweep.sqlite"
     is_plot = partial(plots.is_sweep_plot, beside_journal=kept.is_file() and is_journal(kept))
     outputs: dict[Path, OwnKind] = {kept: is_journal}
-    outputs[folder / "sweep.csv"] = marked(b",memory_bits,")
+    outputs[folder / "sweep.csv"] = has_signature(b",memory_bits,")
     axes = [*grid.AXES, "memory_bits"]
     if with_faults:
-        outputs[folder / "faults.csv"] = marked(b",fault_rate,memory,accuracy")
+        outputs[folder / "faults.csv"] = has_signature(b",fault_rate,memory,accuracy")
         axes.append("fault_rate")
     outputs |= {plots.sweep_plot_path(folder, axis): is_plot for axis in axes}
     for path, own in outputs.items():

@@ -28,7 +28,7 @@ from thermohd.rtl.planner import rates
 from thermohd.scoring.crossvalidation import CrossValidation, cross_validate
 from thermohd.scoring.inputs import chip_inputs
 from thermohd.scoring.preparation import split_for_training, validation_arrays
-from thermohd.scoring.scores import Score, accuracy, class_numbers, score
+from thermohd.scoring.scores import Score, accuracy, indices_of_sample_labels, score
 from thermohd.signatures import ReadingAndTrainingKeywords, spell_out_options
 from thermohd.storage.files import FilePath, ModelOrPath, check_output
 
@@ -168,7 +168,7 @@ def train(
     def fit_to(samples: Samples) -> Fit:
         return greedy.train(
             samples.x,
-            class_numbers(labels, samples),
+            indices_of_sample_labels(labels, samples),
             settings,
             runs=samples.grouping,
             held_back=validation_part,
@@ -227,7 +227,7 @@ def score_and_save(
     learnt, test = dataset.samples, dataset.test
     baseline = Baseline.fit(learnt.x, learnt.indexed()[1], len(labels))
     model = replace(fit.model, labels=labels, baseline=baseline, learnt=remembered(learnt.hashes))
-    model = alarms.applied(dataset.describe(model))
+    model = alarms.apply_to(dataset.attach_schema(model))
     if test is None:
         assert cross_validation is not None
         found = cross_validation.score()

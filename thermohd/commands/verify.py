@@ -96,7 +96,7 @@ def verify(
 
     model = as_model(model)
     target = Target(board=board, learn=learn, spare=spare, standalone=standalone)
-    planned, image = target.placed(model)
+    planned, image = target.plan_and_image(model)
     if limit is None:
         cycles = _NETLIST_CYCLES if netlist else _VERIFY_CYCLES
         limit = min(max(2, cycles // planned.cycles_per_sample), 32)

@@ -332,7 +332,7 @@ class Dataset:
         """The shape of one sample, or None if a sample is a plain vector or a line of text."""
         return self.samples.x.shape[1:] if self.samples.x.ndim > 2 else None
 
-    def found(self, **findings: str) -> Dataset:
+    def with_findings(self, **findings: str) -> Dataset:
         """Record what a reader decided about the data, for `thermohd inspect` to show.
 
         Parameters
@@ -348,13 +348,14 @@ class Dataset:
         Examples
         --------
         >>> from thermohd import Dataset, Samples
-        >>> Dataset(Samples([[1.0]], ["ok"])).found(labels="from the log book").schema.findings
+        >>> data = Dataset(Samples([[1.0]], ["ok"]))
+        >>> data.with_findings(labels="from the log book").schema.findings
         {'labels': 'from the log book'}
         """
         schema = replace(self.schema, findings=self.schema.findings | findings)
         return replace(self, schema=schema)
 
-    def describe(self, model: Model) -> Model:
+    def attach_schema(self, model: Model) -> Model:
         """Attach this data's schema to a model, so that new data is read in the same way.
 
         Parameters
@@ -373,7 +374,7 @@ class Dataset:
         >>> from sklearn.datasets import load_iris
         >>> dataset = thermohd.read(load_iris(as_frame=True).frame)
         >>> classifier = thermohd.HDClassifier(dim=64).fit(dataset.samples.x, dataset.samples.y)
-        >>> dataset.describe(classifier.model_).columns[0]
+        >>> dataset.attach_schema(classifier.model_).columns[0]
         'sepal length (cm)'
         """
         return replace(model, schema=self.schema)
@@ -435,15 +436,15 @@ class Dataset:
 Data = str | PathLike[str] | Dataset | tuple[Array, Array] | Array | list[str]
 
 
-def column_numbers(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
+def column_indices(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
     """Return the index in `names` of each `wanted` column. Refuse a column that is absent."""
     numbers = {name: number for number, name in enumerate(names)}
     if missing := [name for name in wanted if name not in numbers]:
-        raise ThermoHDError(f"there is no column {listing(missing)} among {listing(names)}")
+        raise ThermoHDError(f"there is no column {format_list(missing)} among {format_list(names)}")
     return [numbers[name] for name in wanted]
 
 
-def listing(items: Sequence[Label]) -> str:
+def format_list(items: Sequence[Label]) -> str:
     """Format `items` for a message. A long list shows its first eight, its last and its length."""
     shown = ", ".join(repr(item) for item in items[:8])
     return shown if len(items) <= 8 else f"{shown}, ... {items[-1]!r} ({len(items):,} in all)"

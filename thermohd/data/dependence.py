@@ -1,7 +1,7 @@
 """Finding samples that are not independent, and that would make a score optimistic.
 
 Neighbouring samples of a log can be so correlated that a random split tests on what it trained on;
-`in_blocks` groups them into runs. A test part can also repeat training samples;
+`group_dependent_samples` groups them into runs. A test part can also repeat training samples;
 `without_copies_of_test` removes those.
 """
 
@@ -53,7 +53,7 @@ def stretches(*marks: Array) -> Array:
     return changes.cumsum(dtype=np.int32)
 
 
-def in_blocks(samples: Samples, *, timed: bool, images: bool) -> None:
+def group_dependent_samples(samples: Samples, *, timed: bool, images: bool) -> None:
     """Group samples that are not independent into runs, one for each stretch of a label.
 
     That is done if neighbouring samples are correlated, if they have timestamps (`timed`), or if

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .dataset import Dataset, Samples, listing
+from .dataset import Dataset, Samples, format_list
 
 
 def run_count(samples: Samples) -> int | None:
@@ -24,14 +24,16 @@ def findings(dataset: Dataset) -> dict[str, str]:
         column = f"from column {schema.label_column!r}" if schema.label_column else "as given"
         options = "--label COL, --label-from PLACE" if "labels" in noted else "--label COL"
         options = f" [{options}]" if "labels" in noted or schema.label_column else ""
-        descriptions["labels"] = f"{listing(list(counts))}, {noted.get('labels', column)}{options}"
+        descriptions["labels"] = (
+            f"{format_list(list(counts))}, {noted.get('labels', column)}{options}"
+        )
     descriptions["runs"] = _describe_runs(dataset)
     if schema.time_columns:
         descriptions["time"] = (
-            f"in the order of {listing(schema.time_columns)} [--time COL, --time none]"
+            f"in the order of {format_list(schema.time_columns)} [--time COL, --time none]"
         )
     if schema.columns:
-        descriptions["features"] = f"{listing(schema.columns)} [--ignore COL]"
+        descriptions["features"] = f"{format_list(schema.columns)} [--ignore COL]"
     if schema.left_out:
         reasons = [f"{name!r} ({reason})" for name, reason in schema.left_out.items()]
         descriptions["left out"] = f"{', '.join(reasons)} [--keep COL]"

@@ -11,7 +11,7 @@ from typing import Any
 
 from thermohd.constraints import BOARDS, Board
 from thermohd.constraints.families import FAMILIES
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError, require_choice, require_range
 
 #: A board, the name of a built-in board, or the path of a board file.
@@ -59,10 +59,12 @@ def board_from_fields(given: Mapping[str, Any]) -> Board:
         values = inherited | values
     types = {field.name: field.type for field in fields(Board)}
     if unknown := sorted(values.keys() - types.keys()):
-        raise ThermoHDError(f"a board has no {listing(unknown)}; docs/reference/boards.md lists the keys")
+        raise ThermoHDError(
+            f"a board has no {format_list(unknown)}; docs/reference/boards.md lists the keys"
+        )
     required = [field.name for field in fields(Board) if field.default is MISSING]
     if missing := [name for name in required if name not in values]:
-        raise ThermoHDError(f"a board needs {listing(missing)}")
+        raise ThermoHDError(f"a board needs {format_list(missing)}")
     board = Board(**{name: _checked(name, types[name], value) for name, value in values.items()})
     _check_part(board)
     _check_pins(board)
@@ -108,7 +110,7 @@ def _check_part(board: Board) -> None:
     if refused := [word for word in board.device if not allowed.fullmatch(word)]:
         raise ThermoHDError(
             f"device takes only nextpnr's options for choosing the {family.title} part, and "
-            f"cannot hold {listing(refused)}"
+            f"cannot hold {format_list(refused)}"
         )
     if board.spram and not family.has_spram:
         raise ThermoHDError(f"{family.title} parts have no SPRAM: set spram to false")
@@ -138,4 +140,4 @@ def _check_pins(board: Board) -> None:
     ]
     uses = Counter(pin.removeprefix("~") for pin in pins)
     if repeated := [pin for pin, count in uses.items() if count > 1]:
-        raise ThermoHDError(f"pin {listing(repeated)} is named twice")
+        raise ThermoHDError(f"pin {format_list(repeated)} is named twice")

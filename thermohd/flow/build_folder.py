@@ -16,7 +16,7 @@ from thermohd.rtl.planner import rates
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.spec.descriptor import parse_descriptor
 from thermohd.rtl.spec.memory_image import MemoryImage
-from thermohd.storage.files import FilePath, OwnKind, is_model, marked
+from thermohd.storage.files import FilePath, OwnKind, has_signature, is_model
 
 from .board_file import BoardOrName, board_from_fields, board_named
 
@@ -32,7 +32,7 @@ _COMMON_MARKS = {
     "netlist.json": b'"creator": "Yosys',
     "nextpnr.json": b'"critical_paths"',
 }
-_is_record = marked(b'"link_samples_per_second"')
+_is_record = has_signature(b'"link_samples_per_second"')
 
 
 def build_folder(path: FilePath) -> Path:
@@ -116,7 +116,7 @@ def own_kinds(folder: Path, tool_files: Sequence[str]) -> dict[str, OwnKind]:
             return False
         # Logs have no fixed form, and so no mark.
         marks = _marks_of(path.name) or [b""]
-        return any(marked(mark)(path) for mark in marks)
+        return any(has_signature(mark)(path) for mark in marks)
 
     own_files = {RECORD: _is_record, BUILT_IN_MODEL: is_model}
     return own_files | dict.fromkeys(tool_files, is_from_a_build)
@@ -140,6 +140,6 @@ def folder_for_logs(folder: Path) -> Path:
         logs = folder / ("failed" if number == 1 else f"failed-{number}")
         if not logs.exists() or (logs.is_dir() and not any(logs.glob("*.log"))):
             break
-        if (logs / "yosys.log").is_file() and marked(b"thermohd.v")(logs / "yosys.log"):
+        if (logs / "yosys.log").is_file() and has_signature(b"thermohd.v")(logs / "yosys.log"):
             break
     return logs

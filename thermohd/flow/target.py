@@ -49,20 +49,20 @@ class Target:
         best = plan(with_spares, board_named(self.board), Extras(learn=self.learn, sensor=sensor))
         return replace(best, spare=self.spare)
 
-    def planned(self, model: Model) -> Plan:
+    def plan_for(self, model: Model) -> Plan:
         """Return the best plan for `model`, whether or not it fits."""
         if not self.standalone:
             return self.plan(model.geometry, None)
         channel_scales(model)  # This refuses a scaling that the chip cannot reproduce.
         return self.plan(model.geometry, Sensor.of(model, self.standalone))
 
-    def placed(self, model: Model) -> tuple[Plan, MemoryImage]:
+    def plan_and_image(self, model: Model) -> tuple[Plan, MemoryImage]:
         """Return the plan for `model`, which must fit, and the contents of its memories."""
-        best = self.planned(model).require_fit()
+        best = self.plan_for(model).require_fit()
         return best, MemoryImage.of(model, best.design)
 
 
-def usual_board(
+def default_board(
     model: Model, *, learn: bool = False, spare: int = 0, standalone: str | None = None
 ) -> Board:
     """Return the built-in board to assume for `model` when the user names none.
@@ -74,6 +74,6 @@ def usual_board(
     trained_for = [board for board in by_size if board.name == model.training.get("board")]
     for board in (*trained_for, *by_size):
         target = Target(board=board, learn=learn, spare=spare, standalone=standalone)
-        if target.planned(model).fits:
+        if target.plan_for(model).fits:
             return board
     return by_size[-1]

@@ -117,10 +117,10 @@ def _virtual_board(
         return VirtualBoard(built.plan, MemoryImage.of(built.model, built.plan.design))
     if model is None:
         raise ThermoHDError("a virtual board needs a build: name its folder with --build")
-    return VirtualBoard(*target.placed(AlarmRule().applied(as_model(model))))
+    return VirtualBoard(*target.plan_and_image(AlarmRule().apply_to(as_model(model))))
 
 
-def provide(device: Device, model: Model) -> None:
+def ensure_model(device: Device, model: Model) -> None:
     """Make sure that `device` holds `model`: upload it, or check and repair it if it is there.
 
     This never overwrites what a board has learnt, or the model of a stand-alone board in service.

@@ -11,7 +11,7 @@ import numpy as np
 
 from thermohd.alarms import AlarmRule, require_alarm_rule
 from thermohd.constraints import Board
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError, require_range
 from thermohd.golden.model.model import Label, Model
@@ -21,7 +21,7 @@ from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.sensors.windows import VALUE_CYCLES
 from thermohd.rtl.spec import descriptor, transfers
 from thermohd.rtl.spec.memory_image import MemoryImage, tables
-from thermohd.rtl.spec.protocol import BLOCK_BITS, COUNT_BITS, TURN, Command
+from thermohd.rtl.spec.protocol import BLOCK_BITS, COUNT_BITS, LEARN_NUMBER, Command
 from thermohd.rtl.spec.register_types import Access, Block
 from thermohd.rtl.spec.registers import RESULT, STATUS, Register, register_widths, registers_in
 
@@ -87,7 +87,7 @@ class Device:
         self.plan = plan = replace(Plan.of(design, board), clock_mhz=clock_mhz)
         if design.extras.sensor:
             window_cycles = VALUE_CYCLES * design.geometry.encoder.features
-            self._sensor_wait = plan.line_bytes(window_cycles + plan.latency_cycles)
+            self._sensor_wait = plan.link_bytes(window_cycles + plan.latency_cycles)
         self.labels: list[Label] = []
         self._lessons_at_last_read: int | None = None
         self._in_use: tuple[Model, MemoryImage] | None = None
@@ -159,16 +159,16 @@ class Device:
         ...     device.attach(model)
         True
         """
-        on_board = self._match_on_board(model)
-        if on_board is None:
+        virtual_device = self._match_on_board(model)
+        if virtual_device is None:
             return False
-        if set(on_board.alarms) != set(model.alarms):
+        if set(virtual_device.alarms) != set(model.alarms):
             log.warning(
                 "The board keeps its own alarm rule, and raises its alarm for %s",
-                _alarm_classes(on_board),
+                _alarm_classes(virtual_device),
             )
-        self._in_use = on_board, MemoryImage.of(on_board, self.plan.design)
-        self.labels = list(on_board.labels)
+        self._in_use = virtual_device, MemoryImage.of(virtual_device, self.plan.design)
+        self.labels = list(virtual_device.labels)
         return True
 
     @property
@@ -210,9 +210,9 @@ class Device:
         ...     device.load(model)
         0
         """
-        on_board = self._match_on_board(model)
+        virtual_device = self._match_on_board(model)
         if self.plan.design.extras.sensor and not model.has_alarm_rule:
-            model = on_board or _with_alarm_rule_from_labels(model)
+            model = virtual_device or _with_alarm_rule_from_labels(model)
         image = MemoryImage.of(model, self.plan.design)
         status = self.status()
         if status["changed"] and not discard:
@@ -223,12 +223,12 @@ class Device:
         corrupted = _count_corrupted(current, image, len(model.labels)) if current else 0
         if current is None or current.differing(image) or status["changed"]:
             self._write_image(image, current)
-        if on_board and set(on_board.alarms) != set(model.alarms):
+        if virtual_device and set(virtual_device.alarms) != set(model.alarms):
             log.warning(
                 "This model has another alarm rule than the board had: until power-off the alarm "
                 "is raised for %s, where it was raised for %s",
                 _alarm_classes(model),
-                _alarm_classes(on_board),
+                _alarm_classes(virtual_device),
             )
         self._in_use = model, image
         self.labels = list(model.labels)
@@ -322,7 +322,7 @@ class Device:
             )
         if self._has_alarm:
             normal = [label for label in self.model.labels if label not in self.model.alarms]
-            model = AlarmRule(normal=normal).applied(model)
+            model = AlarmRule(normal=normal).apply_to(model)
         image = MemoryImage.of(model, self.plan.design)
         self._write_image(image, self._read_image())
         self._in_use = model, image
@@ -422,7 +422,7 @@ class Device:
         if len(labels) != len(inputs):
             raise ThermoHDError(f"{len(inputs)} samples need one label each, not {len(labels)}")
         all_labels = list(dict.fromkeys([*self.labels, *labels]))
-        self.require_room(all_labels)
+        self.require_slots(all_labels)
         if self._has_alarm and not self._alarm_bits()[len(self.labels) : len(all_labels)].all():
             log.warning(_NO_SPARE_ALARMS)
         self.labels = all_labels
@@ -430,7 +430,7 @@ class Device:
 
         # Each request quotes the value that the board's LESSONS counter must have when it arrives.
         first_count = self._register(Register.LESSONS)
-        count_modulus = 1 << TURN["turn"].width
+        count_modulus = 1 << LEARN_NUMBER["turn"].width
         words = np.full(len(inputs), -1)
         learnt = 0
         failed_rounds = 0
@@ -439,7 +439,7 @@ class Device:
             requests = []
             for n in range(learnt, min(learnt + window, len(inputs))):
                 fields = {"label": slot_of[labels[n]], "turn": (first_count + n) % count_modulus}
-                number = TURN.const(fields).as_bits()
+                number = LEARN_NUMBER.const(fields).as_bits()
                 requests.append(self._sample_request(Command.LEARN, inputs[n], number))
             for n, reply in enumerate(self.session.attempt(requests), learnt):
                 if reply is not None:
@@ -455,7 +455,7 @@ class Device:
                 raise self.session.failure()
         return Results.of(words)
 
-    def require_room(self, labels: Sequence[Label]) -> None:
+    def require_slots(self, labels: Sequence[Label]) -> None:
         """Check that the board could learn all of `labels`.
 
         Parameters
@@ -485,7 +485,7 @@ class Device:
                 f"the board has {slots} slots for {len(labels)} classes: build it with --spare"
             )
 
-    def replayable(self, inputs: Array) -> Array:
+    def replay_samples(self, inputs: Array) -> Array:
         """Choose samples that fit the board's replay buffer.
 
         Parameters
@@ -522,7 +522,7 @@ class Device:
         Parameters
         ----------
         inputs : ndarray of int8, (n, features)
-            The samples that `replayable` returned.
+            The samples that `replay_samples` returned.
         count : int
             How many samples to classify, from 1 to 65,535. The board cycles through `inputs`.
 
@@ -551,7 +551,7 @@ class Device:
         buffer_bytes = replay_ram(design, plan.board.family).depth * design.folding.input_lanes
         samples = (self._sample_request(Command.REPLAY, sample).payload for sample in inputs)
         payload = b"".join(samples)[:buffer_bytes]
-        work = plan.line_bytes(count * plan.cycles_per_sample + plan.latency_cycles)
+        work = plan.link_bytes(count * plan.cycles_per_sample + plan.latency_cycles)
         require_range("the count of a replay", count, 1, (1 << COUNT_BITS) - 1)
         _, image = self._model_in_use()
         request = Request(Command.REPLAY, count, image.model, payload, work=work)
@@ -593,10 +593,10 @@ class Device:
         if sample.shape != (features,) or sample.dtype != np.int8:
             raise ThermoHDError(f"a sample is {features} int8 values, as model.inputs gives them")
         payload = sample.tobytes().ljust(design.input_beats * design.folding.input_lanes, b"\0")
-        cycles = plan.answer_cycles
+        cycles = plan.reply_cycles
         if command is Command.LEARN:
             cycles += lesson_cycles(design)
-        work = plan.line_bytes(cycles) + self._sensor_wait
+        work = plan.link_bytes(cycles) + self._sensor_wait
         _, image = self._model_in_use()
         return Request(command, number, image.model, payload, work=work)
 
@@ -663,7 +663,7 @@ class Device:
 def _with_alarm_rule_from_labels(model: Model) -> Model:
     """Return `model` with the alarm rule that its labels imply, or raise an error if none is."""
     try:
-        model = AlarmRule().applied(model)
+        model = AlarmRule().apply_to(model)
         require_alarm_rule(model)
     except ThermoHDError as error:
         raise ThermoHDError(f"{error}, when you train or build this model") from None
@@ -672,7 +672,7 @@ def _with_alarm_rule_from_labels(model: Model) -> Model:
 
 def _alarm_classes(model: Model) -> str:
     """Return the classes that raise the alarm, as text for a message."""
-    return listing(model.alarms) if model.alarms else "none of the classes"
+    return format_list(model.alarms) if model.alarms else "none of the classes"
 
 
 def _count_corrupted(current: MemoryImage, expected: MemoryImage, classes: int) -> int:

@@ -1,4 +1,7 @@
-"""Requests and replies over a link that may lose, add or change bytes. See docs/reference/protocol.md."""
+"""Requests and replies over a link that may lose, add or change bytes.
+
+docs/reference/protocol.md describes the protocol.
+"""
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,8 +18,8 @@ from thermohd.rtl.spec.protocol import (
     REQUEST,
     Command,
     Status,
+    decode_packet,
     request,
-    unframe,
 )
 
 from .serial_port import SerialTransport
@@ -144,7 +147,7 @@ class Session:
         while True:
             *packets, received = received.split(bytes([FLAG]))
             for packet_bytes in packets:
-                if reply := unframe(bytes(packet_bytes)):
+                if reply := decode_packet(bytes(packet_bytes)):
                     replies[int.from_bytes(reply[1:_REPLY_HEADER_BYTES], "little")] = reply
             if tags[-1] in replies or byte_budget < 0 or not (more := transport.receive(timeout)):
                 break

@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from thermohd.data.dataset import Data, Dataset, Samples
-from thermohd.data.dependence import in_blocks
+from thermohd.data.dependence import group_dependent_samples
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model.model import Model
 from thermohd.reading_options import ReadingKeywords
 from thermohd.signatures import spell_out_options
 
 from .labels import refuse_measurements
-from .request import Request, naming
+from .request import Request, errors_prefixed
 
 
 @spell_out_options
@@ -64,37 +64,37 @@ def read(
     given: dict[str, Any] = dict(reading)  # `Request` converts these to its stricter types.
     request = Request(model=model, labelled=labelled, encoder=encoder, learning=learning, **given)
     if isinstance(data, Dataset):
-        request.allow("a Dataset")
+        request.refuse_other_options("a Dataset")
         return data
     if not isinstance(data, str | PathLike):
         x, y = data if isinstance(data, tuple) else (data, None)
         return _checked(_from_memory(x, y, request), request)
     from .formats.folders import Unpacker
     from .layouts.assembly import assemble
-    from .layouts.layout import layout_of
+    from .layouts.layout import find_layout
 
-    with naming(data), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        layout = layout_of(Path(data), request, Unpacker(Path(scratch)))
-        return _checked(assemble(layout, request).found(**layout.findings), request)
+    with errors_prefixed(data), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        layout = find_layout(Path(data), request, Unpacker(Path(scratch)))
+        return _checked(assemble(layout, request).with_findings(**layout.findings), request)
 
 
 def _from_memory(x: Any, y: Any, request: Request) -> Dataset:
     """Make a data set of a data frame or of arrays, with the labels `y` if there are any."""
-    from .layouts.assembly import assemble, of_arrays
+    from .layouts.assembly import assemble, dataset_from_arrays
 
     if not hasattr(x, "columns"):
-        return of_arrays(Samples(x, y), request)
+        return dataset_from_arrays(Samples(x, y), request)
     from .data_file import DataFile
     from .entry import TABLES, Entry
     from .layouts.layout import Layout, with_parts_from_column
-    from .source import of_frame
+    from .source import table_from_frame
     from .tabular.windows import windowed
 
-    source = of_frame(x).respelt(request.names)
+    source = table_from_frame(x).with_matching_names(request.names)
     layout = Layout(TABLES, [Entry(DataFile.at(Path("frame")), source=source)])
     if y is None:
         layout = with_parts_from_column(layout, request)
-        return assemble(layout, request).found(**layout.findings)
+        return assemble(layout, request).with_findings(**layout.findings)
     # With a separate y, a data frame is a table of features, as it is to scikit-learn.
     numbers = [str(name).strip() for name, dtype in x.dtypes.items() if dtype.kind in "iuf"]
     kept = () if request.model else numbers
@@ -116,6 +116,8 @@ def _checked(dataset: Dataset, request: Request) -> Dataset:
         if request.is_off("group"):
             part.runs = None
         else:
-            in_blocks(part, timed=bool(schema.time_columns), images=bool(schema.image_depth))
+            group_dependent_samples(
+                part, timed=bool(schema.time_columns), images=bool(schema.image_depth)
+            )
     off = tuple(filter(request.is_off, ("group", "time", "parts")))
     return replace(dataset, schema=replace(schema, switched_off=off))

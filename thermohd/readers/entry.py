@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from thermohd.data.dataset import Samples, listing
+from thermohd.data.dataset import Samples, format_list
 
 from .data_file import DataFile
 from .source import Source
@@ -61,4 +61,4 @@ class Entry:
 def warn_left_out(files: Iterable[DataFile], reason: str) -> None:
     """Warn that `files` are not read, if there are any. `reason` describes them."""
     if names := [str(file.name) for file in files]:
-        log.warning("Left out %s: %s", reason, listing(names))
+        log.warning("Left out %s: %s", reason, format_list(names))

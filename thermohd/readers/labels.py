@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thermohd.data.dataset import Samples, listing
+from thermohd.data.dataset import Samples, format_list
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 
@@ -42,7 +42,7 @@ def as_labels(written: Sequence[str]) -> Array:
     if merged := [text for text in distinct if _composed(text) != _composed(spelling[text])]:
         kept = [spelling[text] for text in merged]
         log.warning(
-            "Merged labels that differ only in case: %s into %s", *map(listing, (merged, kept))
+            "Merged labels that differ only in case: %s into %s", *map(format_list, (merged, kept))
         )
     return np.array([spelling[text] for text in written], str)
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError
 
 TRAINING, VALIDATION, TEST = PARTS = ("training", "validation", "test")
@@ -158,6 +158,6 @@ def without_numbering(names: Sequence[str]) -> list[str]:
 def _refuse_ambiguous_classes(first: Sequence[str], second: Sequence[str]) -> None:
     one, other = (sorted({name.strip(" _-") for name in names}) for names in (first, second))
     raise ThermoHDError(
-        f"by the file names, the classes may be {listing(one)}, or {listing(other)}: put the files "
-        "in a folder for each class, or name them CLASS.NUMBER"
+        f"by the file names, the classes may be {format_list(one)}, or {format_list(other)}: "
+        "put the files in a folder for each class, or name them CLASS.NUMBER"
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from thermohd.data.dataset import Dataset, column_numbers, listing
+from thermohd.data.dataset import Dataset, column_indices, format_list
 from thermohd.golden.encoders import ENCODERS
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.schema import Schema
@@ -57,9 +57,11 @@ class Request(Reading):
         if self.model is None:
             return
         if used := [name for name in self.ignore if name in (self.columns or ())]:
-            raise ThermoHDError(f"the model needs {listing(used)}, so --ignore cannot apply")
+            raise ThermoHDError(f"the model needs {format_list(used)}, so --ignore cannot apply")
         if unused := [name for name in self.keep if self.columns and name not in self.columns]:
-            raise ThermoHDError(f"the model does not use {listing(unused)}, so --keep cannot apply")
+            raise ThermoHDError(
+                f"the model does not use {format_list(unused)}, so --keep cannot apply"
+            )
         shape = self.shape or ()
         if self.window and self.window != (shape[0] if shape else None):
             takes = f"windows of {shape[0]:,} rows" if shape else "single rows"
@@ -122,57 +124,57 @@ class Request(Reading):
         given = getattr(self, option)
         return option in self.schema.switched_off if given is None else bool(given == NONE)
 
-    def among(self, given: Sequence[str], names: Sequence[str]) -> list[str]:
+    def resolve_columns(self, given: Sequence[str], names: Sequence[str]) -> list[str]:
         """Return the column `names` that `given` means. Numbers count from 1, or back from -1."""
 
         def resolved(name: str) -> str:
             if name in names or not name.removeprefix("-").isdecimal():
                 return name
             number = int(name)
-            if unnamed(number) in names:
-                return unnamed(number)
+            if default_column_name(number) in names:
+                return default_column_name(number)
             return names[number - (number > 0)] if 0 < abs(number) <= len(names) else name
 
         wanted = [resolved(name) for name in given]
-        column_numbers(wanted, names)
+        column_indices(wanted, names)
         return wanted
 
-    def label_among(self, names: Sequence[str], default: str | None = None) -> str | None:
+    def find_label_column(self, names: Sequence[str], default: str | None = None) -> str | None:
         """Return the label column among `names`, or None. Refuse if several could be it."""
         if self.bare or self.label_from:
             return None
         if self.label is not None:
-            return self.among([self.label], names)[0]
+            return self.resolve_columns([self.label], names)[0]
         if self.known_label in names:
             return self.known_label
         usual = [n for n in names if is_label_name(n) and n not in (self.columns or ())]
         if len(usual) > 1 and self.labelled and not default:
             raise ThermoHDError(
-                f"any of {listing(usual)} may hold the classes: name one with --label"
+                f"any of {format_list(usual)} may hold the classes: name one with --label"
             )
         return default or (usual[0] if len(usual) == 1 else None)
 
-    def label_in(self, names: Sequence[str], default: str | None = None) -> str | None:
-        """Return what `label_among` does, or None where it would raise an error."""
+    def label_column_or_none(self, names: Sequence[str], default: str | None = None) -> str | None:
+        """Return what `find_label_column` does, or None where it would raise an error."""
         try:
-            return self.label_among(names, default)
+            return self.find_label_column(names, default)
         except ThermoHDError:
             return None
 
-    def allow(self, what: str, *options: str) -> None:
+    def refuse_other_options(self, what: str, *options: str) -> None:
         """Refuse any given option but `options`, the ones that apply to data of kind `what`."""
         for name in ("ignore", "keep", "group", "time", "window", "stride", "size"):
             if getattr(self, name) not in (None, (), NONE) and name not in options:
                 raise ThermoHDError(f"--{name} does not apply to {what}")
 
 
-def unnamed(number: int) -> str:
+def default_column_name(number: int) -> str:
     """Return the name of column `number` in a table with no header."""
     return f"column {number}"
 
 
 def is_unnamed(name: str) -> bool:
-    """Say whether `name` was made up by `unnamed`."""
+    """Say whether `name` was made up by `default_column_name`."""
     return name.startswith("column ") and name.removeprefix("column ").isdecimal()
 
 
@@ -186,7 +188,7 @@ def check_size(values: int) -> None:
 
 
 @contextmanager
-def naming(source: object) -> Iterator[None]:
+def errors_prefixed(source: object) -> Iterator[None]:
     """Put `source`, unless it is empty, in front of any `ThermoHDError` from the block."""
     try:
         yield
@@ -195,7 +197,7 @@ def naming(source: object) -> Iterator[None]:
 
 
 @contextmanager
-def decoding(kind: str) -> Iterator[None]:
+def library_errors_reported(kind: str) -> Iterator[None]:
     """Turn whatever a library raises on a bad file of this `kind` into a `ThermoHDError`."""
     try:
         yield

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.schema import folded, spelt
 
-from .request import unnamed
+from .request import default_column_name
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Source:
                 by_column[name] += np.array(distinct, object)[indices].tolist()
         return by_column
 
-    def respelt(self, names: Sequence[str]) -> Source:
+    def with_matching_names(self, names: Sequence[str]) -> Source:
         """Return the table with columns renamed to the `names` that they nearly match.
 
         A near match differs only in case, spacing or Unicode form, and must be the only one.
@@ -137,11 +137,11 @@ def _to_arrow(values: Any) -> Any:
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def of_frame(frame: Any) -> Source:
+def table_from_frame(frame: Any) -> Source:
     """Make a table from a pandas data frame."""
     names = [str(name).strip() for name in frame.columns]
     if len(set(names)) < len(names):
-        raise ThermoHDError(f"each column needs its own name, but they are {listing(names)}")
+        raise ThermoHDError(f"each column needs its own name, but they are {format_list(names)}")
     return table_from_columns(
         {name: cells for name, (_, cells) in zip(names, frame.items(), strict=True)}
     )
@@ -155,5 +155,5 @@ def table_from_array(array: Array, **fields: Any) -> Source:
         raise ThermoHDError(f"an array of shape {array.shape} is not a table of rows and columns")
     columns = array.reshape(len(array), -1).T
     return table_from_columns(
-        {unnamed(n + 1): values for n, values in enumerate(columns)}, **fields
+        {default_column_name(n + 1): values for n, values in enumerate(columns)}, **fields
     )

@@ -13,7 +13,7 @@ from thermohd.golden.model.baseline import Baseline
 from thermohd.golden.model.model import Label
 from thermohd.golden.train.trainer import Fit
 
-from .scores import Score, score_of
+from .scores import Score, score_predictions
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class CrossValidation:
 
     def score(self) -> Score:
         """Return the score of all the folds together."""
-        return score_of(self.labels, self.samples, self.predicted, self.baseline)
+        return score_predictions(self.labels, self.samples, self.predicted, self.baseline)
 
 
 def cross_validate(samples: Samples, folds: int, fit: Callable[[Samples], Fit]) -> CrossValidation:

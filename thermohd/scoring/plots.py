@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from thermohd.golden.atomic import replacing
-from thermohd.storage.files import marked
+from thermohd.storage.files import has_signature
 
 #: Numeric options get lines of their own only while a plot has at most this many lines.
 _MAX_LINES = 10
@@ -30,8 +30,8 @@ def is_sweep_plot(path: Path, *, beside_journal: bool) -> bool:
 
     The plots of release 0.3.0 name only Matplotlib, so they count only beside a sweep's journal.
     """
-    unsigned = beside_journal and marked(b"Software\0Matplotlib")(path)
-    return unsigned or marked(f"Author\0{_AUTHOR}".encode())(path)
+    unsigned = beside_journal and has_signature(b"Software\0Matplotlib")(path)
+    return unsigned or has_signature(f"Author\0{_AUTHOR}".encode())(path)
 
 
 def _save(figure: Figure, path: Path) -> Path:
@@ -148,7 +148,7 @@ def sensitivity_plot(
     return figure
 
 
-def inline(figure: Figure) -> str:
+def svg_data_url(figure: Figure) -> str:
     """Return the figure as an SVG data URL, to embed in an HTML page."""
     figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thermohd.data.dataset import Dataset, Samples, listing
+from thermohd.data.dataset import Dataset, Samples, format_list
 from thermohd.data.dependence import without_copies_of_test
 from thermohd.data.findings import findings
 from thermohd.golden.arrays import Array
@@ -14,7 +14,7 @@ from thermohd.golden.model.model import Label
 from thermohd.golden.search.validation import Validation
 
 from .inputs import missing_share
-from .scores import class_numbers
+from .scores import indices_of_sample_labels
 
 log = logging.getLogger(__name__)
 
@@ -61,12 +61,12 @@ def _check_training_part(dataset: Dataset) -> None:
         ends = np.cumsum([schema.width(name) for name in schema.columns])
         by_column = zip(schema.columns, np.split(unchanging, ends[:-1]), strict=True)
         if constant := [name for name, features in by_column if features.all()]:
-            log.info("Constant in training, and so of no effect: %s", listing(constant))
+            log.info("Constant in training, and so of no effect: %s", format_list(constant))
     if rare := [labels[n] for n in np.flatnonzero(np.bincount(y) < _RARE_CLASS_SAMPLES)]:
         log.warning(
             "Under %d samples to learn from, so expect poor recall: %s",
             _RARE_CLASS_SAMPLES,
-            listing(rare),
+            format_list(rare),
         )
 
 
@@ -76,7 +76,7 @@ def validation_arrays(
     """Return the samples of a validation `part` whose class is in `labels`, and their classes."""
     if part is None:
         return None
-    y = class_numbers(labels, part)
+    y = indices_of_sample_labels(labels, part)
     return part.x[y >= 0], y[y >= 0]
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
-from thermohd.data.dataset import Samples, listing
+from thermohd.data.dataset import Samples, format_list
 from thermohd.data.dependence import stretches
 from thermohd.golden.arrays import Array, factorized
 from thermohd.golden.errors import ThermoHDError
@@ -74,10 +74,10 @@ class Score:
 def score(model: Model, samples: Samples, predicted: Array) -> Score:
     """Score the class indices that `model` has `predicted` for labelled `samples`."""
     baseline = model.baseline.nearest(samples.x) if model.baseline else None
-    return score_of(model.labels, samples, predicted, baseline)
+    return score_predictions(model.labels, samples, predicted, baseline)
 
 
-def score_of(
+def score_predictions(
     labels: tuple[Label, ...], samples: Samples, predicted: Array, baseline: Array | None
 ) -> Score:
     """Score `predicted`, and the logistic regression's predictions `baseline` if there are any.
@@ -86,7 +86,7 @@ def score_of(
     class.
     """
     assert samples.codes is not None and samples.classes is not None
-    truth = class_numbers(labels, samples)
+    truth = indices_of_sample_labels(labels, samples)
     classes = len(labels)
     correct = truth == predicted
     counts = np.bincount(samples.codes)
@@ -112,11 +112,11 @@ def score_of(
         confusion=np.bincount(pairs, minlength=classes**2).reshape(classes, classes),
     )
     if not result.beats_majority and len(present) > 1:
-        log.warning("%s", doubt(result))
+        log.warning("%s", majority_warning(result))
     return result
 
 
-def doubt(result: Score) -> str:
+def majority_warning(result: Score) -> str:
     """Explain to the user why a score does not show that the model beats the majority class."""
     majority = f"always naming the majority class ({100 * result.majority_accuracy:.1f} %)"
     if not result.too_few_runs:
@@ -194,10 +194,10 @@ def accuracy(model: Model, samples: Samples, predicted: Array) -> float | None:
     """Return the share of `predicted` class indices that are correct, or None without labels."""
     if samples.codes is None:
         return None
-    return float((class_numbers(model.labels, samples) == predicted).mean())
+    return float((indices_of_sample_labels(model.labels, samples) == predicted).mean())
 
 
-def label_numbers(classes: tuple[Label, ...], samples: Samples) -> Array:
+def indices_of_labels(classes: tuple[Label, ...], samples: Samples) -> Array:
     """Return the index in `classes` of each of `samples.classes`, or -1 for an unknown label."""
     assert samples.classes is not None
     # The same label can be 1 in one file and "1" or 1.0 in the next. Exact spellings come first.
@@ -207,18 +207,18 @@ def label_numbers(classes: tuple[Label, ...], samples: Samples) -> Array:
     return np.array([known.get(("text", str(s)), known.get(_label_key(s), -1)) for s in labels])
 
 
-def class_numbers(classes: tuple[Label, ...], samples: Samples) -> Array:
+def indices_of_sample_labels(classes: tuple[Label, ...], samples: Samples) -> Array:
     """Return the index in `classes` of each sample's label, or -1 for an unknown label.
 
     Unknown labels get a warning. If every label is unknown, that is an error.
     """
     assert samples.codes is not None and samples.classes is not None
     labels, present = samples.classes.tolist(), np.flatnonzero(np.bincount(samples.codes))
-    indices = label_numbers(classes, samples)
+    indices = indices_of_labels(classes, samples)
     if unknown := [labels[n] for n in present if indices[n] < 0]:
-        message = f"the model does not know the label {listing(unknown)}"
+        message = f"the model does not know the label {format_list(unknown)}"
         if len(unknown) == len(present):
-            raise ThermoHDError(f"{message}; its classes are {listing(classes)}")
+            raise ThermoHDError(f"{message}; its classes are {format_list(classes)}")
         log.warning("Counted as wrong: %s", message)
     return np.asarray(indices.astype(np.int16)[samples.codes])
 

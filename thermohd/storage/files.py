@@ -15,7 +15,7 @@ ModelOrPath = Model | FilePath
 #: A function that tells whether an existing file is an earlier output of the same kind.
 OwnKind = Callable[[Path], bool]
 
-#: `marked` searches this many bytes at the start of a file.
+#: `has_signature` searches this many bytes at the start of a file.
 _MARKED_BYTES = 1 << 12
 
 
@@ -33,7 +33,7 @@ def is_model(path: Path) -> bool:
         return False
 
 
-def marked(mark: bytes) -> OwnKind:
+def has_signature(mark: bytes) -> OwnKind:
     """Return a function that tells whether a file has the bytes `mark` near its start."""
 
     def has_mark(path: Path) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.boards import BOARD, answers, golden, on_board, slow_plan
+from tests.boards import BOARD, golden, replies_to, slow_plan, virtual_device
 from tests.cases import (
     OTHER_KINDS,
     geometry,
@@ -21,7 +21,7 @@ from tests.cases import (
 from thermohd import Device, ThermoHDError
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
-from thermohd.rtl.spec.protocol import Command, Status, frame, request, unframe
+from thermohd.rtl.spec.protocol import Command, Status, decode_packet, encode_packet, request
 from thermohd.rtl.spec.registers import Region, Register
 from thermohd.rtl.spec.transfers import FLASH_OFFSET, flash_contents
 from thermohd.sim.compiled.virtual_board import VirtualBoard
@@ -33,21 +33,24 @@ HASH = MemoryImage.of(MODEL, DESIGN).model
 
 @pytest.fixture
 def device():
-    with on_board(DESIGN, MODEL) as device:
+    with virtual_device(DESIGN, MODEL) as device:
         yield device
 
 
 def test_a_packet_has_the_published_crc_and_escapes():
-    assert frame(b"123456789") == b"\x7e123456789\x26\x39\xf4\xcb\x7e"
+    assert encode_packet(b"123456789") == b"\x7e123456789\x26\x39\xf4\xcb\x7e"
     crc = zlib.crc32(b"\x7e\x7d\x5e").to_bytes(4, "little")
-    assert frame(b"\x7e\x7d\x5e") == b"\x7e\x7d\x5e\x7d\x5d\x5e" + crc + b"\x7e"
-    assert unframe(frame(bytes(range(256)) + b"\x7d\x5e")[1:-1]) == bytes(range(256)) + b"\x7d\x5e"
+    assert encode_packet(b"\x7e\x7d\x5e") == b"\x7e\x7d\x5e\x7d\x5d\x5e" + crc + b"\x7e"
+    assert (
+        decode_packet(encode_packet(bytes(range(256)) + b"\x7d\x5e")[1:-1])
+        == bytes(range(256)) + b"\x7d\x5e"
+    )
 
 
 def test_a_request_built_by_hand_from_the_manual_is_answered(device, rng):
     sample = random_inputs(rng, 3, 10)[2:]
     header = struct.pack("<BH3xI", 4, 0x7E7D, HASH)
-    (reply,) = answers(device.port, frame(header + sample.tobytes() + bytes(2)))
+    (reply,) = replies_to(device.port, encode_packet(header + sample.tobytes() + bytes(2)))
     (label,), (margin,), (unsure,) = golden(MODEL, sample)
     assert struct.unpack("<BHI", reply) == (0, 0x7E7D, label | margin << 10 | unsure << 31)
 
@@ -87,7 +90,7 @@ def test_every_encoder_takes_a_new_model(kind):
     design = random_design_of(kind, rng)
     first, second = (random_model(rng, design.geometry) for _ in range(2))
     inputs = inputs_for(rng, 8, design.geometry.encoder)
-    with on_board(design, first) as device:
+    with virtual_device(design, first) as device:
         for model in (first, second):
             assert device.load(model) == 0
             assert device.classify(inputs).margins.tolist() == golden(model, inputs)[1]
@@ -97,7 +100,7 @@ def test_every_encoder_takes_a_new_model(kind):
 
 def test_a_model_with_fewer_classes_loads_and_another_shape_is_refused(rng):
     design, inputs = with_spares(DESIGN, 2), random_inputs(rng, 20, 10)
-    with on_board(design, random_model(rng, design.geometry)) as device:
+    with virtual_device(design, random_model(rng, design.geometry)) as device:
         device.load(MODEL)
         assert device.predict(inputs).tolist() == MODEL.predict(inputs).tolist()
         for shape, message in (
@@ -124,7 +127,7 @@ def test_a_load_cut_short_anywhere_leaves_one_whole_model_or_none(device, rng, m
         fresh = Device(device.port, BOARD)
         for outcome, model in (("old", MODEL), ("new", other), ("none", None)):
             if model is None:
-                (reply,) = answers(device.port, request(Command.CLASSIFY, 0, 0, bytes(12)))
+                (reply,) = replies_to(device.port, request(Command.CLASSIFY, 0, 0, bytes(12)))
                 assert reply[0] == Status.NO_MODEL
             elif fresh.attach(model):
                 assert fresh.classify(sample).margins.tolist() == golden(model, sample)[1]
@@ -149,7 +152,7 @@ def test_a_corrupted_memory_is_found_and_repaired(device, rng):
         (Register.KEY, 0),
         (Register.MODEL, HASH),
     ):
-        answers(device.port, request(Command.WRITE, address, value))
+        replies_to(device.port, request(Command.WRITE, address, value))
     assert (device.check(), device.load(MODEL), device.check()) == (2, 2, 0)
 
 
@@ -164,11 +167,11 @@ def test_a_corrupted_memory_is_found_and_repaired(device, rng):
         (request(Command.REPLAY, 0, HASH, bytes(12)), Status.BAD_LENGTH),
         (request(Command.REPLAY, 1, HASH, bytes(4 * 513)), Status.BAD_LENGTH),
         (request(Command.WRITE, 0, 0, b"x"), Status.BAD_LENGTH),
-        (request(Command.LOAD, Region.CLASSES, 0, bytes(8)), Status.OUT_OF_TURN),
+        (request(Command.LOAD, Region.CLASSES, 0, bytes(8)), Status.SEQUENCE_ERROR),
         (request(Command.WRITE, Register.MODEL, 5), Status.OK),
         (request(Command.LEARN, 0, HASH, bytes(12)), Status.BAD_COMMAND),
         (request(77), Status.BAD_COMMAND),
-        (frame(b"\x01\x09"), None),
+        (encode_packet(b"\x01\x09"), None),
         (request(Command.READ)[:-1] + b"\x7d\x7e", None),
         (request(Command.CLASSIFY, 0, HASH, bytes(12))[:-8], None),
     ],
@@ -176,7 +179,7 @@ def test_a_corrupted_memory_is_found_and_repaired(device, rng):
 )
 def test_a_bad_request_changes_nothing_and_the_next_is_served(device, line, status, rng):
     expected = [] if status is None else [status]
-    assert [reply[0] for reply in answers(device.port, line)] == expected
+    assert [reply[0] for reply in replies_to(device.port, line)] == expected
     inputs = random_inputs(rng, 3, 10)
     assert device.classify(inputs).margins.tolist() == golden(MODEL, inputs)[1]
     assert (device.session.repeats, device.status()["results"], device.check()) == (0, 3, 0)
@@ -186,13 +189,13 @@ def test_no_damaged_write_takes_effect(device):
     line = request(Command.WRITE)
     for n in range(1, len(line) - 1):
         for damaged in (line[:n] + line[n + 1 :], line[:n] + bytes([line[n] ^ 4]) + line[n + 1 :]):
-            assert answers(device.port, damaged) == []
+            assert replies_to(device.port, damaged) == []
     assert (device.status()["model"], device.status()["damaged"]) == (HASH, 2 * (len(line) - 2))
 
 
 def test_a_request_that_arrives_during_a_replay_is_ignored(device):
     line = request(Command.REPLAY, 100, HASH, bytes(12), 9) + request(Command.WRITE, tag=10)
-    assert [reply[:3] for reply in answers(device.port, line)] == [b"\0\x09\0"]
+    assert [reply[:3] for reply in replies_to(device.port, line)] == [b"\0\x09\0"]
     assert device.status()["model"] == HASH
 
 
@@ -200,8 +203,8 @@ def test_a_sample_larger_than_the_replay_buffer_is_timed_on_repeated_beats(rng):
     shape = geometry("framed", shape=(48, 56, 1), frame=64, blocks=2, points=4, shift=2)
     design = Design(shape, Folding(input_lanes=4, steps=1, lanes=2))
     model = random_model(rng, shape)
-    with on_board(design, model) as device:
-        stored = device.replayable(random_inputs(rng, 4, 48 * 56)[2:])
+    with virtual_device(design, model) as device:
+        stored = device.replay_samples(random_inputs(rng, 4, 48 * 56)[2:])
         (_, one), (total, three) = (device.replay(stored, count) for count in (1, 3))
         assert total == 3 * device.classify(stored).words[0] % 2**32
         assert three - one == 2 * device.plan.cycles_per_sample
@@ -211,7 +214,7 @@ def test_a_model_in_spram_comes_from_the_flash_unless_that_is_damaged(rng):
     folding = Folding(input_lanes=4, steps=1, lanes=2)
     design = with_extras(Design(geometry(dim=700, classes=18), folding), "classes")
     model, inputs = random_model(rng, design.geometry), random_inputs(rng, 4, 21)
-    with on_board(design, model) as device:
+    with virtual_device(design, model) as device:
         assert device.classify(inputs).margins.tolist() == golden(model, inputs)[1]
         assert device.status()["damaged"] == 0
 

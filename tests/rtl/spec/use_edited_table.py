@@ -20,7 +20,7 @@ def use_edited_table():
 
 def observe():
     import thermohd
-    from tests.boards import answers, golden, on_board
+    from tests.boards import golden, replies_to, virtual_device
     from tests.cases import geometry, random_inputs, random_model
     from thermohd.rtl.spec.design import Design, Folding
     from thermohd.rtl.spec.protocol import Command, request
@@ -31,11 +31,11 @@ def observe():
     model, inputs = random_model(rng, design.geometry), random_inputs(rng, 7, 8)
     thermohd.export(model, ".", name="mill", board="icebreaker")
 
-    with on_board(design, model) as device:
+    with virtual_device(design, model) as device:
 
         def reply_word(*fields):
             """Send a request past the driver, so that the RTL alone decides the answer."""
-            (reply,) = answers(device.port, request(*fields))
+            (reply,) = replies_to(device.port, request(*fields))
             return int.from_bytes(reply[3:], "little")
 
         results = device.classify(inputs)

@@ -9,7 +9,7 @@ from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from tests.boards import golden, on_board
+from tests.boards import golden, virtual_device
 from tests.cases import geometry, random_model, with_extras
 from thermohd import ThermoHDError
 from thermohd.constraints import BOARDS
@@ -97,7 +97,7 @@ def test_every_built_in_bus_has_a_simulation_driver():
 
 
 def test_the_planner_counts_the_logic_and_the_rate_of_a_new_bus(registered, model):
-    planned = Target(board=BOARD, standalone="pulse").planned(model).require_fit()
+    planned = Target(board=BOARD, standalone="pulse").plan_for(model).require_fit()
     assert rates.rows_per_second(planned) == planned.clock_mhz * 1e6 / (6 * CYCLES_PER_BYTE)
     with pytest.raises(ThermoHDError, match="a pulse train carries at most"):
         rates.require_row_rate(planned, [bytes(6)], 1e6)
@@ -123,7 +123,7 @@ def test_the_top_level_has_the_pins_and_the_component_of_a_new_bus(registered, m
 def test_a_virtual_board_classifies_the_rows_of_a_new_bus(registered, model, rng):
     rows = rng.integers(-128, 128, (20, 3))
     classes, _, _ = golden(model, model.inputs(rows))
-    with on_board(DESIGN, model) as device:
+    with virtual_device(DESIGN, model) as device:
         assert device.plan.design == DESIGN
         assert [pins.label for pins in device.port.sense(rows)] == classes
     assert len(set(classes)) > 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.boards import golden, on_board
+from tests.boards import golden, virtual_device
 from tests.cases import geometry, random_model, with_extras
 from thermohd import ThermoHDError
 from thermohd.golden.inputs.scaling import Scaler
@@ -13,7 +13,7 @@ from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.model.sensor import Sensor
 from thermohd.rtl.planner import rates
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.protocol import Command, frame, request
+from thermohd.rtl.spec.protocol import Command, encode_packet, request
 
 FOLDING = Folding(input_lanes=1, steps=1, lanes=2)
 
@@ -52,7 +52,7 @@ def shown(pins):
 def board(model, bus="uart", folding=FOLDING, **extras):
     """Return a `Device` on a virtual stand-alone board that holds `model`."""
     design = with_extras(Design(model.geometry, folding), sensor=Sensor.of(model, bus), **extras)
-    return on_board(design, model)
+    return virtual_device(design, model)
 
 
 @pytest.mark.parametrize(
@@ -128,8 +128,13 @@ def test_the_scaler_rounds_halves_to_even_at_every_size(rng):
 @pytest.mark.parametrize("bus", ["uart", "spi"])
 def test_no_window_spans_a_bad_row(bus, rng):
     model, scales = standalone_model(rng, geometry(features=15, dim=40), 5, 3, 1)
-    good = frame(bytes(6))
-    bad = [good[:3] + b"\1" + good[4:], frame(bytes(4)), frame(bytes(7)), frame(bytes(8))]
+    good = encode_packet(bytes(6))
+    bad = [
+        good[:3] + b"\1" + good[4:],
+        encode_packet(bytes(4)),
+        encode_packet(bytes(7)),
+        encode_packet(bytes(8)),
+    ]
     with board(model, bus, replace(FOLDING, input_lanes=4)) as device:
         # Joining a stream in the middle of a row is no loss.
         device.port.sense_bytes([good[3:] if bus == "uart" else bytes(3)])

@@ -16,14 +16,14 @@ import pandas as pd
 import pytest
 
 import thermohd
-from tests.boards import on_board, plug
+from tests.boards import plug, virtual_device
 from tests.cases import geometry, random_inputs, random_model, with_extras, with_spares
 from thermohd import ThermoHDError
 from thermohd.cli import main
 from thermohd.flow.toolchain import Tool
 from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.model import online
-from thermohd.readers.tabular.live import arriving
+from thermohd.readers.tabular.live import live_samples
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.protocol import Command, request
 
@@ -175,7 +175,7 @@ def test_live_rows_read_the_same_however_they_are_cut_up(text, size, rng):
     ):
         data = io.BytesIO(text.encode())
         stream = SimpleNamespace(read1=lambda _, data=data: data.read(size))
-        np.testing.assert_array_equal(np.concatenate([*arriving(stream, reader, {})]), rows)
+        np.testing.assert_array_equal(np.concatenate([*live_samples(stream, reader, {})]), rows)
 
 
 @pytest.mark.parametrize(
@@ -186,20 +186,22 @@ def test_a_bad_live_row_is_named(text, message, rng):
     model = replace(random_model(rng, geometry(features=2)), schema=Schema(columns=("a", "b")))
     data = io.BytesIO(text.encode())
     with pytest.raises(ThermoHDError, match=message):
-        list(arriving(SimpleNamespace(read1=lambda _: data.readline()), model, {}))
+        list(live_samples(SimpleNamespace(read1=lambda _: data.readline()), model, {}))
 
 
 def test_a_live_row_with_no_values_still_gets_its_result(rng):
     model = replace(random_model(rng, geometry(features=2)), schema=Schema(columns=("a", "b")))
     data = io.BytesIO(b"a,b\n1,2\nnan,nan\n,\n3\n5,6\n")
-    rows = np.concatenate([*arriving(SimpleNamespace(read1=lambda _: data.readline()), model, {})])
+    rows = np.concatenate(
+        [*live_samples(SimpleNamespace(read1=lambda _: data.readline()), model, {})]
+    )
     np.testing.assert_array_equal(rows, [[1, 2], *[[np.nan] * 2] * 3, [5, 6]])
 
 
 def test_what_a_board_has_learnt_is_never_overwritten_by_accident(rng, plugged, tmp_path, caplog):
     design = Design(geometry(features=10, dim=24), Folding(input_lanes=4, steps=1, lanes=2))
     model, x = random_model(rng, design.geometry), random_inputs(rng, 600, 10)
-    device = plugged(on_board(with_extras(with_spares(design, 1), learn=True), model))
+    device = plugged(virtual_device(with_extras(with_spares(design, 1), learn=True), model))
     where, learner = {"board": "ulx3s-25f", "port": "x"}, online.Learner(model, 4)
     device.learn(x[:40], lessons := rng.integers(4, size=40))
     learner.learn(x[:40], lessons)

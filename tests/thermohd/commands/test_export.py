@@ -87,7 +87,7 @@ def test_the_testbench_can_fail(file, pattern, replacement, reason, rng, tmp_pat
 def test_the_core_works_with_cocotbext_axi(rng, tmp_path, monkeypatch):
     first, second = (replace(random_model(rng, SMALL), unsure_below=3) for _ in range(2))
     thermohd.export(first, tmp_path, learn=True, spare=1, board="ulx3s-25f")
-    design = Target(board="ulx3s-25f", learn=True, spare=1).planned(first).design
+    design = Target(board="ulx3s-25f", learn=True, spare=1).plan_for(first).design
     inputs, lessons = random_inputs(rng, 30, 10), rng.integers(-1, 4, 30)
     learner = online.Learner(second, 4)
     classes, margins = learner.learn(inputs, lessons)

@@ -100,7 +100,7 @@ def test_a_model_no_better_than_guessing_says_so(rng, tmp_path):
 
 def test_another_models_build_is_refused(made, tmp_path):
     model, data = made[0] / "m.thd", made[0] / "d.csv"
-    plan, image = Target(board="icebreaker").placed(thermohd.load(model))
+    plan, image = Target(board="icebreaker").plan_and_image(thermohd.load(model))
     record = {"board": asdict(plan.board), "design": descriptor_of(plan.design, plan.clock_mhz)}
     (tmp_path / "thermohd.json").write_text(json.dumps(record | {"model": image.model ^ 1}))
     shutil.copy(model, tmp_path / BUILT_IN_MODEL)

@@ -257,7 +257,7 @@ def test_a_stand_alone_build_needs_an_alarm_rule_and_states_its_own_rate(system,
 def test_a_build_of_release_0_3_is_read_with_the_current_board_definition(
     name, as_recorded, rng, tmp_path
 ):
-    plan = Target(board=name).planned(random_model(rng, geometry(dim=4)))
+    plan = Target(board=name).plan_for(random_model(rng, geometry(dim=4)))
     board = asdict(plan.board) | as_recorded
     del board["pull_up_pins"], board["bootloader_bytes"]
     record = {"board": board, "design": descriptor_of(plan.design, plan.clock_mhz)}

@@ -25,7 +25,7 @@ from thermohd.host.results import Results
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
-from thermohd.rtl.spec.protocol import Command, request, unframe
+from thermohd.rtl.spec.protocol import Command, decode_packet, request
 from thermohd.sim.cocotb.verification import verify
 
 pytestmark = needs_icarus
@@ -155,6 +155,8 @@ def test_the_bitstream_classifies_digits_through_its_pins(digits, tmp_path):
     output = subprocess.check_output(["vvp", "-n", "sim"], cwd=tmp_path, text=True)
 
     heard = bytes(int(word, 16) for word in output.split("\n") if len(word) == 2)
-    words = [int.from_bytes(unframe(body)[3:], "little") for body in heard.split(b"\x7e") if body]
+    words = [
+        int.from_bytes(decode_packet(body)[3:], "little") for body in heard.split(b"\x7e") if body
+    ]
     assert words == Results.golden(model, inputs).words.tolist()
     assert (Results.of(np.array(words)).classes == y[:5]).mean() >= 0.8

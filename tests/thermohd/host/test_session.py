@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 import thermohd
-from tests.boards import BOARD, NoisyLine, answers, golden, on_board
+from tests.boards import BOARD, NoisyLine, golden, replies_to, virtual_device
 from tests.cases import geometry, random_inputs, random_model, with_extras
 from thermohd import Device, ThermoHDError
 from thermohd.golden.model import online
 from thermohd.host import serial_port, session
 from thermohd.rtl.spec.design import Design, Folding
-from thermohd.rtl.spec.protocol import Command, frame, request
+from thermohd.rtl.spec.protocol import Command, encode_packet, request
 
 DESIGN = with_extras(
     Design(geometry(features=10, dim=24), Folding(input_lanes=4, steps=1, lanes=2)), learn=True
@@ -24,7 +24,7 @@ MODEL = random_model(np.random.default_rng(1), DESIGN.geometry)
 
 
 def test_ten_thousand_faults_give_no_wrong_answer_and_no_hang(rng):
-    with on_board(DESIGN, MODEL) as clean:
+    with virtual_device(DESIGN, MODEL) as clean:
         line = NoisyLine(clean.port, rng, gap=150)
         lessons = 0
         while line.faults < 10_000:
@@ -44,7 +44,7 @@ def test_ten_thousand_faults_give_no_wrong_answer_and_no_hang(rng):
 
 
 def test_noise_alone_leaves_the_board_as_it_was(rng):
-    with on_board(DESIGN, MODEL) as device:
+    with virtual_device(DESIGN, MODEL) as device:
         noise = rng.choice([*range(256), *[0x7E] * 8, *[0x7D] * 4, *range(1, 7)], 100_000)
         device.port.write(noise.astype(np.uint8).tobytes())
         inputs = random_inputs(rng, 5, 10)
@@ -54,16 +54,16 @@ def test_noise_alone_leaves_the_board_as_it_was(rng):
 
 @pytest.mark.parametrize(("flushed", "replies"), [(False, 0), (True, 1)])
 def test_a_virtual_port_that_is_reconfigured_during_a_write_loses_it(flushed, replies):
-    with on_board(DESIGN, MODEL) as device:
+    with virtual_device(DESIGN, MODEL) as device:
         device.port.write(request(Command.READ))
         if flushed:
             device.port.flush()
         device.port.timeout = 0.1
-        assert len(answers(device.port, b"")) == replies
+        assert len(replies_to(device.port, b"")) == replies
 
 
 def test_the_driver_never_reconfigures_a_port_in_use(rng, monkeypatch):
-    with on_board(DESIGN, MODEL) as device:
+    with virtual_device(DESIGN, MODEL) as device:
         monkeypatch.setattr(device.port, "_reconfigure_port", lambda: pytest.fail("reconfigured"))
         again = Device(device.port, BOARD)
         again.load(random_model(rng, DESIGN.geometry))
@@ -101,7 +101,15 @@ class OtherDevice:
 
 @pytest.mark.parametrize(
     "talk",
-    [b"", None, b"\x7e", b"$GPGGA,1234\r\n", frame(bytes(7)), frame(b"\0"), frame(bytes(999))],
+    [
+        b"",
+        None,
+        b"\x7e",
+        b"$GPGGA,1234\r\n",
+        encode_packet(bytes(7)),
+        encode_packet(b"\0"),
+        encode_packet(bytes(999)),
+    ],
 )
 def test_the_driver_gives_up_on_another_device_on_the_port(talk):
     with pytest.raises(ThermoHDError, match="check the port"):
@@ -113,7 +121,7 @@ def test_run_works_through_pyserial_and_a_pseudo_terminal(rng, monkeypatch):
     # A simulated board is slower than a real one.
     monkeypatch.setattr(serial_port, "_ADAPTER_SECONDS", 60)
     (near, far), done = os.openpty(), threading.Event()
-    with on_board(DESIGN, MODEL) as virtual:
+    with virtual_device(DESIGN, MODEL) as virtual:
 
         def relay():
             virtual.port.timeout = 0.002

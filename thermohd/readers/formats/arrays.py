@@ -5,15 +5,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from thermohd.data.dataset import Samples, listing
+from thermohd.data.dataset import Samples, format_list
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.data_file import CONTAINERS, DataFile
 from thermohd.readers.labels import as_labels
 from thermohd.readers.names import LABELS, PARTS, RUNS, SAMPLES, split_part, split_role
-from thermohd.readers.request import Request, decoding
+from thermohd.readers.request import Request, library_errors_reported
 
-from .containers import members
+from .containers import open_arrays
 
 #: An ARFF file is searched for a nested table in this many characters at its start.
 _ARFF_HEAD_CHARACTERS = 1 << 20
@@ -37,7 +37,7 @@ def read_samples(file: DataFile, request: Request) -> dict[str | None, Samples]:
     is_table = file.format == "npy" and (request.label or request.columns)
     if is_table or file.format not in CONTAINERS:
         return {}
-    with members(file, request.sheet) as arrays:
+    with open_arrays(file, request.sheet) as arrays:
         return _named_samples(arrays)
 
 
@@ -56,8 +56,8 @@ def _named_samples(arrays: Mapping[str, Array]) -> dict[str | None, Samples]:
         plainest = [name for name in candidates if name.lower() in ("x", "y", "groups")]
         if len(candidates := plainest or candidates) > 1:
             raise ThermoHDError(
-                f"any of {listing(candidates)} may hold the {role}: keep one, or choose a group "
-                "with --sheet"
+                f"any of {format_list(candidates)} may hold the {role}: keep one, or choose a "
+                "group with --sheet"
             )
         return arrays[candidates[0]] if candidates else None
 
@@ -111,7 +111,7 @@ def _read_relational_arff(file: DataFile, request: Request) -> Samples:
     """Read an ARFF file of time series, in which each row of the nested table is a channel."""
     from scipy.io.arff import loadarff
 
-    with decoding("ARFF"), file.text(request.encoding) as text:
+    with library_errors_reported("ARFF"), file.text(request.encoding) as text:
         rows, metadata = loadarff(text)
         series, label = metadata.names()
         x = np.array([channels.tolist() for channels in rows[series]], float).swapaxes(1, 2)

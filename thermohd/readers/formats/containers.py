@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.data_file import DataFile
-from thermohd.readers.request import check_size, decoding
+from thermohd.readers.request import check_size, library_errors_reported
 
 #: The third byte of an IDX file gives the type of its values.
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
 
 @contextmanager
-def members(file: DataFile, group: str | None = None) -> Iterator[Mapping[str, Array]]:
+def open_arrays(file: DataFile, group: str | None = None) -> Iterator[Mapping[str, Array]]:
     """Open a file as a mapping from names to arrays, limited to one `group` if that is given.
 
     A nested array is called `group/name`. The single array of an `.npy` or IDX file is called `X`.
     """
-    with decoding(file.format or "npz"):
+    with library_errors_reported(file.format or "npz"):
         if file.format not in _READERS:
             with file.path.open("rb") as opened, np.lib.npyio.NpzFile(opened) as archive:
                 yield archive
@@ -32,7 +32,7 @@ def members(file: DataFile, group: str | None = None) -> Iterator[Mapping[str, A
         arrays = _READERS[file.format](file.path)
     if group is not None:
         if not (inside := {n: a for n, a in arrays.items() if n.startswith(f"{group}/")}):
-            raise ThermoHDError(f"there is no group {group!r} among {listing(list(arrays))}")
+            raise ThermoHDError(f"there is no group {group!r} among {format_list(list(arrays))}")
         arrays = inside
     yield arrays
 

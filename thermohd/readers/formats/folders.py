@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.data_file import DataFile
-from thermohd.readers.request import MAX_BYTES, decoding, naming
+from thermohd.readers.request import MAX_BYTES, errors_prefixed, library_errors_reported
 
 #: What file managers and archivers leave behind, and notes that are not data.
 _CLUTTER = re.compile(
@@ -63,7 +63,7 @@ class Unpacker:
         inner: list[DataFile] = []
         for file in outer:
             if is_zip(file.path):
-                with naming(file.name):
+                with errors_prefixed(file.name):
                     inner += self._walk(self._unzipped(file.path), file.name.with_suffix(""))
             else:
                 inner.append(file)
@@ -80,7 +80,7 @@ class Unpacker:
             elif path.name.lower().endswith(".tar.gz"):
                 yield DataFile(path, name / path.name)
             elif path.is_file():
-                with naming(name / path.name):
+                with errors_prefixed(name / path.name):
                     file = self.unpacked(_data_file(path, name))
                 yield file
 
@@ -89,7 +89,11 @@ class Unpacker:
         if file.path.suffix.lower() != ".gz":
             return file
         target = self._new_folder() / file.name.name
-        with decoding("gzip"), gzip.open(file.path) as packed, target.open("wb") as plain:
+        with (
+            library_errors_reported("gzip"),
+            gzip.open(file.path) as packed,
+            target.open("wb") as plain,
+        ):
             while block := packed.read(1 << 20):
                 self._count_bytes(len(block))
                 plain.write(block)
@@ -98,7 +102,7 @@ class Unpacker:
     def _unzipped(self, path: Path) -> Path:
         """Extract a zip file into a new folder, and return that folder."""
         folder = self._new_folder()
-        with decoding("zip"), zipfile.ZipFile(path) as archive:
+        with library_errors_reported("zip"), zipfile.ZipFile(path) as archive:
             if len(archive.infolist()) > _MAX_FILES:
                 raise ThermoHDError(f"it holds over {_MAX_FILES:,} files, which is the limit")
             self._count_bytes(sum(member.file_size for member in archive.infolist()))

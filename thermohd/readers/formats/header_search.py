@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.cells import is_number
 from thermohd.readers.names import is_label_name
-from thermohd.readers.request import unnamed
+from thermohd.readers.request import default_column_name
 
 from .text_rows import Kind, TextRow, row_with_names
 
@@ -81,7 +81,7 @@ class HeaderSearch:
         `data` has the rows below the first `skip` lines.
         """
         header, width, used = self._header, self._width, set(self._used)
-        names = list(header.cells) if header else [unnamed(n + 1) for n in range(width)]
+        names = list(header.cells) if header else [default_column_name(n + 1) for n in range(width)]
         names += [""] * (width - len(names))
         left_out: dict[str, str] = {}
         unused = [n for n in range(len(names)) if n not in used]
@@ -92,7 +92,7 @@ class HeaderSearch:
             apart = any(n < gap < min(used) or max(used) < gap < n for gap in empty)
             has_name = header and names[n]
             if (apart or not has_name) and not any(row.cell(n) for row in self._second_half):
-                left_out[names[n] or unnamed(n + 1)] = "holds settings beside the table"
+                left_out[names[n] or default_column_name(n + 1)] = "holds settings beside the table"
                 names[n] = ""
         if header is None:
             # A delimiter at the end of each row does not make a column.
@@ -110,11 +110,11 @@ class HeaderSearch:
                 raise ThermoHDError(f"line {data[0].line} has more values than there are names")
             if n != self._used[0]:
                 raise ThermoHDError(f"column {n + 1} has values but no name")
-            left_out[unnamed(n + 1)] = "has no name, and is taken for an index"
+            left_out[default_column_name(n + 1)] = "has no name, and is taken for an index"
         if repeated := [name for name, n in Counter(filter(None, names)).items() if n > 1]:
             raise ThermoHDError(
                 f"line {header.line} must give each column its own name, but repeats "
-                f"{listing(repeated)}"
+                f"{format_list(repeated)}"
             )
         return left_out
 

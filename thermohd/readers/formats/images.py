@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from thermohd.data.dataset import Dataset, Samples, listing
+from thermohd.data.dataset import Dataset, Samples, format_list
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.frontends.base import MAX_STREAMED
 from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.progress import track
 from thermohd.readers.data_file import IMAGE_FORMATS, DataFile
-from thermohd.readers.request import Request, check_size, naming
+from thermohd.readers.request import Request, check_size, errors_prefixed
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def read_images(files: Sequence[DataFile], request: Request) -> Dataset:
 
     If the request has the shape of a model's samples, every image is converted to that shape.
     """
-    request.allow("images", "size")
+    request.refuse_other_options("images", "size")
     shape = request.shape
     if shape and (len(shape) < 2 or shape[2:] not in ((), (1,), (3,))):
         raise ThermoHDError(
@@ -47,7 +47,10 @@ def read_images(files: Sequence[DataFile], request: Request) -> Dataset:
     sizes: Counter[tuple[int, int]] = Counter()
     peaks: dict[str, float] = {}
     for file in track(files, "reading images"):
-        with naming(file.name if len(files) > 1 else ""), _open_image(file.path) as (image, depth):
+        with (
+            errors_prefixed(file.name if len(files) > 1 else ""),
+            _open_image(file.path) as (image, depth),
+        ):
             sizes[image.size] += 1
             if size is None and len(sizes) > 1:
                 raise ThermoHDError(
@@ -88,7 +91,7 @@ def _common_depth(peaks: dict[str, float], earlier: str | None) -> str:
         images = "these images and the training images" if earlier else "the images"
         raise ThermoHDError(
             f"{images} differ in bit depth, and their brightness cannot be compared: "
-            f"{listing(depths)}. Save them all at one depth"
+            f"{format_list(depths)}. Save them all at one depth"
         )
     return depths[-1]
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.cells import is_number
@@ -86,7 +86,7 @@ class RowParser:
             (self.remarks, "Left out the lines that are not rows of data"),
         ):
             if lines:
-                log.warning("%s%s: line %s", where, notice, listing(lines))
+                log.warning("%s%s: line %s", where, notice, format_list(lines))
         self.damaged, self.empty, self.remarks = [], [], []
 
     def _cleaned(self, text: str) -> str:

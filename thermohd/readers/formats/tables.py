@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.data_file import CONTAINERS, DataFile
-from thermohd.readers.request import Request, decoding
+from thermohd.readers.request import Request, library_errors_reported
 from thermohd.readers.source import (
     Chunk,
     Source,
@@ -20,7 +20,7 @@ from thermohd.readers.source import (
     table_from_columns,
 )
 
-from .containers import members
+from .containers import open_arrays
 from .delimited import open_delimited
 from .documents import read_cbor, read_json
 from .workbooks import read_workbook
@@ -39,11 +39,11 @@ def open_table(file: DataFile, request: Request, expected: Sequence[str] = ()) -
     elif file.format == "workbook":
         table = read_workbook(file, request.sheet, expected)
     elif file.format in _READERS:
-        with decoding(str(file.format)):
+        with library_errors_reported(str(file.format)):
             table = _READERS[file.format](file, request)
     else:
         raise ThermoHDError("it is not text, and not a table or a recording in a supported format")
-    return table.respelt([*expected, *request.names])
+    return table.with_matching_names([*expected, *request.names])
 
 
 def _read_parquet(file: DataFile, _: Request) -> Source:
@@ -54,7 +54,7 @@ def _read_parquet(file: DataFile, _: Request) -> Source:
 
     def chunks(_: bool, rows: int = max(_PARQUET_CELLS // len(names), 256)) -> Iterator[Chunk]:
         row = 1
-        with decoding("Parquet"), pyarrow.parquet.ParquetFile(file.path) as table:
+        with library_errors_reported("Parquet"), pyarrow.parquet.ParquetFile(file.path) as table:
             for batch in table.iter_batches(rows, columns=names):
                 lines = np.arange(row, row := row + len(batch), dtype=np.int32)
                 yield Chunk(lines, {name: batch[name] for name in names})
@@ -87,7 +87,7 @@ def _read_sound(file: DataFile, _: Request) -> Source:
 
 def _read_named_arrays(file: DataFile, request: Request) -> Source:
     """Read named arrays as a table. The longest are its columns, and single numbers are ignored."""
-    with members(file, request.sheet) as contents:
+    with open_arrays(file, request.sheet) as contents:
         arrays = {name: np.squeeze(contents[name]) for name in contents}
     # MATLAB users keep signals in rows as often as in columns.
     if file.format == "MATLAB" or len(arrays) == 1:
@@ -104,7 +104,7 @@ def _read_named_arrays(file: DataFile, request: Request) -> Source:
     if not arrays or any(a.ndim > 2 for a in arrays.values()):
         raise ThermoHDError(
             "it needs arrays X and y, or X_train, y_train, X_test and y_test, or one matrix, or a "
-            f"vector for each column, but has {listing(list(arrays)) or 'none'}"
+            f"vector for each column, but has {format_list(list(arrays)) or 'none'}"
         )
     return table_from_columns(_columns_of_arrays(arrays), left_out=left_out)
 
@@ -115,8 +115,9 @@ def _columns_of_arrays(arrays: dict[str, Any]) -> dict[str, Any]:
     if len(set(leaves)) < len(leaves):
         groups = list(dict.fromkeys(name.rpartition("/")[0] for name in arrays))
         raise ThermoHDError(
-            f"its groups {listing(groups)} have arrays of the same name, and may be separate runs "
-            "or sensors of one run: choose one with --sheet, or save each run in its own file"
+            f"its groups {format_list(groups)} have arrays of the same name, and may be "
+            "separate runs or sensors of one run: choose one with --sheet, or save each run in its "
+            "own file"
         )
     # A prefix that all share, as in X097_DE_time and X097_FE_time, often numbers the file.
     prefixes = {re.split(r"(?<=\d)_", name)[0] + "_" for name in leaves}

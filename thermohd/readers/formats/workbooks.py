@@ -12,11 +12,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.cells import AMBIGUOUS_MARK, AMBIGUOUS_NUMBER, decimal_mark
 from thermohd.readers.data_file import DataFile
-from thermohd.readers.request import decoding
+from thermohd.readers.request import library_errors_reported
 from thermohd.readers.source import Source
 
 from .delimited import open_delimited
@@ -29,10 +29,10 @@ def read_workbook(file: DataFile, sheet: str | None, expected: Sequence[str]) ->
     """Return the table on `sheet`, or on the only sheet with numbers and the `expected` names."""
     import pandas as pd
 
-    with decoding(file.suffix), pd.ExcelFile(file.path, engine="calamine") as book:
+    with library_errors_reported(file.suffix), pd.ExcelFile(file.path, engine="calamine") as book:
         names = list(map(str, book.sheet_names))
         if sheet is not None and sheet not in names:
-            raise ThermoHDError(f"there is no sheet {sheet!r} among {listing(names)}")
+            raise ThermoHDError(f"there is no sheet {sheet!r} among {format_list(names)}")
         grids = {
             name: pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
             for name in ([sheet] if sheet else names)
@@ -45,9 +45,13 @@ def read_workbook(file: DataFile, sheet: str | None, expected: Sequence[str]) ->
         with suppress(ThermoHDError):
             if (table := _sheet_table(rows, expected, file)).numeric:
                 tables[name] = table
-    named = {n: t for n, t in tables.items() if set(expected) <= set(t.respelt(expected).names)}
+    named = {
+        n: t
+        for n, t in tables.items()
+        if set(expected) <= set(t.with_matching_names(expected).names)
+    }
     if len(candidates := named or tables) != 1:
-        choice = f"choose among {listing(list(candidates or sheets))} with --sheet"
+        choice = f"choose among {format_list(list(candidates or sheets))} with --sheet"
         raise ThermoHDError(f"it has several sheets: {choice}" if sheets else "it is empty")
     return next(iter(candidates.values()))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thermohd.data.dataset import Dataset, Samples, listing
+from thermohd.data.dataset import Dataset, Samples, format_list
 from thermohd.golden.arrays import Array, factorized
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.schema import Schema
@@ -14,7 +14,7 @@ from thermohd.readers.entry import IMAGES, TABLES, TEXT, Entry
 from thermohd.readers.formats.text import read_lines
 from thermohd.readers.labels import as_labels
 from thermohd.readers.names import PARTS, TEST, TRAINING, VALIDATION, is_label_name, is_normal
-from thermohd.readers.request import Request, check_size, naming
+from thermohd.readers.request import Request, check_size, errors_prefixed
 from thermohd.readers.source import Source
 from thermohd.readers.tabular.roles import LABEL_COPY
 from thermohd.readers.tabular.rows import RowCollector
@@ -70,24 +70,24 @@ def _read_part(layout: Layout, entries: list[Entry], request: Request) -> Datase
         samples = _with_labels_and_runs(dataset.samples, entries, [1] * len(entries), by_file=False)
         return replace(dataset, samples=samples)
     if layout.kind == TEXT:
-        request.allow("text")
+        request.refuse_other_options("text")
         for entry in entries:
-            with naming(entry.name if several else ""):
+            with errors_prefixed(entry.name if several else ""):
                 entry.samples = read_lines(entry.file, request)
     pieces = [entry.samples for entry in entries if entry.samples is not None]
     samples = pieces[0] if len(pieces) == 1 else _joined(pieces, entries)
     samples = _with_labels_and_runs(
         samples, entries, list(map(len, pieces)), by_file=layout.kind != TEXT
     )
-    return Dataset(samples) if layout.kind == TEXT else of_arrays(samples, request)
+    return Dataset(samples) if layout.kind == TEXT else dataset_from_arrays(samples, request)
 
 
-def of_arrays(samples: Samples, request: Request) -> Dataset:
+def dataset_from_arrays(samples: Samples, request: Request) -> Dataset:
     """Make a `Dataset` from samples that came as arrays, cutting rows into windows if needed.
 
     Windows are cut if the user asks for them, or if the rows are channels of a model's windows.
     """
-    request.allow("arrays", "window", "stride")
+    request.refuse_other_options("arrays", "window", "stride")
     window, stride, shape = request.window, request.stride, request.shape
     if shape and request.schema.stride and samples.x.shape[1:] == shape[1:]:
         window, stride = shape[0], stride or request.schema.stride
@@ -144,7 +144,7 @@ def _read_tables(layout: Layout, entries: list[Entry], request: Request, several
     rows = None
     labelled = all(entry.label for entry in entries)
     for entry in track(entries, "reading files") if several else entries:
-        with naming(entry.name if several else ""):
+        with errors_prefixed(entry.name if several else ""):
             label = None if labelled else _label_column(entry.table, request, several)
             rows = rows or RowCollector(entry.table, label, request)
             rows.add(entry.table, label, run=entry.run, run_label=entry.label if labelled else "")
@@ -161,12 +161,12 @@ def _read_tables(layout: Layout, entries: list[Entry], request: Request, several
 def _label_column(table: Source, request: Request, several: bool) -> str | None:
     """Return the table's column of classes, or None. Only a training part must have one."""
     if request.like:
-        return request.label_in(table.names, table.label)
-    label = request.label_among(table.names, table.label)
+        return request.label_column_or_none(table.names, table.label)
+    label = request.find_label_column(table.names, table.label)
     if label is None and request.labelled and not request.precedent:
         others = ", or take them from names with --label-from" if several else ""
         raise ThermoHDError(
-            f"name the column of classes with --label{others}; it has {listing(table.names)}"
+            f"name the column of classes with --label{others}; it has {format_list(table.names)}"
         )
     return label
 
@@ -185,6 +185,6 @@ def _refuse_ambiguous_labels(dataset: Dataset, place: str) -> None:
             candidates += (schema.columns or ())[-1:]
     if candidates := [name for name in candidates if name not in explained]:
         raise ThermoHDError(
-            f"the classes may be {listing(classes)} (--label-from {place}), or those in column "
+            f"the classes may be {format_list(classes)} (--label-from {place}), or those in column "
             f"{candidates[0]!r} (--label {candidates[0]!r}): say which"
         )

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.entry import IMAGES, TABLES, TEXT, Entry, warn_left_out
 from thermohd.readers.names import (
@@ -156,8 +156,8 @@ def _names_are_classes(entries: list[Entry], kind: str) -> bool:
     sensors = {word for name in classes for word in words(name)[1:] if is_sensor_name(word)}
     if len(sensors) > 1:
         raise ThermoHDError(
-            f"the files named with {listing(sorted(sensors))} look like different sensors in one "
-            "recording: join them into one table with a column for each channel. If they are "
+            f"the files named with {format_list(sorted(sensors))} look like different sensors in "
+            "one recording: join them into one table with a column for each channel. If they are "
             "classes, give --label-from name"
         )
     return len(classes) > 1 and (kind != IMAGES or 2 * len(classes) <= len(stems))
@@ -183,7 +183,7 @@ def _likeliest_place(entries: list[Entry], kind: str) -> str:
     if kind == TABLES and _recur_under_each(folders, stems):
         if are_different_sensors(entries, folders, stems):
             raise ThermoHDError(
-                f"every folder has the files {listing(sorted(set(stems)))}, which look like "
+                f"every folder has the files {format_list(sorted(set(stems)))}, which look like "
                 "different sensors in one recording: join them into one table with a column for "
                 "each channel, or keep only one. If they are separate recordings by one sensor, "
                 f"give --label-from {place}, or --label-from name if they are the classes"
@@ -223,7 +223,7 @@ def _recur_under_each(outer: Sequence[str], inner: Sequence[str]) -> bool:
 def _ambiguity_error(*candidates: tuple[str, Sequence[str]]) -> ThermoHDError:
     """Return an error that asks the user to choose among places, each given with its classes."""
     choices = (
-        f"{listing(sorted(set(names)))} (--label-from {place})" for place, names in candidates
+        f"{format_list(sorted(set(names)))} (--label-from {place})" for place, names in candidates
     )
     return ThermoHDError(f"the classes may be {', or '.join(choices)}: say which")
 

@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from pathlib import PurePosixPath
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.data_file import DataFile
 from thermohd.readers.entry import Entry, warn_left_out
 from thermohd.readers.labels import is_no_label
 from thermohd.readers.names import split_part
-from thermohd.readers.request import decoding, naming
+from thermohd.readers.request import errors_prefixed, library_errors_reported
 
 from .parts import part_column
 
@@ -25,7 +25,7 @@ def label_from_table(entries: list[Entry], tables: list[Entry], label: str) -> l
     If there are several tables, or a column of parts, the entries get their parts too.
     """
     for table in tables:
-        with naming(table.name):
+        with errors_prefixed(table.name):
             parts = part_column(table.table, label)
             cells = table.table.texts(table.table.names)
             rows = _match_rows_to_files(
@@ -77,12 +77,13 @@ def _match_rows_to_files(
     if not candidates:
         raise ThermoHDError(
             "it needs a column that names each run once, by its file's name or by the number in "
-            f"it; the files are {listing([entry.name for entry in entries])}"
+            f"it; the files are {format_list([entry.name for entry in entries])}"
         )
     best = max(candidates.values(), key=len)
     if any(len(other) == len(best) and other != best for other in candidates.values()):
         raise ThermoHDError(
-            f"any of {listing(list(candidates))} could name the runs, and they disagree: keep one"
+            f"any of {format_list(list(candidates))} could name the runs, and they disagree: "
+            "keep one"
         )
     return best
 
@@ -96,7 +97,7 @@ def label_from_edge_impulse(entries: list[Entry], lists: list[DataFile]) -> list
     """Give the entries their classes and parts from `info.labels`. Return those with a class."""
     by_name = {entry.file.name: entry for entry in entries}
     for file in lists:
-        with naming(file.name), decoding("JSON"):
+        with errors_prefixed(file.name), library_errors_reported("JSON"):
             for item in json.loads(file.path.read_bytes())["files"]:
                 if (entry := by_name.get(file.name.parent / item["path"])) is None:
                     continue

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.data_file import DataFile
 from thermohd.readers.entry import ARRAYS, TABLES, Entry, warn_left_out
@@ -21,7 +21,7 @@ from thermohd.readers.names import (
     is_label_name,
     split_role,
 )
-from thermohd.readers.request import MAX_WHOLE_BYTES, Request, naming
+from thermohd.readers.request import MAX_WHOLE_BYTES, Request, errors_prefixed
 
 from . import label_paths, label_tables
 from .parallel_files import (
@@ -57,7 +57,7 @@ class Layout:
     label_column: str | None = None
 
 
-def layout_of(path: Path, request: Request, unpacker: Unpacker) -> Layout:
+def find_layout(path: Path, request: Request, unpacker: Unpacker) -> Layout:
     """Work out the layout of the file, folder or archive at `path`."""
     files = unpacker.files(path)
     if path.is_dir() or (is_zip(path) and len(files) != 1):
@@ -82,7 +82,7 @@ def _has_labels(entry: Entry, request: Request) -> bool:
         return entry.samples is not None and entry.samples.codes is not None
     names = entry.source.names
     ambiguous = not (request.label or request.label_from) and sum(map(is_label_name, names)) > 1
-    return ambiguous or request.label_in(names, entry.source.label) is not None
+    return ambiguous or request.label_column_or_none(names, entry.source.label) is not None
 
 
 def _attach_parallel_files(
@@ -117,7 +117,7 @@ def _folder_layout(files: list[DataFile], request: Request) -> Layout:
         layout.findings |= {"parts": finding} if finding else {}
     for entry in layout.entries if request.labelled is not False else ():
         if entry.file in parallel and not _has_labels(entry, request):
-            with naming(entry.name):
+            with errors_prefixed(entry.name):
                 _attach_parallel_files(layout, entry, parallel[entry.file], request)
     if request.labelled is not False and "labels" not in layout.findings:
         _label_from_contents_or_paths(layout, request)
@@ -133,7 +133,7 @@ def _survey_pairs(
     ]
     surveys = []
     for file in (*parallel, *unlabelled):
-        with naming(file.name):
+        with errors_prefixed(file.name):
             surveys.append(survey_file(file, request))
     entries = [entry for survey in surveys for entry in survey.entries]
     used = {entry.file for entry in entries}
@@ -153,7 +153,7 @@ def _label_from_lists(layout: Layout, survey: Survey, request: Request) -> list[
     tables = _tables_of_labels(survey.side, request)
     if not tables or request.labelled is False:
         return [table.file for table in tables]
-    label = request.label_among(tables[0].table.names)
+    label = request.find_label_column(tables[0].table.names)
     assert label is not None
     try:
         layout.entries = label_tables.label_from_table(layout.entries, tables, label)
@@ -192,7 +192,7 @@ def _label_from_contents_or_paths(layout: Layout, request: Request) -> None:
             what = "labels" if layout.kind == ARRAYS else "column of labels"
             raise ThermoHDError(
                 f"the {what} has to be in every run or in one table of labels, but it is not in "
-                f"{listing(lacking)}"
+                f"{format_list(lacking)}"
             )
         folders = {"/".join(entry.folders) for entry in entries}
         if len(folders) > 2 and differ_only_in_numbers(folders):
@@ -216,7 +216,7 @@ def with_parts_from_column(layout: Layout, request: Request) -> Layout:
     # `predict` gives a result for every row, whatever its part.
     if others or entry.source is None or request.is_off("parts") or request.labelled is False:
         return layout
-    label = request.label_in(entry.source.names, entry.source.label)
+    label = request.label_column_or_none(entry.source.names, entry.source.label)
     if column_and_parts := part_column(entry.source, label):
         column, parts = column_and_parts
         layout.entries = [

@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from thermohd.data.dataset import Samples, listing
+from thermohd.data.dataset import Samples, format_list
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.cells import is_number, is_time
 from thermohd.readers.data_file import IMAGE_FORMATS, DataFile
-from thermohd.readers.formats.containers import members
+from thermohd.readers.formats.containers import open_arrays
 from thermohd.readers.formats.tables import open_table
 from thermohd.readers.labels import as_labels
 from thermohd.readers.names import LABELS, RUNS, SAMPLES, is_id_name, split_role
-from thermohd.readers.request import Request, is_unnamed, naming
+from thermohd.readers.request import Request, errors_prefixed, is_unnamed
 from thermohd.readers.source import Chunk, Source
 
 #: The parallel files of one data file, by their role: `LABELS`, and perhaps `RUNS`.
@@ -68,7 +68,7 @@ def with_parallel_arrays(samples: Samples, parallel: Parallel, request: Request)
     by_role = {}
     for role, file in parallel.items():
         if file.format in ("npy", "IDX"):
-            with naming(file.name), members(file) as arrays:
+            with errors_prefixed(file.name), open_arrays(file) as arrays:
                 by_role[role] = np.array(arrays["X"])
         else:
             by_role[role] = as_labels(_read_parallel_cells(file, len(samples), request, None))
@@ -79,7 +79,7 @@ def _read_parallel_cells(
     file: DataFile, rows: int, request: Request, data: Source | None
 ) -> list[str]:
     """Return the cells of a parallel file, without its header. It must match the data's `rows`."""
-    with naming(file.name):
+    with errors_prefixed(file.name):
         cells = _single_column_lines(file, request) or _only_column(file, request, data)
         # pandas calls a column with no name 0.
         has_header = cells[:1] == ["0"] or (
@@ -111,14 +111,16 @@ def _only_column(file: DataFile, request: Request, data: Source | None) -> list[
     # A column that both files have, such as an ID, shows whether their rows are in step.
     keys = [n for n in table.names if data and n in data.names and not is_unnamed(n)]
     if data and keys and data.texts(keys) != {name: cells[name] for name in keys}:
-        raise ThermoHDError(f"its column {listing(keys)} differs from the data's: sort both alike")
+        raise ThermoHDError(
+            f"its column {format_list(keys)} differs from the data's: sort both alike"
+        )
     names = [
         n for n in table.names if n not in keys and not is_time(cells[n][0]) and not is_id_name(n)
     ]
     if len(names) > 1:
-        names = [*filter(None, [request.label_among(names)])] or names
+        names = [*filter(None, [request.find_label_column(names)])] or names
     if len(names) != 1:
         raise ThermoHDError(
-            f"name its column of classes with --label; it has {listing(table.names)}"
+            f"name its column of classes with --label; it has {format_list(table.names)}"
         )
     return cells[names[0]]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.entry import Entry, warn_left_out
 from thermohd.readers.names import TEST, TRAINING, VALIDATION, split_part, words
@@ -39,10 +39,10 @@ def assign_parts(entries: list[Entry], request: Request) -> tuple[list[Entry], s
     # First look for a level that names both a training part and a part to score.
     for level, names in splits_by_level.items():
         if TRAINING in (parts := {part for part, _ in names}) and parts & {TEST, VALIDATION}:
-            unnamed = (
+            default_column_name = (
                 entry.file for entry, (part, _) in zip(entries, names, strict=True) if not part
             )
-            warn_left_out(unnamed, "the files that are in none of the parts")
+            warn_left_out(default_column_name, "the files that are in none of the parts")
             return _apply_parts(entries, names, level)
     # Otherwise a level may name one side of the split, and leave the other side unnamed.
     for level, names in splits_by_level.items():
@@ -68,8 +68,8 @@ def _complete_split(
     unambiguous = all(part != TRAINING and rest in ("", *others) for part, rest in named.values())
     if not (others and unambiguous) and request.parts is None:
         raise ThermoHDError(
-            f"{listing(list(named))} may be a part of a split, or data like "
-            f"{listing(sorted(others)) or 'any other'}: give --parts names for the first, or "
+            f"{format_list(list(named))} may be a part of a split, or data like "
+            f"{format_list(sorted(others)) or 'any other'}: give --parts names for the first, or "
             "--parts none for the second"
         )
     other_side = TEST if TRAINING in named_parts else TRAINING
@@ -98,7 +98,7 @@ def _apply_parts(
             [] if is_folder and (one_each or not rest) else [rest]
         )
     finding = "; ".join(
-        f"{part}: {listing(list(spellings))}" for part, spellings in written.items()
+        f"{part}: {format_list(list(spellings))}" for part, spellings in written.items()
     )
     return [entry for entry in entries if entry.part], finding
 

@@ -10,7 +10,7 @@ from thermohd.readers.data_file import DataFile
 from thermohd.readers.entry import ARRAYS, IMAGES, TABLES, TEXT, Entry
 from thermohd.readers.formats.arrays import read_samples
 from thermohd.readers.formats.tables import open_table
-from thermohd.readers.request import Request, is_unnamed, naming
+from thermohd.readers.request import Request, errors_prefixed, is_unnamed
 
 #: A text in which more than this share of the characters are digits is a table, and not prose.
 _DIGIT_SHARE = 0.3
@@ -101,13 +101,13 @@ def _survey_arrays(files: list[DataFile], request: Request) -> Survey | None:
     A matrix with no labels counts as a recording, and so as a table.
     """
     largest = max(files, key=lambda file: (file.format == "ts", file.size))
-    with naming(largest.name):
+    with errors_prefixed(largest.name):
         first = _array_entries(largest, request)
     if not any(e.samples and (e.samples.codes is not None or e.samples.x.ndim > 2) for e in first):
         return None
     entries = []
     for file in (file for file in files if file.suffix == largest.suffix):
-        with naming(file.name):
+        with errors_prefixed(file.name):
             entries += first if file == largest else _array_entries(file, request)
     return Survey(ARRAYS, entries)
 
@@ -124,7 +124,7 @@ def _survey_tables(files: list[DataFile], request: Request) -> Survey:
     entries, errors = [], {}
     for file in track(files, "opening files"):
         try:
-            with naming(file.name):
+            with errors_prefixed(file.name):
                 entries.append(_table_entry(file, request))
         except ThermoHDError as error:
             errors[file] = error
@@ -160,7 +160,7 @@ class _MainTables:
         if self.columns == frozenset(table.names):
             return self.is_sizeable(file) or table.numeric > 0
         shared = self.columns.intersection(name for name in table.names if not is_unnamed(name))
-        has_labels = request.label_in(table.names) is not None
+        has_labels = request.label_column_or_none(table.names) is not None
         if 2 * len(shared) >= len(self.columns) or len(shared) == len(table.names):
             return True
         # A large table may be another sensor's, or a run that was saved differently. It counts as
@@ -188,5 +188,5 @@ def _main_tables(entries: list[Entry], request: Request) -> _MainTables:
         size=statistics.median(entry.file.size for entry in main),
         stems={entry.file.name.with_suffix("") for entry in main},
         folders={entry.file.name.parent for entry in main},
-        have_labels=request.label_in(main[0].table.names) is not None,
+        have_labels=request.label_column_or_none(main[0].table.names) is not None,
     )

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.arrays import Array
 
 from .columns import NUMBERS, Column
@@ -45,7 +45,7 @@ def find_clock(columns: list[Column]) -> tuple[tuple[str, ...], Array | None]:
         if written:
             log.warning(
                 "The times in %s cannot be read, so the rows stay in the file's order",
-                listing(list(written)),
+                format_list(list(written)),
             )
         return tuple(column.name for column in columns[:1]), None
     names, instants = max(usable.items(), key=lambda clock: np.count_nonzero(np.diff(clock[1])))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.schema import folded
@@ -172,7 +172,7 @@ class Column:
         """Record the unit of a number, and refuse one that conflicts with those seen before."""
         if unit and unit != (self.unit or unit):
             raise self._cell_error(
-                line, f"has the units {listing([self.unit, unit])}: convert them to one"
+                line, f"has the units {format_list([self.unit, unit])}: convert them to one"
             )
         self.unit, self._has_unitless = self.unit or unit, self._has_unitless or not unit
         # A unit such as kg that the training data had may be omitted later, but a bare prefix such

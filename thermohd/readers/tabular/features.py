@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from thermohd.data.dataset import listing
+from thermohd.data.dataset import format_list
 from thermohd.golden.arrays import Array
 from thermohd.golden.inputs.schema import Schema, folded
 from thermohd.readers.cells import is_missing
@@ -54,5 +54,7 @@ def _category_indices(column: Column, schema: Schema) -> Array:
     """
     known = {category: n for n, category in enumerate(schema.categories[column.name])}
     if unknown := [w for w in column.words if folded(w) not in known and not is_missing(w)]:
-        log.warning("Column %r has values not seen in training: %s", column.name, listing(unknown))
+        log.warning(
+            "Column %r has values not seen in training: %s", column.name, format_list(unknown)
+        )
     return np.array([*(known.get(folded(word), -1) for word in column.words), -1])

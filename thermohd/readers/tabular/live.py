@@ -18,7 +18,7 @@ from thermohd.readers.cells import is_number
 from thermohd.readers.formats.delimited import table_from_heading
 from thermohd.readers.formats.heading import Heading, find_heading
 from thermohd.readers.formats.row_parser import RowParser
-from thermohd.readers.request import Request, naming, unnamed
+from thermohd.readers.request import Request, default_column_name, errors_prefixed
 from thermohd.readers.source import Chunk
 
 from .rows import RowCollector
@@ -30,7 +30,7 @@ _MAX_LINE_LENGTH = 1 << 26
 _MAX_TITLE_LINES = 20
 
 
-def arriving(stream: Any, model: Model, reading: dict[str, Any]) -> Iterator[Array]:
+def live_samples(stream: Any, model: Model, reading: dict[str, Any]) -> Iterator[Array]:
     """Yield an array of unscaled samples whenever the binary `stream` has completed some.
 
     `reading` has the user's reading options. A complete sample is never held back to wait for more
@@ -38,7 +38,7 @@ def arriving(stream: Any, model: Model, reading: dict[str, Any]) -> Iterator[Arr
     """
     request = Request(model=model, labelled=False, **reading)
     batches = _line_batches(stream, request.encoding or "utf-8-sig")
-    with naming("standard input"):
+    with errors_prefixed("standard input"):
         if model.geometry.encoder.kind == "ngram":
             texts = ([line.strip() for line in lines if line.strip()] for lines in batches)
             yield from map(np.array, filter(None, texts))
@@ -103,7 +103,7 @@ def _feature_batches(
 
 def _chunk_features(chunk: Chunk, heading: Heading, request: Request) -> Array:
     """Convert a chunk of rows to the model's features."""
-    source = table_from_heading(heading, lambda _: iter([chunk])).respelt(request.names)
+    source = table_from_heading(heading, lambda _: iter([chunk])).with_matching_names(request.names)
     rows = RowCollector(source, None, replace(request, bare=True))
     rows.add(source, None)
     return rows.dataset().samples.x
@@ -127,7 +127,7 @@ def _heading_so_far(head: list[str], request: Request) -> Heading | None:
     if heading.skip >= len(head):
         return None
     columns = request.columns
-    if columns and heading.names == [unnamed(n + 1) for n in range(len(columns))]:
+    if columns and heading.names == [default_column_name(n + 1) for n in range(len(columns))]:
         log.info("The columns are taken to be the model's, in its order")
         return replace(heading, names=list(columns))
     return heading

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from thermohd.data.dataset import Dataset, Samples, listing
+from thermohd.data.dataset import Dataset, Samples, format_list
 from thermohd.data.dependence import stretches
 from thermohd.golden.arrays import Array, factorized
 from thermohd.golden.errors import ThermoHDError
@@ -41,7 +41,9 @@ class RowCollector:
     """
 
     def __init__(self, first: Source, label: str | None, request: Request) -> None:
-        request.allow("a table", "ignore", "keep", "group", "time", "window", "stride")
+        request.refuse_other_options(
+            "a table", "ignore", "keep", "group", "time", "window", "stride"
+        )
         self._request = request
         self._selection = Selection(first, label, request)
         self._is_signal = first.signal
@@ -175,12 +177,12 @@ class RowCollector:
         left_out |= {selection.time: TIMESTAMP} if selection.time else {}
         if not (features := [column for column in columns if column.name not in left_out]):
             reasons = [f"{name}: {reason}" for name, reason in left_out.items()]
-            raise ThermoHDError(f"no column is left to serve as a feature ({listing(reasons)})")
+            raise ThermoHDError(f"no column is left to serve as a feature ({format_list(reasons)})")
         if roles.leaking and not request.precedent:
             log.warning(
                 "One column alone gives the label away: %s. If that is not a reading which the "
                 "board will have, leave it out with --ignore",
-                listing(roles.leaking),
+                format_list(roles.leaking),
             )
         return Schema(
             columns=tuple(column.name for column in features),

@@ -1,6 +1,6 @@
 """Choosing the columns of a table to read, and checking that further tables have them too."""
 
-from thermohd.data.dataset import column_numbers
+from thermohd.data.dataset import column_indices
 from thermohd.golden.errors import ThermoHDError
 from thermohd.readers.names import is_run_name, is_time_name
 from thermohd.readers.request import MAX_COLUMNS, Request, is_unnamed
@@ -47,7 +47,7 @@ class Selection:
         request, given = self._request, getattr(self._request, option)
         if given is None or request.is_off(option):
             return None
-        (name,) = request.among([given], names)
+        (name,) = request.resolve_columns([given], names)
         if name == self.label or name in (request.columns or ()):
             raise ThermoHDError(
                 f"column {name!r} is the label or a feature, so it cannot be the --{option}"
@@ -78,7 +78,9 @@ class Selection:
     def _select_all(self, first: Source) -> None:
         """Select every column except the label and those that the user ignores."""
         request, names = self._request, first.names
-        ignored, kept = (request.among(given, names) for given in (request.ignore, request.keep))
+        ignored, kept = (
+            request.resolve_columns(given, names) for given in (request.ignore, request.keep)
+        )
         self.left_out = first.left_out | dict.fromkeys(ignored, "ignored")
         self.kept = set(names if request.model else kept)
         unused = {self.label, *ignored}
@@ -99,14 +101,14 @@ class Selection:
         most of the selected columns.
         """
         request, schema, present = self._request, self._request.schema, set(table.names)
-        column_numbers([*filter(None, [label]), *(request.columns or ())], table.names)
+        column_indices([*filter(None, [label]), *(request.columns or ())], table.names)
         known = {label, self.label, schema.label_column, schema.run_column}
         known |= {*self.columns, *self.left_out, *schema.left_out}
         extra = [name for name in table.names if name not in known]
         absent = [name for name in self.columns if name not in present]
         # Columns with no names are matched by position, so their number has to agree.
         unmatched = [name for name in (*extra, *absent) if is_unnamed(name)]
-        if unmatched and request.among(request.ignore, table.names) != unmatched:
+        if unmatched and request.resolve_columns(request.ignore, table.names) != unmatched:
             things = "channels" if table.signal else "columns with no names"
             raise ThermoHDError(
                 f"it has {len(present)} {things}, but the data so far had "
@@ -114,7 +116,7 @@ class Selection:
                 "one with --ignore and its number"
             )
         if 2 * len(absent) > len(self.columns) or {self.group, self.time}.intersection(absent):
-            column_numbers(absent, table.names)
+            column_indices(absent, table.names)
         for name in absent:
             del self.columns[name]
         self.left_out |= dict.fromkeys((*absent, *extra), "not in every file")

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from thermohd.data.dataset import Samples, listing
+from thermohd.data.dataset import Samples, format_list
 from thermohd.data.dependence import lag_correlations, stretches
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
@@ -98,7 +98,9 @@ def _warn_of_short_stretches(rows: Samples, ends: Array, short: Array, window: i
         lost["runs"] = [rows.run_name(run) for run in runs.tolist()]
     for what, names in lost.items():
         if names:
-            log.warning("Left out %s with under %d unbroken rows: %s", what, window, listing(names))
+            log.warning(
+                "Left out %s with under %d unbroken rows: %s", what, window, format_list(names)
+            )
     if short.any() and not any(lost.values()):
         log.info("Left out %d stretches of under %d rows", short.sum(), window)
 
