@@ -13,10 +13,11 @@ from optuna.trial import FrozenTrial, TrialState
 
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.scaling import SCALINGS
+from thermohd.golden.progress import track
 from thermohd.golden.train.options import Options, foreign_options
 
 from .limits import Limits
-from .sampler import Distribution, Surrogate
+from .sampler import Distribution, GaussianProcessSampler
 from .structures import structures
 from .trials import Chip, Trial, measured, placed
 from .validation import Validation
@@ -26,22 +27,34 @@ log = logging.getLogger(__name__)
 SAMPLERS = ("bayesian", "random")
 OBJECTIVES = ("error", "latency_us", "training_seconds", "training_joules")
 _DIMS = tuple(round(dim) for dim in np.geomspace(100, 50_000, 19))
-_FIRST_DIM = 2048
-_FIRST: dict[str, Any] = {"sigma": 1.0, "scaling": "feature"}
+_START_DIM = 2048
+#: A starting point has these values for the options that `train` did not settle.
+_START_VALUES: dict[str, Any] = {"sigma": 1.0, "scaling": "feature"}
 
 
 def encoders(fixed: Mapping[str, Any], shape: tuple[int, ...]) -> list[str]:
-    """Those that go with the options in `fixed` and samples of `shape`, the usual one first."""
+    """Return the encoders that suit the `fixed` options and samples of `shape`, default first."""
     if "encoder" in fixed:
         return [fixed["encoder"]]
-    names = ["rff", "rp", "record", *["spatiotemporal"] * (len(shape) == 2)] if shape else ["ngram"]
+    names = ["rff", "rp", "record"] if shape else ["ngram"]
+    if len(shape) == 2:
+        names.append("spatiotemporal")
     return [name for name in names if not fixed.keys() & set(foreign_options(name))] or names
 
 
 class Space:
-    """What is left open by the options in `fixed`, for the samples of `validation`.
+    """The search space of a study: the options that are not `fixed`, and the range of each.
 
-    `default` is what `train` chooses, or None if it finds no model that fits.
+    Attributes
+    ----------
+    default
+        The options that `train` chooses, or None if it finds no model that fits.
+    distributions
+        The range of each open option. A trial's parameters have one value from each.
+    defaults
+        The parameters that stand for `default`, in a list that is empty if `default` is None.
+    starts
+        The parameters of each structure, at the settings that `train` found for it or starts from.
     """
 
     def __init__(
@@ -52,9 +65,13 @@ class Space:
         limits: Limits,
         chip: Chip | None,
     ) -> None:
-        self.default, self.validation, self.limits, self.chip = default, validation, limits, chip
-        self._fixed, shape = fixed, validation.x.shape[1:]
-        #: Those that can be built, by name.
+        self.default = default
+        self.validation = validation
+        self.limits = limits
+        self.chip = chip
+        self._fixed = fixed
+        shape = validation.x.shape[1:]
+        #: The structures that can meet the limits, by name.
         self._structures: dict[str, Options] = {}
         # No trial varies the margin, so every one takes the margin that `train` found.
         given = replace(Options(**fixed), margin=default.margin) if default else Options(**fixed)
@@ -62,7 +79,7 @@ class Space:
         for encoder in encoders(fixed, shape):
             for structure in _structures(replace(given, encoder=encoder), shape):
                 try:
-                    smallest.append(placed(self._least(structure, _DIMS[0]), validation, chip))
+                    smallest.append(placed(self._smallest(structure, _DIMS[0]), validation, chip))
                 except ThermoHDError as error:
                     refusal = refusal or error
                     continue
@@ -75,35 +92,33 @@ class Space:
             reopened = replace(default, dim=given.dim, points=given.points)
             self._structures[default.structure()] = reopened
 
-        def allowed(dim: int) -> bool:
+        def is_feasible(dim: int) -> bool:
             for structure in self._structures.values():
                 with suppress(ThermoHDError):
-                    if not limits.missed(placed(self._least(structure, dim), validation, chip)):
+                    if not limits.missed(placed(self._smallest(structure, dim), validation, chip)):
                         return True
             return False
 
-        # Up to the first size that is too large, so that all that are not lie inside.
-        most_dim = next((dim for dim in _DIMS[1:] if not allowed(dim)), _DIMS[-1])
+        # The range of D ends at the first infeasible size, so that it covers every feasible one.
+        max_dim = next((dim for dim in _DIMS[1:] if not is_feasible(dim)), _DIMS[-1])
         open_options: dict[str, Distribution] = {
             "structure": CategoricalDistribution(list(self._structures)),
-            "dim": IntDistribution(_DIMS[0], most_dim, log=True),
+            "dim": IntDistribution(_DIMS[0], max_dim, log=True),
             "sigma": FloatDistribution(0.1, 10, log=True),
             "bits": IntDistribution(1, 7, log=True),
             "first_pole": FloatDistribution(0.25, 2.5, log=True),
             "scaling": CategoricalDistribution(SCALINGS),
         }
-        closed = {*fixed, *["bits"] * ("poles" in fixed)}
+        closed = {*fixed, "bits"} if "poles" in fixed else set(fixed)
         self.distributions = {k: d for k, d in open_options.items() if k not in closed}
-        dim = min(_FIRST_DIM, max(most_dim // 2, _DIMS[0]))
-        #: The draws that stand for `train`'s choice: one, or none if it made no choice.
+        dim = min(_START_DIM, max(max_dim // 2, _DIMS[0]))
         self.defaults = [self._nearest(default)] if default else []
-        #: Each structure, at the settings that `train` found for it or starts from.
         self.starts = [self._nearest(replace(self._structures[name], dim=dim)) for name in viable]
 
     def _nearest(self, options: Options) -> dict[str, Any]:
-        """The draw from the `distributions` that is most like `options`."""
+        """Return the parameters within the `distributions` that are closest to `options`."""
         settled = {name: value for name, value in asdict(options).items() if value is not None}
-        values = _FIRST | settled | {"structure": options.structure()}
+        values = _START_VALUES | settled | {"structure": options.structure()}
         return {
             name: values[name]
             if isinstance(d, CategoricalDistribution)
@@ -111,32 +126,34 @@ class Space:
             for name, d in self.distributions.items()
         }
 
-    def _least(self, structure: Options, dim: int) -> Options:
+    def _smallest(self, structure: Options, dim: int) -> Options:
+        """Return `structure` with `dim` dimensions and one bit, except where those are fixed."""
         bits = structure.bits if {"bits", "poles"} & self._fixed.keys() else 1
         return replace(structure, dim=structure.dim or dim, bits=bits)
 
     def options(self, params: Mapping[str, Any]) -> Options:
-        """For a draw from the `distributions`, less what would have no effect on the model.
+        """Convert a trial's parameters to options, leaving out those with no effect on the model.
 
-        Real numbers are rounded, so that two draws which hardly differ count as the same.
+        Real numbers are rounded, so that two trials which hardly differ count as the same.
         """
         if self.default and params in self.defaults:
             return self.default
         options = self._structures[params["structure"]]
-        unused = {"structure", *foreign_options(str(options.encoder))}
-        unused |= {"sigma"} if options.encoder == "rp" else set()
-        unused |= {"scaling"} if options.value_range else set()
-        unused |= {"first_pole"} if params.get("bits", options.bits) == 1 else set()
+        unused = {"structure"}
+        if options.value_range:
+            unused.add("scaling")
+        if params.get("bits", options.bits) == 1:
+            unused.add("first_pole")
         drawn: dict[str, Any] = {
             name: round(value, 2) if isinstance(value, float) else value
             for name, value in params.items()
-            if name not in unused
+            if name not in unused and options.takes(name)
         }
         return replace(options, **drawn)
 
 
 def _structures(options: Options, shape: tuple[int, ...]) -> list[Options]:
-    """Those that `train` tries, and the dense basis whatever the size."""
+    """Return the structures that `train` tries, and the gaussian basis even for many features."""
     options = options.with_defaults(shape)
     found = structures(options, shape)
     if options.projects and found[0].framing == "none" and not (options.basis or options.points):
@@ -145,7 +162,7 @@ def _structures(options: Options, shape: tuple[int, ...]) -> list[Options]:
 
 
 def finished(study: optuna.Study) -> list[Trial]:
-    """In the order in which they were started."""
+    """Return the finished trials of `study`, in the order in which they were started."""
     records = (frozen.user_attrs["trial"] for frozen in _complete(study))
     return [Trial(**record | {"options": Options(**record["options"])}) for record in records]
 
@@ -157,7 +174,7 @@ def _complete(study: optuna.Study) -> list[FrozenTrial]:
 def optimize(
     study: optuna.Study, space: Space, *, trials: int, sampler: str, seed: int, watts: float
 ) -> None:
-    """Add to `study`, which minimises the `OBJECTIVES`, until `trials` have finished in it.
+    """Run trials in `study`, which minimises the `OBJECTIVES`, until `trials` have finished.
 
     The first trial is `train`'s choice. No options are tried twice, so a small space ends sooner.
     """
@@ -168,11 +185,13 @@ def optimize(
 
     guided = sampler == "bayesian"
     starts = [*space.defaults, *(space.starts if guided else [])]
-    study.sampler = Surrogate(
+    study.sampler = GaussianProcessSampler(
         space.distributions, seed=seed, starts=starts, guided=guided, is_new=is_new
     )
-    while len(_complete(study)) < trials:
-        # Other workers add to the study too. One that is still drawing has only some parameters.
+    for _ in track(range(trials - len(_complete(study))), "trials"):
+        if len(_complete(study)) >= trials:  # Other workers add trials to the study too.
+            break
+        # A trial that another worker has only just started does not have all its parameters yet.
         for other in study.get_trials(False, [TrialState.COMPLETE, TrialState.RUNNING]):
             if other.number not in started and other.params.keys() == space.distributions.keys():
                 started[other.number] = replace(space.options(other.params), points=None)
@@ -189,6 +208,7 @@ def optimize(
 
 
 def _run(study: optuna.Study, asked: optuna.Trial, space: Space, watts: float) -> None:
+    """Measure the trial `asked`, and record its objectives and constraints in `study`."""
     validation, limits = space.validation, space.limits
     trial = Trial(options=space.options(asked.params))
     try:
@@ -196,7 +216,8 @@ def _run(study: optuna.Study, asked: optuna.Trial, space: Space, watts: float) -
         if not limits.missed(trial):
             trial = measured(trial, validation, watts)
     except ThermoHDError:
-        # A draw may be beyond its encoder's limits, but what stops `train` stops the study.
+        # A proposal outside its encoder's limits is merely infeasible. But an error in the options
+        # that `train` chose would stop `train`, so it stops the study too.
         if trial.options == space.default:
             raise
     excesses = limits.excesses(trial)
@@ -208,17 +229,18 @@ def _run(study: optuna.Study, asked: optuna.Trial, space: Space, watts: float) -
     study.tell(asked, [1 - (trial.accuracy or 0), *(max(c, 1e-9) for c in trial.costs[1:])])
     outcome = "not feasible" if trial.accuracy is None else f"{trial.accuracy:.1%}"
     options = trial.options
-    log.info(
+    log.debug(
         "Trial %d, %s: %s, %d bits, first pole %g",
         len(_complete(study)), outcome, options.describe(), options.bits, options.first_pole,
+        extra={"trial": True},
     )  # fmt: skip
 
 
 def winner(feasible: Sequence[Trial], space: Space, usual: Validation) -> Trial:
-    """`train`'s choice, unless it is not among the `feasible` trials or the best one beats it.
+    """Return the trial to keep: `train`'s choice, unless it is infeasible or clearly beaten.
 
     The best of many short trials owes some of its lead to luck. So it has to lead clearly, and
-    must not fall behind when both are trained in full and scored on `train`'s `usual` folds.
+    must not fall behind when both are trained in full and scored on `usual`, the folds of `train`.
     """
     best = min(feasible, key=lambda trial: trial.costs)
     default = next((trial for trial in feasible if trial.options == space.default), None)

@@ -1,6 +1,6 @@
-"""The sampler of a study: expected improvement under Gaussian processes.
+"""The sampler that proposes a study's trials, by expected improvement under Gaussian processes.
 
-Optuna's own Gaussian-process sampler needs PyTorch.
+Optuna's own Gaussian-process sampler is not used because it needs PyTorch.
 """
 
 import math
@@ -28,19 +28,22 @@ Distribution = CategoricalDistribution | FloatDistribution | IntDistribution
 
 _RANDOM_TRIALS = 4
 _CANDIDATES = 1000
-#: At its full uncertainty, the model spends most of a short study on far corners of the space.
-_BOLDNESS = 0.5
-#: The model is fitted to at most this many trials, since its cost is their cube.
-_REMEMBERED = 200
+#: The predicted standard deviation is scaled by this. Unscaled, it makes a short study spend most
+#: of its trials on far corners of the space.
+_EXPLORATION = 0.5
+#: A Gaussian process is fitted to at most this many trials, because the cost of a fit is cubic.
+_MAX_FITTED_TRIALS = 200
 
 
-class Surrogate(optuna.samplers.BaseSampler):
-    """For a study that minimises an error and then some costs, all above 0, under constraints.
+class GaussianProcessSampler(optuna.samplers.BaseSampler):
+    """A sampler for a constrained study whose objectives are an error and some positive costs.
 
-    The first trials are `starts`, and the next few are random; unless it is `guided`, all the rest
-    are. Then three in four pursue the error alone. The fourth trades it against the costs at a
-    random rate, which fills in the front. A draw depends on `seed` and the trial's number. One that
-    `is_new` turns down gives way to the next best, and is returned only if none is new.
+    The first trials are `starts`, and the next few are random. If `guided` is false, all the others
+    are random too. Otherwise three trials in four minimise the error alone, and the fourth adds the
+    costs with a random weight, which fills in the Pareto front.
+
+    The random numbers depend only on `seed` and the trial's number. A proposal that `is_new`
+    rejects is replaced by the next best, and is returned only if no proposal is new.
     """
 
     def __init__(
@@ -52,18 +55,24 @@ class Surrogate(optuna.samplers.BaseSampler):
         guided: bool,
         is_new: Callable[[Mapping[str, Any]], bool],
     ) -> None:
-        self._space, self._seed, self._starts = dict(space), seed, starts
-        self._guided, self._is_new = guided, is_new
+        self._space = dict(space)
+        self._seed = seed
+        self._starts = starts
+        self._guided = guided
+        self._is_new = is_new
 
     def infer_relative_search_space(self, study: Any, trial: Any) -> dict[str, BaseDistribution]:
+        """Tell Optuna that all the parameters are sampled together."""
         return dict(self._space)
 
     def sample_independent(
         self, study: Any, trial: Any, param_name: str, param_distribution: Any
     ) -> Any:
-        raise NotImplementedError("every option is drawn jointly")
+        """Refuse to sample one parameter alone, which Optuna never needs to ask for."""
+        raise NotImplementedError("all the parameters are sampled together")
 
     def sample_relative(self, study: optuna.Study, trial: FrozenTrial, search_space: Any) -> Any:
+        """Return the parameters of `trial`: the most promising of many random candidates."""
         rng = np.random.default_rng([self._seed, trial.number])
         done = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
         candidates = rng.random((_CANDIDATES, len(self._space)))
@@ -76,43 +85,49 @@ class Surrogate(optuna.samplers.BaseSampler):
             start = self._starts[trial.number : trial.number + 1]
             return self._first_new(chain(start, map(self._params, candidates)))
 
-        rate = rng.uniform(0.05, 0.5) * (trial.number % 4 == 3)
+        cost_weight = rng.uniform(0.05, 0.5)
+        if trial.number % 4 != 3:
+            cost_weight = 0
 
         def loss(t: FrozenTrial) -> float:
-            return math.log(t.values[0] + 0.005) + rate * float(np.log(t.values[1:]).mean())
+            return math.log(t.values[0] + 0.005) + cost_weight * float(np.log(t.values[1:]).mean())
 
         def excess(t: FrozenTrial) -> float:
             return max(t.constraints.values())
 
         # Half of the candidates are neighbours of the best trials.
-        ranked = sorted(trained, key=lambda t: (max(excess(t), 0), loss(t)))[:_REMEMBERED]
+        ranked = sorted(trained, key=lambda t: (max(excess(t), 0), loss(t)))[:_MAX_FITTED_TRIALS]
         near = self._units(ranked[:3])[rng.integers(min(len(ranked), 3), size=_CANDIDATES // 2)]
         moved = near + rng.normal(0, 0.15, near.shape) * (rng.random(near.shape) < 0.5)
         candidates[: len(near)] = moved.clip(0, 0.999)
 
-        # Only how good the good trials are matters, so the hopeless ones are drawn in.
+        # A logarithm compresses the worst losses, so that the fit concentrates on the good trials.
         losses = np.array([loss(t) for t in ranked])
         losses = np.log(losses - losses.min() + 0.2)
-        mean, deviation = self._predicted(ranked, losses, candidates)
-        deviation *= _BOLDNESS
+        mean, deviation = self._predict(ranked, losses, candidates)
+        deviation *= _EXPLORATION
         z = (losses[0] - mean) / deviation
-        worth = deviation * (z * ndtr(z) + np.exp(-z * z / 2) / math.sqrt(math.tau))
+        improvement = deviation * (z * ndtr(z) + np.exp(-z * z / 2) / math.sqrt(math.tau))
         if any(excess(t) > 0 for t in done):
-            recent = done[-_REMEMBERED:]
-            sizes = np.log([max(1 + excess(t), 0.3) for t in recent])
-            mean, deviation = self._predicted(recent, sizes, candidates)
-            # Until a trial is feasible, finding one is all that counts.
-            worth = (worth if excess(ranked[0]) <= 0 else 1) * ndtr(-mean / deviation)
-        return self._first_new(map(self._params, candidates[np.argsort(-worth, kind="stable")]))
+            recent = done[-_MAX_FITTED_TRIALS:]
+            log_loads = np.log([max(1 + excess(t), 0.3) for t in recent])
+            mean, deviation = self._predict(recent, log_loads, candidates)
+            # Until some trial is feasible, only the probability of meeting the limits counts.
+            improvement = (improvement if excess(ranked[0]) <= 0 else 1) * ndtr(-mean / deviation)
+        best_first = candidates[np.argsort(-improvement, kind="stable")]
+        return self._first_new(map(self._params, best_first))
 
-    def _first_new(self, draws: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-        for params in draws:
+    def _first_new(self, proposals: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+        for params in proposals:
             if self._is_new(params):
                 break
         return dict(params)
 
-    def _predicted(self, trials: list[FrozenTrial], y: Array, units: Array) -> tuple[Array, Array]:
-        """The mean of `y` at `units`, and its deviation without the noise of a measurement."""
+    def _predict(self, trials: list[FrozenTrial], y: Array, units: Array) -> tuple[Array, Array]:
+        """Fit a Gaussian process to the values `y` of `trials`, and predict at the points `units`.
+
+        Return the mean and the standard deviation. The deviation leaves out measurement noise.
+        """
         x = self._features(self._units(trials))
         signal = kernels.ConstantKernel(1, (0.1, 10)) * kernels.Matern(
             np.ones(x.shape[1]), (0.2, 10), nu=2.5
@@ -127,7 +142,7 @@ class Surrogate(optuna.samplers.BaseSampler):
         return centre + spread * mean, spread * np.sqrt(variance)
 
     def _features(self, units: Array) -> Array:
-        """A number stays as it is, and a choice becomes a column for each."""
+        """Return the inputs of a Gaussian process: `units`, with each category one-hot encoded."""
         columns = []
         for unit, d in zip(units.T, self._space.values(), strict=True):
             count = len(d.choices) if isinstance(d, CategoricalDistribution) else 0
@@ -137,7 +152,7 @@ class Surrogate(optuna.samplers.BaseSampler):
         return np.hstack(columns)
 
     def _params(self, units: Array) -> dict[str, Any]:
-        """From a point of the unit cube."""
+        """Convert a point of the unit cube to parameters. Numbers are on a logarithmic scale."""
         params: dict[str, Any] = {}
         for unit, (name, d) in zip(units.tolist(), self._space.items(), strict=True):
             if isinstance(d, CategoricalDistribution):
@@ -148,6 +163,8 @@ class Surrogate(optuna.samplers.BaseSampler):
         return params
 
     def _units(self, trials: list[FrozenTrial]) -> Array:
+        """Convert the parameters of each trial to a point of the unit cube."""
+
         def unit(value: Any, d: Distribution) -> float:
             if isinstance(d, CategoricalDistribution):
                 return (d.choices.index(value) + 0.5) / len(d.choices)

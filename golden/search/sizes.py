@@ -1,7 +1,7 @@
-"""The values of D and P that are worth trying, on some hardware or on none."""
+"""The sizes of a model, D and P, that are worth trying with a board or without one."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -10,16 +10,22 @@ from thermohd.golden.model.model import Geometry
 from thermohd.golden.train.configure import encoder_of
 from thermohd.golden.train.options import Options
 
-#: Samples a second for a geometry on some hardware. Raises ThermoHDError if it does not fit.
+#: Returns the samples a second of a geometry on a board. Raises ThermoHDError if it does not fit.
 Rate = Callable[[Geometry], float]
 
+#: The values of D that are considered on a board: four to each doubling, from 64.
 _DIMS = (*(quarters << n for n in range(4, 12) for quarters in (4, 5, 6, 7)), 16_384)
-#: More is tried only for a minimum rate, and with two samples a dimension.
-_USUAL_MOST = 8192
+#: A larger D is tried only for a minimum rate, and only with two samples for each dimension.
+_USUAL_MAX_DIM = 8192
+#: The TQHD paper's D, which is the default for its encoders under its training.
 _PAPERS_DIM = 1000
-_FINE_DIM = 32
-#: With no board, D is at most this.
-MOST_DEFAULT_DIM = 4096
+#: The finest step in which D grows to use up the slack above a minimum rate.
+_FINE_STEP = 32
+#: With no board, D is at most this, and grows only while the class memory stays within these bits.
+MAX_DEFAULT_DIM = 4096
+_DEFAULT_MEMORY_BITS = 81_920
+#: A quick trial has at most this many dimensions.
+QUICK_DIM = 2048
 
 
 class RuledOut(ThermoHDError):
@@ -27,20 +33,23 @@ class RuledOut(ThermoHDError):
 
     @property
     def load(self) -> float:
-        """The share of the hardware that the model would take, where it is too large."""
+        """The share of the hardware that the model would take if it is too large, and else 0."""
         return 0.0
 
     @property
     def is_too_large(self) -> bool:
+        """Whether the model is too large, rather than too slow."""
         return self.load > 1
 
     def at_this_dim(self) -> str:
-        """The message, without any advice to use fewer dimensions."""
+        """Return the message without any advice to use fewer dimensions."""
         return str(self)
 
 
 @dataclass(frozen=True)
 class _Size:
+    """Options with D and P settled, and the samples a second that they reach."""
+
     options: Options
     rate: float
 
@@ -52,7 +61,10 @@ class _Size:
 
 @dataclass(frozen=True, kw_only=True)
 class Sizes:
-    """For a number of `samples` of one `shape`."""
+    """The sizes that suit a training set, and that `rate` and `min_rate` allow.
+
+    The set has a number of `samples` of one `shape`. `rate` is None if there is no board.
+    """
 
     shape: tuple[int, ...]
     samples: int
@@ -61,18 +73,22 @@ class Sizes:
     min_rate: float | None
 
     def of(self, options: Options) -> Iterator[Options]:
-        """From the largest down, each faster than the one before."""
+        """Yield `options` at each size worth trying, from the largest down.
+
+        Each size is faster than the one before, and has at most three quarters of its dimensions.
+        With no board there is one size. Raise ThermoHDError if there is none.
+        """
         if self.rate is None:
             dim = options.dim or self._default_dim(options)
             options = replace(options, dim=dim, points=options.point_choices()[0])
-            encoder_of(options, self.shape)
+            encoder_of(options, self.shape)  # This refuses options that do not suit the samples.
             yield options
             return
         last, fastest = None, 0.0
         for size in self._fitting(options, self.rate):
             fastest = max(fastest, size.rate)
-            further = last is None or (size.dim <= 0.75 * last.dim and size.rate > last.rate)
-            if further and size.rate >= (self.min_rate or 0):
+            is_a_step = last is None or (size.dim <= 0.75 * last.dim and size.rate > last.rate)
+            if is_a_step and size.rate >= (self.min_rate or 0):
                 widen = last is None and self.min_rate and not options.dim
                 last = self._widened(size, self.rate) if widen else size
                 yield last.options
@@ -83,32 +99,30 @@ class Sizes:
             )
 
     def refusal(self, options: Options) -> ThermoHDError | None:
-        """Why `options` have no size on this hardware, or None if they have one."""
+        """Return the reason why `options` have no size on this hardware, or None if they do."""
         try:
             next(self.of(options))
         except ThermoHDError as error:
             return error
         return None
 
-    def preferred_first(self, candidates: Iterable[Options]) -> list[Options]:
-        """The fastest first on a board with no minimum rate, and otherwise the largest first."""
-        by_size = sorted(candidates, key=lambda options: -(options.dim or 0))
-        if (rate := self.rate) is None or self.min_rate:
-            return by_size
-        return sorted(by_size, key=lambda options: -rate(self._geometry(options)))
+    def seconds(self, options: Options) -> float:
+        """Return the time that the board takes for each sample, with D and P settled."""
+        assert self.rate
+        return 1 / self.rate(self._geometry(options))
 
     def _geometry(self, options: Options) -> Geometry:
         return Geometry(encoder_of(options, self.shape), self.classes, options.bits)
 
     @property
     def _dims(self) -> list[int]:
-        most = max(_USUAL_MOST, self.samples // 2 if self.min_rate else 0)
-        return [dim for dim in _DIMS if dim <= most]
+        max_dim = max(_USUAL_MAX_DIM, self.samples // 2 if self.min_rate else 0)
+        return [dim for dim in _DIMS if dim <= max_dim]
 
     def _widened(self, size: _Size, rate: Rate) -> _Size:
-        """The largest that reaches the minimum rate, short of the next dim of the ladder."""
+        """Enlarge `size` as far as the minimum rate allows, short of the next D in `_DIMS`."""
         beyond = next((dim for dim in self._dims if dim > size.dim), size.dim)
-        step = max(_FINE_DIM, (beyond - size.dim) // 8)
+        step = max(_FINE_STEP, (beyond - size.dim) // 8)
         for dim in range(beyond - step, size.dim, -step):
             with suppress(ThermoHDError):
                 (wider,) = self._fitting(replace(size.options, dim=dim), rate)
@@ -117,9 +131,9 @@ class Sizes:
         return size
 
     def _fitting(self, options: Options, rate: Rate) -> Iterator[_Size]:
-        """For each dim that fits, from the largest down, its fastest choice of points.
+        """Yield each D that fits the board, from the largest down, with its fastest P.
 
-        If none fits, the error is that of the nearest miss.
+        If none fits, raise the error of the nearest miss.
         """
         found, refusals = False, []
         for dim in [options.dim] if options.dim else reversed(self._dims):
@@ -138,8 +152,13 @@ class Sizes:
             raise min(misses, key=lambda miss: miss.load, default=refusals[-1])
 
     def _default_dim(self, options: Options) -> int:
-        """1024; up to 4096 given the data for it, while the classes fit the smallest board."""
+        """Return the D for no board, which is usually 1024.
+
+        It is up to 4096 if there are four samples a dimension and the smallest board holds the
+        classes.
+        """
         if not options.projects and options.training == "centroid":
             return _PAPERS_DIM
-        most = min(self.samples // 4, 81_920 // (self.classes * options.bits.bit_length()))
-        return next((dim for dim in (MOST_DEFAULT_DIM, 2048) if dim <= most), 1024)
+        bits_per_dim = self.classes * options.bits.bit_length()
+        max_dim = min(self.samples // 4, _DEFAULT_MEMORY_BITS // bits_per_dim)
+        return next((dim for dim in (MAX_DEFAULT_DIM, 2048) if dim <= max_dim), 1024)

@@ -2,8 +2,10 @@
 
 import logging
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,48 +21,71 @@ from thermohd.golden.train.trainer import fit
 log = logging.getLogger(__name__)
 
 _FOLDS = 5
-_LEAST_VALIDATED = 1000
-_MOST_VALIDATED = 10_000
-_TRIAL_VALUES = 1 << 27
-_LEAST_STEPS, _MOST_STEPS = 100, 2000
-#: However small the effort, a trial has room for this many rows of the rarest class.
-_ROWS_A_CLASS = 50
+#: Folds are added until this many rows are scored in all.
+_MIN_SCORED_ROWS = 1000
+#: One fold scores at most this many rows.
+_MAX_SCORED_ROWS = 10_000
+#: A trial learns from about this many input values at most, which limits the rows of large samples.
+_MAX_TRIAL_VALUES = 1 << 27
+_MIN_STEPS, _MAX_STEPS = 100, 2000
+#: Even a quick trial takes enough rows to expect this many of the rarest class.
+_ROWS_PER_CLASS = 50
+#: The share of the validation samples that the default threshold marks as unsure.
 UNSURE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class Effort:
-    """How far a trial goes: the most `rows` that it learns from or scores, and its `epochs`."""
+    """The length of a trial: the most `rows` that it learns from, and its `epochs`."""
 
     rows: int
     epochs: int
 
     def steps(self, rows: int) -> int:
-        return min(max(self.epochs * math.ceil(rows / BATCH), _LEAST_STEPS), _MOST_STEPS)
+        """Return the number of training steps for a trial that learns from `rows` rows."""
+        return min(max(self.epochs * math.ceil(rows / BATCH), _MIN_STEPS), _MAX_STEPS)
 
 
-#: Enough to tell what is hopeless; to rank encoders; to rank sizes and ways of training.
-SKIM, GLANCE, TRIAL = Effort(1500, 4), Effort(16_000, 4), Effort(50_000, 15)
+#: A quick trial is enough to rank ways of encoding a sample.
+QUICK = Effort(rows=16_000, epochs=4)
+#: Sizes and training settings differ only late in training, so they need a longer trial.
+TRIAL = Effort(rows=50_000, epochs=15)
 
 
-def thin_margin(margins: list[Array]) -> int:
-    """The threshold for an unsure result. A tie is always one."""
+class _Result(NamedTuple):
+    accuracy: float
+    unsure_below: int
+
+
+def _unsure_threshold(margins: list[Array]) -> int:
+    """Return the margin below which `UNSURE_SHARE` of the results lie. A tie is always unsure."""
     found = np.quantile(np.concatenate(margins), UNSURE_SHARE, method="lower") if margins else 0
     return max(int(found), 1)
 
 
 class Validation:
-    """`folds` has the rows to learn from and those to score, for raw samples `x` of classes `y`.
+    """Scores options by short training runs on raw samples `x` with class indices `y`.
 
-    Small data has several folds, so that a choice rests on enough rows. Both parts are shuffled.
-    Samples and classes that were `held_back` for the purpose make the only fold, and are added to
-    `x` and `y` after the training `samples`.
+    Small data is split into several folds, so that each score rests on enough rows. No fold
+    separates the samples of one of the `runs`. If the data has a validation part of its own, pass
+    its samples and class indices as `held_back`; it is then the only fold. No trial is run twice.
+
+    Attributes
+    ----------
+    x, y
+        The training samples and their class indices, followed by any that were `held_back`.
+    samples, classes
+        The numbers of training samples and of classes.
+    folds
+        For each fold, the numbers of the rows to learn from and of the rows to score, shuffled.
     """
 
     def __init__(
         self, x: Array, y: Array, runs: Runs | None, held_back: tuple[Array, Array] | None = None
     ) -> None:
-        self.x, self.y, self.samples, self.classes = x, y, len(y), int(y.max()) + 1
+        self.x, self.y = x, y
+        self.samples = len(y)
+        self.classes = int(y.max()) + 1
         parts = splits(y, _FOLDS, runs)
         if held_back is not None:
             self.x = np.concatenate([x, held_back[0].reshape(-1, *x.shape[1:])])
@@ -68,83 +93,106 @@ class Validation:
             shuffled = np.random.default_rng(0).permutation(len(held_back[1]))
             parts = iter([(np.arange(len(y)), len(y) + shuffled)])
         self.folds: list[tuple[Array, Array]] = []
-        self._least_rows = _ROWS_A_CLASS * len(y) // max(int(np.bincount(y).min()), 1)
-        most = max(min(TRIAL.rows, _TRIAL_VALUES // x[:1].size), _LEAST_VALIDATED)
+        self._min_rows = _ROWS_PER_CLASS * len(y) // max(int(np.bincount(y).min()), 1)
+        max_rows = max(min(TRIAL.rows, _MAX_TRIAL_VALUES // x[:1].size), _MIN_SCORED_ROWS)
         for kept, held in parts:
             if len(held):
-                kept = np.random.default_rng(0).choice(kept, min(most, len(kept)), replace=False)
-                self.folds.append((kept, held[: min(most, _MOST_VALIDATED)]))
-            if sum(len(held) for _, held in self.folds) >= _LEAST_VALIDATED:
+                kept = np.random.default_rng(0).choice(
+                    kept, min(max_rows, len(kept)), replace=False
+                )
+                self.folds.append((kept, held[: min(max_rows, _MAX_SCORED_ROWS)]))
+            if sum(len(held) for _, held in self.folds) >= _MIN_SCORED_ROWS:
                 break
-        self._tried, self._logarithms = cache(self._trial), lru_cache(4)(self._front)
+        self._cached_trial = cache(self._trial)
+        self._front_end_outputs = lru_cache(4)(self._run_front_end)
 
     def accuracy(self, options: Options, effort: Effort = TRIAL) -> float:
-        return self._tried(options, *self._extent(effort))[0]
+        """Return the `score` of a model that is trained with `options` for the given `effort`."""
+        return self._cached_trial(options, *self._rows_and_steps(effort)).accuracy
 
     def accuracy_in_full(self, options: Options) -> float:
-        """The score when training is not cut short."""
-        return self._tried(options, self._extent(TRIAL)[0], None)[0]
+        """Return the `score` of a model whose training is not cut short."""
+        rows, _ = self._rows_and_steps(TRIAL)
+        return self._cached_trial(options, rows, None).accuracy
 
     def unsure_below(self, options: Options) -> int:
-        """The margin that all but `UNSURE_SHARE` of the validation samples reach."""
-        return self._tried(options, *self._extent(TRIAL))[1]
+        """Return the margin that all but `UNSURE_SHARE` of the validation samples reach."""
+        return self._cached_trial(options, *self._rows_and_steps(TRIAL)).unsure_below
 
     def score(self, predicted: list[Array]) -> float:
-        """The mean of accuracy and balanced accuracy, so that a rare class has a say.
+        """Return the mean of accuracy and balanced accuracy, so that a rare class counts too.
 
-        `predicted` has the classes of the first rows that each fold scores.
+        `predicted` has, for each fold, the predicted classes of the first rows that it scores.
         """
         if not self.folds:
             return 0.0
         pairs = zip(self.folds, predicted, strict=True)
         truth = np.concatenate([self.y[held[: len(found)]] for (_, held), found in pairs])
-        right, counts = np.concatenate(predicted) == truth, np.bincount(truth)
+        right = np.concatenate(predicted) == truth
+        counts = np.bincount(truth)
         recalls = np.bincount(truth, right)[counts > 0] / counts[counts > 0]
         return float(right.mean() + recalls.mean()) / 2
 
-    def noise(self, accuracy: float, effort: Effort = TRIAL) -> float:
-        """One standard error."""
-        scored = sum(len(held) for _, held in self._first(self._extent(effort)[0]))
+    def noise(self, accuracy: float) -> float:
+        """Return the standard error of a score of `accuracy`. Every effort scores the same rows."""
+        scored = sum(len(held) for _, held in self.folds)
         return math.sqrt(accuracy * (1 - accuracy) / max(scored, 1))
 
     def clearly_beats(self, accuracy: float, other: float) -> bool:
-        """Whether a score leads another by more than the standard error of their difference."""
+        """Return whether `accuracy` leads `other` by more than the noise of their difference."""
         return accuracy - other > math.hypot(self.noise(accuracy), self.noise(other))
 
-    def _extent(self, effort: Effort) -> tuple[int, int]:
-        """Rows and steps. With little data the efforts come to the same, and share their trials."""
-        there = max((len(part) for fold in self.folds for part in fold), default=0)
-        rows = min(max(effort.rows, self._least_rows), there)
+    def _rows_and_steps(self, effort: Effort) -> tuple[int, int]:
+        """Apply `effort` to this data. On small data the efforts agree, and so share trials."""
+        available = max((len(part) for fold in self.folds for part in fold), default=0)
+        rows = min(max(effort.rows, self._min_rows), available)
         return rows, effort.steps(rows)
 
-    def _first(self, rows: int) -> list[tuple[Array, Array]]:
-        return [(kept[:rows], held[:rows]) for kept, held in self.folds]
+    def _trial(self, options: Options, rows: int, steps: int | None) -> _Result:
+        """Train on the first `rows` rows of each fold for at most `steps` steps, and score it."""
+        predicted, margins = [], []
+        remaining, inputs = self._inputs(options, rows)
+        for (kept, _), (learnt, scored) in zip(self.folds, inputs, strict=True):
+            model = fit(learnt, self.y[kept[:rows]], self.classes, remaining, trial=steps).model
+            fold_classes, fold_margins = decide(model.distances(model.inputs(scored)))
+            predicted.append(fold_classes)
+            margins.append(fold_margins)
+        accuracy = self.score(predicted)
+        length = f"{steps} steps" if steps else "training in full"
+        log.debug(
+            "Validation %.1f %% after %s: %s", 100 * accuracy, length, options.describe(),
+            extra={"trial": True},
+        )  # fmt: skip
+        return _Result(accuracy, _unsure_threshold(margins))
 
-    def _trial(self, options: Options, rows: int, steps: int | None) -> tuple[float, int]:
-        """A front end is run once, and its outputs then serve as a table."""
-        decisions, flat = [], options
-        for number, (kept, held) in enumerate(self._first(rows)):
-            if options.kind == "framed":
-                front = replace(options, dim=1, points=2, sigma=None, scaling=None, margin=None)
-                flat = replace(options, framing="none", frame=None, blocks=None)
-                flat = replace(flat, scaling="feature") if flat.scaling == "sensor" else flat
-                learnt, scored = self._logarithms(front, rows)[number]
-            else:
-                learnt, scored = self.x[kept], self.x[held]
-            model = fit(learnt, self.y[kept], self.classes, flat, trial=steps).model
-            decisions.append(decide(model.distances(model.inputs(scored))))
-        accuracy = self.score([classes for classes, _ in decisions])
-        effort = f"{steps} steps" if steps else "training in full"
-        log.info("Validation %.1f %% after %s: %s", 100 * accuracy, effort, options.describe())
-        return accuracy, thin_margin([margins for _, margins in decisions])
+    def _samples(self, rows: int) -> Iterator[tuple[Array, Array]]:
+        """Yield, for each fold, the raw samples to learn from and those to score."""
+        for kept, held in self.folds:
+            yield self.x[kept[:rows]], self.x[held]
 
-    def _front(self, options: Options, rows: int) -> list[tuple[Array, Array]]:
-        encoder, parts = encoder_of(options, self.x.shape[1:]), []
+    def _inputs(self, options: Options, rows: int) -> tuple[Options, Iterable[tuple[Array, Array]]]:
+        """Return the options that a trial trains with, and each fold's inputs for it.
+
+        A front end is slow, and most options do not affect it. So its outputs are cached, and the
+        rest of the model is trained on them as on a table.
+        """
+        if options.kind != "framed":
+            return options, self._samples(rows)
+        front_end = replace(options, dim=1, points=2, sigma=None, scaling=None, margin=None)
+        scaling = "feature" if options.scaling == "sensor" else options.scaling
+        rest = replace(options, framing="none", frame=None, blocks=None, scaling=scaling)
+        return rest, self._front_end_outputs(front_end, rows)
+
+    def _run_front_end(self, options: Options, rows: int) -> list[tuple[Array, Array]]:
+        """Return `_samples` as they leave the front end of `options`."""
+        shape = self.x.shape[1:]
+        encoder = encoder_of(options, shape)
         assert isinstance(encoder, Framed)
-        for fold in self._first(rows):
-            learnt, scored = (encoder.arrange(self.x[part]) for part in fold)
-            quantize = scaler_of(encoder, learnt, options, self.x.shape[1:]).quantize
-            parts.append(
+        outputs = []
+        for parts in self._samples(rows):
+            learnt, scored = map(encoder.arrange, parts)
+            quantize = scaler_of(encoder, learnt, options, shape).quantize
+            outputs.append(
                 (encoder.logarithms(quantize(learnt)), encoder.logarithms(quantize(scored)))
             )
-        return parts
+        return outputs
