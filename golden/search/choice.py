@@ -9,8 +9,8 @@ from thermohd.golden.train.options import Options
 from .validation import QUICK, TRIAL, Effort, Validation
 
 #: A series is abandoned once it is this many standard errors behind the best score. A smaller
-#: deficit is often just a dip.
-PATIENCE = 3
+#: deficit is often chance.
+PATIENCE = 2
 
 
 def choose(
@@ -132,11 +132,16 @@ ENCODING_OPTIONS = (SCALING, SIGMA)
 TRAINING_OPTIONS = (MARGIN, JITTER)
 
 
-def with_start_values(validation: Validation, structure: Options, given: Options) -> Options:
-    """Return `structure` with the start value of each option that `given` leaves open."""
+def with_start_values(
+    validation: Validation,
+    structure: Options,
+    given: Options,
+    options: Iterable[SearchedOption] = (*ENCODING_OPTIONS, *TRAINING_OPTIONS),
+) -> Options:
+    """Return `structure` with the start value of each of the `options` that `given` leaves open."""
     starts = {
         option.name: option.start
-        for option in (*ENCODING_OPTIONS, *TRAINING_OPTIONS)
+        for option in options
         if option.is_open(validation, structure, given)
     }
     return replace(structure, **starts)

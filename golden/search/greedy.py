@@ -33,6 +33,10 @@ from .validation import QUICK, TRIAL, Validation
 
 log = logging.getLogger(__name__)
 
+#: The search gives up on smaller sizes later than on other values, because each has a P of its own,
+#: so their scores rise and fall, and because one that recovers would be faster.
+_SIZE_PATIENCE = 3
+
 
 def train(
     x: Array,
@@ -145,15 +149,23 @@ class Search:
 
     def _settle_size(self, current: Options, given: Options) -> Options:
         """Return `current` with D and P chosen."""
+        validation, sizes = self._validation, self._sizes
         # Sigma can change the circuit, and with it the rate, so the sizes are rated afresh.
-        current = replace(current, points=given.points)
-        descending = self._sizes.of(replace(current, dim=given.dim))
+        descending = sizes.of(replace(current, dim=given.dim, points=given.points))
         if given.dim:
             return next(descending)
-        # More dimensions are not always better, so the D of the quick trials competes too.
-        quick = [] if self._sizes.refusal(current) else list(self._sizes.of(current))
-        if self._sizes.rate and not self._sizes.min_rate:
-            return choose(self._validation, [descending, quick], TRIAL, cost=self._sizes.seconds)
-        # Speed is worth nothing here, so there is no reason to go far below the largest size.
-        largest_first = sorted([*islice(descending, 2), *quick], key=lambda size: -(size.dim or 0))
-        return choose_among(self._validation, largest_first, TRIAL)
+        if sizes.rate and not sizes.min_rate:
+            chosen = choose(
+                validation, [descending], TRIAL, patience=_SIZE_PATIENCE, cost=sizes.seconds
+            )
+        else:
+            # Speed is worth nothing here, so there is no reason to go far below the largest size.
+            chosen = choose_among(validation, islice(descending, 2), TRIAL)
+        # More dimensions are not always better, so the size of the quick trials may compete too.
+        if (
+            chosen.dim != current.dim
+            and validation.accuracy(current, QUICK) > validation.accuracy(chosen)
+            and not sizes.refusal(current)
+        ):
+            return choose_among(validation, [chosen, current], TRIAL)
+        return chosen

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from thermohd.golden.train.options import Options
 
-from .choice import ENCODING_OPTIONS, choose_among, with_start_values
+from .choice import ENCODING_OPTIONS, TRAINING_OPTIONS, choose_among, with_start_values
 from .sizes import MAX_DEFAULT_DIM, QUICK_DIM, RuledOut, Sizes
 from .structures import structures, with_fewer_blocks
 from .validation import QUICK, TRIAL, Validation
@@ -55,13 +55,16 @@ def _rivals(
     larger = replace(chosen, dim=given.dim or max(chosen.dim or 0, MAX_DEFAULT_DIM))
     if is_ruled_out(larger):
         yield larger
+    # A rival's first trial is compared with `chosen` at a like size and with like training.
+    peer = replace(chosen, dim=min(chosen.dim or 0, given.dim or QUICK_DIM))
+    peer = with_start_values(validation, peer, given, TRAINING_OPTIONS)
     # A sensor's scaling keeps patches out of the search, which rules them out as well.
     for structure in structures(replace(given, scaling=None), sizes.shape):
         other = replace(structure, scaling=given.scaling, dim=given.dim or QUICK_DIM)
         if other.structure() == chosen.structure() or not is_ruled_out(other):
             continue
         rival = with_start_values(validation, next(unlimited.of(other)), given)
-        if _is_hopeless(validation, rival, chosen):
+        if _is_hopeless(validation, rival, peer):
             continue
         for option in ENCODING_OPTIONS:
             # A model that cannot be chosen is tuned only for as long as no step loses accuracy.
@@ -72,10 +75,9 @@ def _rivals(
         yield from filter(is_ruled_out, [*smaller, rival])
 
 
-def _is_hopeless(validation: Validation, rival: Options, chosen: Options) -> bool:
-    """Return whether a quick trial leaves `rival` too far behind `chosen` to be worth tuning."""
-    comparable = replace(chosen, dim=min(chosen.dim or 0, rival.dim or 0))
-    target = validation.accuracy(comparable, QUICK)
+def _is_hopeless(validation: Validation, rival: Options, peer: Options) -> bool:
+    """Return whether a quick trial leaves `rival` too far behind `peer` to be worth tuning."""
+    target = validation.accuracy(peer, QUICK)
     lowest = max(1 - _HOPELESS_FACTOR * (1 - target), target / _HOPELESS_FACTOR)
     return validation.accuracy(rival, QUICK) < lowest - 2 * validation.noise(target)
 

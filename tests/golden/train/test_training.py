@@ -1,3 +1,5 @@
+"""Training on raw samples: the methods, the options that the search settles, and jitter."""
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine
@@ -8,7 +10,7 @@ from thermohd import Options, ThermoHDError
 from thermohd.golden.reference import FloatEncoder, bundle
 from thermohd.golden.search import greedy
 from thermohd.golden.search.sizes import Sizes
-from thermohd.golden.search.validation import SKIM, Validation
+from thermohd.golden.search.validation import QUICK, Validation
 from thermohd.golden.train import trainer
 from thermohd.golden.train.augment import Jittered
 
@@ -60,13 +62,13 @@ def test_sigma_is_the_deviation_of_the_phase(rng):
             assert radians.std() == pytest.approx(sigma, rel=0.05)
 
 
-def test_mixed_units_get_a_scale_each():
+def test_features_in_different_units_are_scaled_separately():
     result = thermohd.train(load_wine(return_X_y=True))
     assert result.options["scaling"] == "feature"
     assert result.accuracy > 0.9
 
 
-def test_a_fine_boundary_gets_a_wide_band(rng):
+def test_a_fine_boundary_gets_a_high_sigma(rng):
     x = rng.uniform(0, 4, (1500, 2))
     result = thermohd.train((x, np.floor(x).sum(axis=1).astype(int) % 2), dim=512)
     assert result.options["sigma"] >= 2
@@ -81,14 +83,22 @@ def test_only_a_lead_beyond_the_noise_moves_sigma(lead, sigma, rng, monkeypatch)
     assert greedy.settle(validation, Options(scaling="shared")).sigma == sigma
 
 
-@pytest.mark.parametrize(("period", "rows"), [(2, 1500), (200, 10_000)])
-def test_even_a_skim_sees_enough_of_a_rare_class(period, rows, rng, monkeypatch):
-    y = (np.arange(20_000) % period == 0).astype(int)
-    monkeypatch.setattr(Validation, "_trial", lambda _, __, rows, ___: (rows, 1))
-    assert Validation(rng.normal(size=(len(y), 2)), y, None).accuracy(Options(), SKIM) == rows
+@pytest.mark.parametrize(("period", "rows"), [(2, 16_000), (500, 25_000)])
+def test_even_a_quick_trial_sees_enough_of_a_rare_class(period, rows, rng, monkeypatch):
+    learnt = []
+
+    def recording_fit(x, *arguments, **keywords):
+        learnt.append(len(x))
+        return trainer.fit(x, *arguments, **keywords)
+
+    monkeypatch.setattr("thermohd.golden.search.validation.fit", recording_fit)
+    y = (np.arange(50_000) % period == 0).astype(int)
+    options = Options(encoder="rff", basis="hadamard", points=8, **FIXED | {"dim": 64})
+    Validation(rng.normal(size=(len(y), 2)), y, None).accuracy(options, QUICK)
+    assert learnt == [rows]
 
 
-def test_jitter_that_is_turned_down_is_not_left_open(rng, monkeypatch):
+def test_jitter_that_scores_worse_is_set_to_zero(rng, monkeypatch):
     monkeypatch.setattr(
         Validation, "accuracy", lambda _, options, __: 0.5 if options.jitter else 0.9
     )
@@ -98,12 +108,14 @@ def test_jitter_that_is_turned_down_is_not_left_open(rng, monkeypatch):
 
 def test_the_search_ends_at_a_perfect_score(rng, caplog):
     y = np.arange(200) % 2
-    with caplog.at_level("INFO", "thermohd"):
+    with caplog.at_level("DEBUG", "thermohd"):
         result = thermohd.train((rng.normal(size=(200, 256)) + 3 * y[:, None], y))
-    assert (result.accuracy, caplog.text.count("Validation")) == (1, 1)
+    (trial,) = [record for record in caplog.records if "Validation" in record.getMessage()]
+    assert result.accuracy == 1
+    assert trial.levelname == "DEBUG" and trial.trial
 
 
-def test_the_test_part_has_no_say(digits, tmp_path, rng):
+def test_the_test_part_does_not_affect_the_model(digits, tmp_path, rng):
     x, y = digits
     for n, labels in enumerate((y[500:], rng.permutation(y[500:]))):
         parts = {"X_train": x[:500], "y_train": y[:500], "X_test": x[500:] + n, "y_test": labels}
@@ -128,7 +140,7 @@ class TestSize:
         options = Options(**{**FIXED, "dim": dim, "basis": "hadamard"})
         return greedy.train(x, y, options, rate=self.rate, **limits).model.geometry.encoder.dim
 
-    def test_an_easy_problem_gets_the_fastest(self, rng):
+    def test_an_easy_problem_gets_the_fastest_size(self, rng):
         y = np.arange(200) % 2
         assert self.dim(rng.normal(size=(200, 20)) + 3 * y[:, None], y) <= 80
 
@@ -147,7 +159,7 @@ class TestSize:
         sizes = Sizes(shape=(20,), samples=samples, classes=2, rate=lambda _: 1, min_rate=min_rate)
         assert next(sizes.of(Options(encoder="rff", basis="hadamard"))).dim == dim
 
-    def test_what_cannot_be_met_is_named(self, digits):
+    def test_a_rate_or_size_that_cannot_be_met_is_an_error(self, digits):
         with pytest.raises(ThermoHDError, match="the fastest makes 15,625"):
             self.dim(*digits, min_rate=1e6)
         with pytest.raises(ThermoHDError, match="too large"):
@@ -166,7 +178,7 @@ def test_aware_training_survives_dimensions_that_behave_alike():
     assert np.mean([thermohd.train(data, **options).accuracy for data in subjects]) > 0.95
 
 
-def test_jitter_moves_each_image_by_itself_and_repeats_its_edges():
+def test_jitter_shifts_each_image_independently_and_repeats_its_edges():
     image = np.arange(12).reshape(3, 4)
     moved = Jittered(lambda x: x, np.tile(image.ravel(), (400, 1)), (3, 4, 1), 1, seed=0)[
         np.arange(400)
@@ -176,9 +188,10 @@ def test_jitter_moves_each_image_by_itself_and_repeats_its_edges():
     assert [0, 0, 1, 2, 0, 0, 1, 2, 4, 4, 5, 6] in distinct.tolist()
 
 
-def test_jitter_teaches_a_model_images_that_it_has_not_seen(digits):
+def test_jitter_improves_accuracy_on_shifted_images(digits):
     images, y = np.pad(digits[0].reshape(-1, 8, 8), ((0, 0), (1, 1), (1, 1))), digits[1]
     options = {"basis": "local", "dim": 1024, "sigma": 1.0, "scaling": "shared", "framing": "none"}
-    still, moved = (thermohd.train((images, y), jitter=n, **options).model for n in (0, 1))
-    still, moved = (np.mean(m.predict(np.roll(images, 1, axis=2)) == y) for m in (still, moved))
-    assert moved > still + 0.15
+    models = [thermohd.train((images, y), jitter=n, **options).model for n in (0, 1)]
+    shifted = np.roll(images, 1, axis=2)
+    without_jitter, with_jitter = (np.mean(model.predict(shifted) == y) for model in models)
+    assert with_jitter > without_jitter + 0.15

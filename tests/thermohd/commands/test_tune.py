@@ -1,3 +1,5 @@
+"""The `tune` command: its trials, its limits, and studies that are resumed or shared."""
+
 import json
 import os
 import shutil
@@ -27,12 +29,13 @@ def data(digits):
 
 
 def objectives(row):
+    """Return a trial's four objectives, with signs such that less is better."""
     return np.array(
         [-row["accuracy"], row["latency_us"], row["training_seconds"], row["training_joules"]]
     )
 
 
-def test_the_front_has_the_feasible_trials_that_none_beats(data, tmp_path):
+def test_the_pareto_front_has_the_feasible_trials_that_none_beats(data, tmp_path):
     result = thermohd.tune(
         data, tmp_path / "m.thd", board="icebreaker", trials=14, max_latency_us=5, epochs=3
     )
@@ -107,7 +110,7 @@ def test_no_options_are_tried_twice_even_after_a_resume(data, tmp_path, sampler)
     assert tried == [(scaling, bits) for scaling in ("feature", "shared") for bits in range(1, 8)]
 
 
-def test_an_interrupted_first_trial_is_made_up_for(data, tmp_path, monkeypatch):
+def test_an_interrupted_first_trial_is_run_again(data, tmp_path, monkeypatch):
     def interrupted(*_):
         raise KeyboardInterrupt
 
@@ -119,7 +122,7 @@ def test_an_interrupted_first_trial_is_made_up_for(data, tmp_path, monkeypatch):
     assert sum(usual.items() <= trial.items() for trial in trials) == 1
 
 
-def test_the_test_part_has_no_say(data, rng):
+def test_the_test_part_does_not_affect_the_trials(data, rng):
     shuffled = thermohd.Dataset(
         data.samples, thermohd.Samples(data.test.x, rng.permutation(data.test.y))
     )
@@ -145,7 +148,9 @@ def test_the_test_part_has_no_say(data, rng):
         ({"storage": "not a URL"}, "needs a URL"),
     ],
 )
-def test_what_binds_is_named_and_no_model_is_written(data, tmp_path, limits, message):
+def test_a_limit_that_cannot_be_met_is_named_and_no_model_is_written(
+    data, tmp_path, limits, message
+):
     with pytest.raises(ThermoHDError, match=message):
         thermohd.tune(data, tmp_path / "m.thd", trials=3, **QUICK | limits)
     assert not (tmp_path / "m.thd").exists()
@@ -170,7 +175,7 @@ def test_an_interrupted_study_loses_no_finished_trial(data, tmp_path, monkeypatc
 
 @pytest.fixture
 def postgresql():
-    """A server of our own, on a socket in a private folder."""
+    """Start a PostgreSQL server on a socket in a private folder, and yield its URL."""
     found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")][0]
     if found is None:
         pytest.skip("PostgreSQL is not installed")
