@@ -1,7 +1,7 @@
 """The search that settles the options which the user left open, and the training that follows it.
 
 The search scores candidates by short training runs on validation data. It settles one option at a
-time and never goes back, in this order:
+time and never goes back. Only models that fit the board and reach the minimum rate are candidates.
 
 1. With quick trials at D <= 2,048: the structure (basis and front end), the scaling, and sigma.
 2. With longer trials: the size (D and P), the margin, and jitter.
@@ -9,8 +9,7 @@ time and never goes back, in this order:
 One rule makes every choice: take the preferred candidate unless another leads it by more than the
 noise, which is one standard error. The plainest structure and the usual value are preferred; so is
 the fastest size on a board, or the largest if there is a minimum rate or no board. Values are tried
-outwards from the usual one, and sizes downwards, until they fall three standard errors behind the
-best. Only models that fit the board and reach the minimum rate are candidates.
+outwards from the usual one, and sizes downwards, until they fall clearly behind the best.
 """
 
 import logging

@@ -201,7 +201,7 @@ def postgresql():
 def test_two_workers_share_a_study_on_postgresql(digits, tmp_path, postgresql):
     np.savez(tmp_path / "d.npz", X=digits[0][:600], y=digits[1][:600])
     command = [sys.executable, "-m", "thermohd", "tune", "d.npz", "--storage", postgresql, "--json"]
-    command += ["--trials", "24", "--dim", "512"]
+    command += ["--trials", "24", "--dim", "512", "--verbose"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
     workers = [subprocess.Popen([*command, "-o", f"{n}.thd"], **pipes) for n in range(2)]
     outputs, logs = zip(*(worker.communicate(timeout=300) for worker in workers), strict=True)
