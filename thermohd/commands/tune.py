@@ -192,7 +192,8 @@ def tune(
 
     search, default = Search(usual, rate=rate), None
     start = replace(Options(**fixed), encoder=bayesian.encoders(fixed, shape)[0])
-    with suppress(RuledOut):  # A trial may still fit, with fewer bits or another encoder.
+    # If the board rules this out, a trial may still fit with fewer bits or another encoder.
+    with ticking("choosing options"), suppress(RuledOut):
         default = search.settle(start)
     space = bayesian.Space(fixed, default, validation, limits, chip)
     seen = "".join(part.fingerprint() for part in (learnt, dataset.validation) if part)

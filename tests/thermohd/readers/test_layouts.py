@@ -108,7 +108,7 @@ def test_a_validation_part_chooses_the_options(tmp_path, rng, caplog):
     flipped = table(rng, 40).assign(label=CLASSES[::-1] * 20)
     files = {"train.csv": table(rng, 100), "val.csv": flipped, "test.csv": table(rng, 30)}
     write_files(tmp_path, {name: csv(frame) for name, frame in files.items()})
-    with caplog.at_level("INFO"):
+    with caplog.at_level("DEBUG", "thermohd"):
         thermohd.train(tmp_path)
     scores = [float(text) for text in re.findall(r"Validation ([\d.]+) %", caplog.text)]
     assert scores and min(scores) < 10
