@@ -214,11 +214,11 @@ class IpCore(wiring.Component):
         ]
 
         # One bit for each of the two cycles that decoding the address takes.
-        library_errors_reported = Signal(2)
-        m.d.sync += [library_errors_reported.eq(library_errors_reported << 1), access.ready.eq(0)]
-        with m.If(access.valid & ~access.ready & ~library_errors_reported.any() & ~core.bus.valid):
-            m.d.sync += library_errors_reported.eq(1)
-        with m.If(library_errors_reported[-1]):
+        decoding = Signal(2)
+        m.d.sync += [decoding.eq(decoding << 1), access.ready.eq(0)]
+        with m.If(access.valid & ~access.ready & ~decoding.any() & ~core.bus.valid):
+            m.d.sync += decoding.eq(1)
+        with m.If(decoding[-1]):
             m.d.sync += [
                 port.refused.eq(refused),
                 port.word.eq(0),

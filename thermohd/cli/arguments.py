@@ -93,7 +93,7 @@ class Arguments:
         text = "The number of empty class slots, for classes that come later. The default is 0."
         self.add(CIRCUIT, "--spare", "N", text, type=int)
         if standalone:
-            text = "Classify the raw rows that a sensor sends over this bus, with no computer."
+            text = "Classify the raw rows that a sensor sends over uart or spi, with no computer."
             self.add(CIRCUIT, "--standalone", "BUS", text)
 
     def alarms(self) -> None:

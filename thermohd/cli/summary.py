@@ -102,15 +102,13 @@ def _joined_fields(fields: dict[str, Any]) -> dict[str, Any]:
 def _phrases(fields: dict[str, Any]) -> dict[str, Any]:
     """Return the phrases that `_LINES` uses beside the fields themselves."""
     route = "from pin to pin" if fields.get("rows_per_second") else "from on-chip replay"
-    majority_warning = (
-        "the runs are too few" if fields.get("too_few_runs") else "the model is no better"
-    )
+    verdict = "the runs are too few" if fields.get("too_few_runs") else "the model is no better"
     names = map(fields.get("options", {}).get, ("framing", "basis", "encoder"))
     return {
         "origin": f"post-route, {route}" if "bitstream" in fields else "estimated",
         "fits": "yes (estimated)" if fields.get("fits") else "no (estimated)",
         "unsaved": ", and what it has learnt is not saved" if fields.get("changed") else "",
-        "verdict": "" if fields.get("beats_majority") else f": {majority_warning}",
+        "verdict": "" if fields.get("beats_majority") else f": {verdict}",
         "front": len(fields.get("pareto", ())),
         "encoder": " ".join(name for name in names if name not in (None, "none")),
     }

@@ -185,17 +185,17 @@ def _circuit_options(model: Model, built: BuildFolder | None) -> dict[str, Any]:
 
 def _run_count(dataset: Dataset) -> int:
     """Count the runs in all the parts. A named run may be in several parts, and counts once."""
-    names, default_column_name = set(), 0
+    names, unnamed = set(), 0
     for part in dataset.parts:
         if part.runs is None:
             continue
         runs = np.unique(part.runs).tolist()
         is_stretches = part.block is not None or dataset.columns or dataset.schema.stride
         if part.run_names is None and is_stretches:
-            default_column_name += len(runs)
+            unnamed += len(runs)
         else:
             names |= set(map(part.run_name, runs))
-    return len(names) + default_column_name
+    return len(names) + unnamed
 
 
 def _data_summary(dataset: Dataset) -> dict[str, Any]:

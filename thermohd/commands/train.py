@@ -25,6 +25,7 @@ from thermohd.golden.train.trainer import Fit
 from thermohd.readers import read
 from thermohd.reading_options import split_reading
 from thermohd.rtl.planner import rates
+from thermohd.rtl.sensors import sensor_bus
 from thermohd.scoring.crossvalidation import CrossValidation, cross_validate
 from thermohd.scoring.inputs import chip_inputs
 from thermohd.scoring.preparation import split_for_training, validation_arrays
@@ -187,6 +188,8 @@ def train(
 
 def circuit_options(learn: bool, spare: int, standalone: str | None) -> dict[str, Any]:
     """Return the `Target` options that differ from their defaults, as a model file records them."""
+    if standalone:
+        sensor_bus(standalone)  # An unknown bus is refused even if no board is named.
     options = {"learn": learn, "spare": spare, "standalone": standalone}
     return {name: value for name, value in options.items() if value}
 

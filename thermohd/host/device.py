@@ -159,16 +159,16 @@ class Device:
         ...     device.attach(model)
         True
         """
-        virtual_device = self._match_on_board(model)
-        if virtual_device is None:
+        on_board = self._match_on_board(model)
+        if on_board is None:
             return False
-        if set(virtual_device.alarms) != set(model.alarms):
+        if set(on_board.alarms) != set(model.alarms):
             log.warning(
                 "The board keeps its own alarm rule, and raises its alarm for %s",
-                _alarm_classes(virtual_device),
+                _alarm_classes(on_board),
             )
-        self._in_use = virtual_device, MemoryImage.of(virtual_device, self.plan.design)
-        self.labels = list(virtual_device.labels)
+        self._in_use = on_board, MemoryImage.of(on_board, self.plan.design)
+        self.labels = list(on_board.labels)
         return True
 
     @property
@@ -210,9 +210,9 @@ class Device:
         ...     device.load(model)
         0
         """
-        virtual_device = self._match_on_board(model)
+        on_board = self._match_on_board(model)
         if self.plan.design.extras.sensor and not model.has_alarm_rule:
-            model = virtual_device or _with_alarm_rule_from_labels(model)
+            model = on_board or _with_alarm_rule_from_labels(model)
         image = MemoryImage.of(model, self.plan.design)
         status = self.status()
         if status["changed"] and not discard:
@@ -223,12 +223,12 @@ class Device:
         corrupted = _count_corrupted(current, image, len(model.labels)) if current else 0
         if current is None or current.differing(image) or status["changed"]:
             self._write_image(image, current)
-        if virtual_device and set(virtual_device.alarms) != set(model.alarms):
+        if on_board and set(on_board.alarms) != set(model.alarms):
             log.warning(
                 "This model has another alarm rule than the board had: until power-off the alarm "
                 "is raised for %s, where it was raised for %s",
                 _alarm_classes(model),
-                _alarm_classes(virtual_device),
+                _alarm_classes(on_board),
             )
         self._in_use = model, image
         self.labels = list(model.labels)

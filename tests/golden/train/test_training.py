@@ -11,7 +11,7 @@ from thermohd.golden.reference import FloatEncoder, bundle
 from thermohd.golden.search import greedy
 from thermohd.golden.search.sizes import Sizes
 from thermohd.golden.search.validation import QUICK, Validation
-from thermohd.golden.train import encoded
+from thermohd.golden.train import encoded, trainer
 from thermohd.golden.train.augment import Jittered
 
 FIXED = {"dim": 1024, "sigma": 1.0, "scaling": "shared"}

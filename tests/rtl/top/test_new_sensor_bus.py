@@ -9,6 +9,7 @@ from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+import thermohd
 from tests.boards import golden, virtual_device
 from tests.cases import geometry, random_model, with_extras
 from thermohd import ThermoHDError
@@ -90,6 +91,11 @@ def model(rng):
 def test_a_bus_that_is_not_registered_is_refused():
     with pytest.raises(ThermoHDError, match="sensor's bus must be one of uart, spi, not 'pulse'"):
         Target(board=BOARD, standalone="pulse")
+
+
+def test_train_refuses_an_unknown_bus_even_without_a_board(digits):
+    with pytest.raises(ThermoHDError, match="sensor's bus must be one of uart, spi, not 'i2c'"):
+        thermohd.train(digits, standalone="i2c")
 
 
 def test_every_built_in_bus_has_a_simulation_driver():

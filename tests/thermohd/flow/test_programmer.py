@@ -87,6 +87,6 @@ def test_a_protected_bootloader_is_left_alone(flash, tmp_path):
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 def test_the_installed_loader_knows_each_boards_programmer(board):
     option, name = board.programmer
-    format_list = {"-b": "--list-boards", "-c": "--list-cables"}[option]
-    lines = subprocess.check_output(["openFPGALoader", format_list], text=True).splitlines()
+    listing = {"-b": "--list-boards", "-c": "--list-cables"}[option]
+    lines = subprocess.check_output(["openFPGALoader", listing], text=True).splitlines()
     assert name in [line.partition(" ")[0] for line in lines]

@@ -39,10 +39,10 @@ def assign_parts(entries: list[Entry], request: Request) -> tuple[list[Entry], s
     # First look for a level that names both a training part and a part to score.
     for level, names in splits_by_level.items():
         if TRAINING in (parts := {part for part, _ in names}) and parts & {TEST, VALIDATION}:
-            default_column_name = (
+            unnamed = (
                 entry.file for entry, (part, _) in zip(entries, names, strict=True) if not part
             )
-            warn_left_out(default_column_name, "the files that are in none of the parts")
+            warn_left_out(unnamed, "the files that are in none of the parts")
             return _apply_parts(entries, names, level)
     # Otherwise a level may name one side of the split, and leave the other side unnamed.
     for level, names in splits_by_level.items():
