@@ -19,9 +19,10 @@ def choose(
     effort: Effort,
     *,
     patience: float = PATIENCE,
+    tolerance: float = 1,
     cost: Callable[[Options], float] | None = None,
 ) -> Options:
-    """Return the preferred candidate among those within one standard error of the best score.
+    """Return the preferred candidate among those within `tolerance` standard errors of the best.
 
     Each of the `series` is a run of candidates that lead in one direction, and is followed until a
     candidate is `patience` standard errors behind the best. The earliest candidate is preferred, or
@@ -37,7 +38,8 @@ def choose(
             best = max(best, score)
             if score < best - patience * validation.noise(best):
                 break
-    unbeaten = [each for each, score in scores.items() if score >= best - validation.noise(best)]
+    least = best - tolerance * validation.noise(best)
+    unbeaten = [each for each, score in scores.items() if score >= least]
     return min(unbeaten, key=cost) if cost else unbeaten[0]
 
 
@@ -63,6 +65,8 @@ class SearchedOption:
         The values to try, as series for `choose`, the preferred value first.
     effort
         The length of each trial.
+    tolerance
+        The number of standard errors by which another value must lead the preferred one.
     min_samples_per_class
         With less data than this, the option is not searched and the trainer's default applies.
     overridden_by
@@ -73,6 +77,7 @@ class SearchedOption:
     start: Any
     series: tuple[tuple[Any, ...], ...]
     effort: Effort
+    tolerance: float = 1
     min_samples_per_class: int = 0
     overridden_by: str | None = None
 
@@ -94,16 +99,17 @@ class SearchedOption:
         if validation.accuracy(current, self.effort) == 1:
             return current
         series = [[replace(current, **{self.name: v}) for v in values] for values in self.series]
-        return choose(validation, series, self.effort, patience=patience)
+        return choose(validation, series, self.effort, patience=patience, tolerance=self.tolerance)
 
 
-#: The search starts with a scale for each feature, which is safe whatever the features' units. One
-#: shared scale is preferred all the same, because it does not amplify features that are only noise.
+#: Neither scaling is the safer guess: a scale for each feature amplifies those that are only noise,
+#: and a shared one silences those in small units. So any lead decides.
 SCALING = SearchedOption(
     name="scaling",
     start="feature",
-    series=(("shared", "feature"),),
+    series=(("feature", "shared"),),
     effort=QUICK,
+    tolerance=0,
     overridden_by="value_range",
 )
 #: Sigma 1 suits most data. A lower one gives a smoother boundary, so it is preferred to a higher.

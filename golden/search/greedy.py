@@ -8,8 +8,9 @@ time and never goes back. Only models that fit the board and reach the minimum r
 
 One rule makes every choice: take the preferred candidate unless another leads it by more than the
 noise, which is one standard error. The plainest structure and the usual value are preferred; so is
-the fastest size on a board, or the largest if there is a minimum rate or no board. Values are tried
-outwards from the usual one, and sizes downwards, until they fall clearly behind the best.
+the fastest size on a board, or the largest if there is a minimum rate or no board. Neither scaling
+is preferred. Values are tried outwards from the usual one, and sizes downwards, until they fall
+clearly behind the best.
 """
 
 import logging

@@ -35,7 +35,7 @@ def check_on_the_chip(path, data, board):
 def test_a_new_encoder_works_from_the_command_line_to_the_chip(digits, command, tmp_path):
     data, model = tmp_path / "digits.npz", tmp_path / "signs.thd"
     np.savez(data, X=digits[0], y=digits[1])
-    trained = command(f"train {data} --encoder signs --board {BOARD} --min-rate 15000 -o {model}")
+    trained = command(f"train {data} --encoder signs --board {BOARD} --dim 256 -o {model}")
     assert trained["accuracy"] > 0.9
     assert isinstance(thermohd.load(model).geometry.encoder, Signs)
     check_on_the_chip(model, data, BOARD)

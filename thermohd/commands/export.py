@@ -284,12 +284,12 @@ def _scaling_values(model: Model) -> dict[str, Any]:
     scale and its raw value. A model of text has no raw values and gets no such function.
     """
     scaler, encoder = model.scaler, model.geometry.encoder
-    if encoder.kind == "ngram":
+    if encoder.reads_text:
         return {"raw_values": 0}
     tails = [0 * scaler.gain] * 2 if scaler.knee is None else [scaler.centre, scaler.knee]
     rows = np.stack([scaler.offset, scaler.gain, *tails], axis=1)
     scales, scale_of = np.unique(rows.astype(float), axis=0, return_inverse=True)
-    raw_values = int(np.prod(model.shape or getattr(encoder, "shape", None) or encoder.features))
+    raw_values = int(np.prod(model.shape or encoder.sample_shape or encoder.features))
     place_of = encoder.arrange(np.arange(raw_values)[None])[0]
     return {
         "raw_values": raw_values,

@@ -475,7 +475,7 @@ class Device:
         >>> X, y = load_iris(return_X_y=True)
         >>> model = thermohd.train((X, y), dim=64, basis="hadamard").model
         >>> with thermohd.connect("virtual", board="icebreaker", model=model, learn=True) as device:
-        ...     device.require_room([0, 1, 2])
+        ...     device.require_slots([0, 1, 2])
         """
         design = self.plan.design
         if not design.extras.learn:
@@ -506,7 +506,7 @@ class Device:
         >>> X, y = load_iris(return_X_y=True)
         >>> model = thermohd.train((X, y), dim=64, basis="hadamard").model
         >>> with thermohd.connect("virtual", board="icebreaker", model=model) as device:
-        ...     device.replayable(model.inputs(X)).shape
+        ...     device.replay_samples(model.inputs(X)).shape
         (16, 4)
         """
         design = self.plan.design
@@ -541,7 +541,7 @@ class Device:
         >>> model = thermohd.train((X, y), dim=64, basis="hadamard").model
         >>> with thermohd.connect("virtual", board="icebreaker", model=model) as device:
         ...     _ = device.attach(model)
-        ...     stored = device.replayable(model.inputs(X))
+        ...     stored = device.replay_samples(model.inputs(X))
         ...     _, shorter = device.replay(stored, 10)
         ...     _, longer = device.replay(stored, 110)
         >>> longer - shorter == 100 * device.plan.cycles_per_sample

@@ -26,7 +26,7 @@ def standalone_model(rng, shape, window, channels, stride, scale=None):
     model, sensor = random_model(rng, shape), Sensor("uart", channels, window, stride)
     gains = 2.0 ** rng.uniform(-12, 7, channels) if scale is None else np.full(channels, scale)
     scales = Scaler(rng.uniform(-3000, 3000, channels), gains).snapped()
-    scaler = scales.picked(sensor.order(shape.encoder) % channels)
+    scaler = scales.take(sensor.order(shape.encoder) % channels)
     model = replace(model, scaler=scaler, shape=(window, channels), schema=Schema(stride=stride))
     return replace(model, alarms=(1,), unsure_below=3), scales
 

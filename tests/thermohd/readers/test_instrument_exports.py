@@ -92,7 +92,9 @@ def temperatures(rng):
 
 
 def test_predict_gives_a_result_for_every_row(tmp_path, temperatures, caplog):
-    model = thermohd.train(temperatures, dim=256).model
+    # The cosine of rff wraps round, so only a linear encoder says what a saturated reading is near.
+    model = thermohd.train(temperatures, encoder="rp", dim=256).model
+    assert model.inputs([[np.inf, 0], [-np.inf, 0]])[:, 0].tolist() == [127, -128]
     lines = ["temp,load", *["60,0"] * 20, ",", "NaN,NaN", "0.3", "85,0", "inf,0", "", ",", ","]
     predicted = thermohd.predict(
         model, write_files(tmp_path, {"a.csv": "\n".join(lines)}) / "a.csv"
