@@ -54,7 +54,8 @@ class Setting:
 
     @property
     def encoding(self) -> tuple[Options, int]:
-        """What decides the hypervectors. Settings that agree in this can share them."""
+        """The options and the sample count that decide the hypervectors, which settings can share.
+        """
         later = (name for name, option in OPTIONS.items() if option.stage != "encoding")
         return replace(
             self.options, **{name: getattr(Options, name) for name in later}

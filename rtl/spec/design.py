@@ -41,7 +41,7 @@ class Folding:
 
 @dataclass(frozen=True, kw_only=True)
 class Extras:
-    """What a build has beyond a classifier: a learner, and a stand-alone board's sensor input."""
+    """The parts that a build has beyond a classifier: a learner, and a sensor's input."""
 
     learn: bool = False
     sensor: Sensor | None = None
