@@ -54,8 +54,7 @@ class Setting:
 
     @property
     def encoding(self) -> tuple[Options, int]:
-        """The options and the sample count that decide the hypervectors, which settings can share.
-        """
+        """The options and the sample count that decide the hypervectors."""
         later = (name for name, option in OPTIONS.items() if option.stage != "encoding")
         return replace(
             self.options, **{name: getattr(Options, name) for name in later}
