@@ -42,6 +42,7 @@ def setting_fields(kind: str) -> list[Field[Any]]:
     if kind in ENCODERS:
         return list(fields(ENCODERS[kind]))
     front_end, inner = Composite.split_kind(kind)
+    # Both parts start with the field `features`, which the settings hold only once.
     return [*fields(ENCODERS[inner]), *fields(FRONT_ENDS[front_end])[1:]]
 
 

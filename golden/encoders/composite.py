@@ -32,7 +32,9 @@ class Composite(Encoder):
 
     def __post_init__(self) -> None:
         front_end, inner = self.front_end, self.inner
-        require_range("the encoder's features", inner.features, *[front_end.outputs] * 2)
+        require_range(
+            "the encoder's features", inner.features, front_end.outputs, front_end.outputs
+        )
         kind = f"{front_end.kind}+{inner.kind}".removesuffix(f"+{_USUAL_INNER}")
         vars(self).update(
             kind=kind, features=front_end.features, dim=inner.dim, points=inner.points

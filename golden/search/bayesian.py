@@ -16,6 +16,7 @@ from thermohd.golden.inputs.scaling import SCALINGS
 from thermohd.golden.progress import track
 from thermohd.golden.train.options import Options, encoder_names, foreign_options
 
+from .choice import ENCODING_OPTIONS
 from .limits import Limits
 from .sampler import Distribution, GaussianProcessSampler
 from .structures import structures
@@ -29,18 +30,19 @@ OBJECTIVES = ("error", "latency_us", "training_seconds", "training_joules")
 _DIMS = tuple(round(dim) for dim in np.geomspace(100, 50_000, 19))
 _START_DIM = 2048
 #: A starting point has these values for the options that `train` did not settle.
-_START_VALUES: dict[str, Any] = {"sigma": 1.0, "scaling": "feature"}
+_START_VALUES: dict[str, Any] = {option.name: option.start for option in ENCODING_OPTIONS}
 
 
 def encoders(fixed: Mapping[str, Any], shape: tuple[int, ...]) -> list[str]:
     """Return the encoders that suit the `fixed` options and samples of `shape`, default first."""
     if "encoder" in fixed:
         return [fixed["encoder"]]
+    is_text, is_window = not shape, len(shape) == 2
     names = []
     for name in encoder_names():
         encoder = Options(encoder=name).encoder_class
-        takes_shape = encoder.reads_flat_rows or len(shape) == 2
-        if (takes_shape and not encoder.reads_text) if shape else encoder.reads_text:
+        suits_numbers = not encoder.reads_text and (encoder.reads_flat_rows or is_window)
+        if encoder.reads_text if is_text else suits_numbers:
             names.append(name)
     return [name for name in names if not fixed.keys() & set(foreign_options(name))] or names
 

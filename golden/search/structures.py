@@ -5,7 +5,12 @@ from dataclasses import replace
 
 from thermohd.golden.frontends import FRONT_ENDS
 from thermohd.golden.train.methods import PaperMethod
-from thermohd.golden.train.options import Options, encoder_classes
+from thermohd.golden.train.options import (
+    Options,
+    default_encoder,
+    encoder_classes,
+    front_end_options,
+)
 
 
 def structures(options: Options, shape: tuple[int, ...]) -> list[Options]:
@@ -14,7 +19,10 @@ def structures(options: Options, shape: tuple[int, ...]) -> list[Options]:
         return [options]
     # The papers' trainings keep to the papers' encoders unless they are told otherwise.
     explore = not isinstance(options.method, PaperMethod)
-    found = [*_without_front_end(options, shape, explore), *_framed(options, shape, explore)]
+    found = [
+        *_without_front_end(options, shape, explore),
+        *_with_front_end(options, shape, explore),
+    ]
     return list(dict.fromkeys(found))
 
 
@@ -27,20 +35,19 @@ def with_fewer_blocks(structure: Options) -> list[Options]:
 def _without_front_end(
     options: Options, shape: tuple[int, ...], explore: bool
 ) -> Iterator[Options]:
-    own = (name for front_end in FRONT_ENDS.values() for name in front_end.own_options)
-    if options.front_end_class or any(getattr(options, name) for name in own):
+    if options.front_end_class or any(getattr(options, name) for name in front_end_options()):
         return
     if "framing" in options.encoder_class.own_options:
         options = replace(options, framing="none")
     if options.basis or not options.takes("basis"):
         yield options
         return
-    for kind, encoder in encoder_classes(options.encoder or "rff").items():
+    for kind, encoder in encoder_classes(options.encoder or default_encoder(shape)).items():
         if encoder.is_candidate(options, shape, explore):
             yield replace(options, basis=kind)
 
 
-def _framed(options: Options, shape: tuple[int, ...], explore: bool) -> Iterator[Options]:
+def _with_front_end(options: Options, shape: tuple[int, ...], explore: bool) -> Iterator[Options]:
     if not options.takes("framing"):
         return
     if options.takes("basis"):

@@ -36,16 +36,17 @@ def default_encoder(shape: tuple[int, ...]) -> str:
 def own_options(encoder: str) -> set[str]:
     """Return the options that go with `--encoder encoder`, and not with every encoder."""
     own = {name for each in encoder_classes(encoder).values() for name in each.own_options}
-    return own | _front_end_options() if "framing" in own else own
+    return own | front_end_options() if "framing" in own else own
 
 
 def foreign_options(encoder: str) -> list[str]:
     """Return the options that belong only to other encoders."""
     special = {name for each in ENCODERS.values() for name in each.own_options}
-    return sorted((special | _front_end_options()) - own_options(encoder))
+    return sorted((special | front_end_options()) - own_options(encoder))
 
 
-def _front_end_options() -> set[str]:
+def front_end_options() -> set[str]:
+    """Return the options that belong to any of the front ends."""
     return {name for front_end in FRONT_ENDS.values() for name in front_end.own_options}
 
 
@@ -87,7 +88,7 @@ class Options(OptionValues):
     def _check_front_end(self) -> None:
         if self.framing is not None:
             require_choice("framing", self.framing, ("none", *framings()))
-        given = [flag(name) for name in sorted(_front_end_options()) if getattr(self, name)]
+        given = [flag(name) for name in sorted(front_end_options()) if getattr(self, name)]
         if (given or self.front_end_class) and not self.takes("framing"):
             raise ThermoHDError(f"a front end cannot feed the {self.basis} basis")
         if given and self.framing == "none":

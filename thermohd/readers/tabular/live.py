@@ -39,7 +39,7 @@ def live_samples(stream: Any, model: Model, reading: dict[str, Any]) -> Iterator
     request = Request(model=model, labelled=False, **reading)
     batches = _line_batches(stream, request.encoding or "utf-8-sig")
     with errors_prefixed("standard input"):
-        if model.geometry.encoder.kind == "ngram":
+        if model.geometry.encoder.reads_text:
             texts = ([line.strip() for line in lines if line.strip()] for lines in batches)
             yield from map(np.array, filter(None, texts))
             return
