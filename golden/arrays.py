@@ -50,8 +50,10 @@ def blockwise(function: Callable[[Array], Array], x: Array, width: int) -> Array
 
     The rows must be independent. `width` is the number of elements that `function` needs for each.
     """
-    empty = function(x[:0])
-    result = np.empty((len(x), *empty.shape[1:]), empty.dtype)
-    for block in blocks(len(x), width):
+    remaining = blocks(len(x), width)
+    first = function(x[next(remaining, slice(0))])
+    result = np.empty((len(x), *first.shape[1:]), first.dtype)
+    result[: len(first)] = first
+    for block in remaining:
         result[block] = function(x[block])
     return result

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -104,6 +104,7 @@ class Validation:
             if sum(len(held) for _, held in self.folds) >= _MIN_SCORED_ROWS:
                 break
         self._cached_trial = cache(self._trial)
+        self._samples = lru_cache(1)(self._copy_samples)
         self._front_end_outputs = lru_cache(4)(self._run_front_end)
 
     def accuracy(self, options: Options, effort: Effort = TRIAL) -> float:
@@ -165,10 +166,9 @@ class Validation:
         )  # fmt: skip
         return _Result(accuracy, _unsure_threshold(margins))
 
-    def _samples(self, rows: int) -> Iterator[tuple[Array, Array]]:
-        """Yield, for each fold, the raw samples to learn from and those to score."""
-        for kept, held in self.folds:
-            yield self.x[kept[:rows]], self.x[held]
+    def _copy_samples(self, rows: int) -> list[tuple[Array, Array]]:
+        """Return, for each fold, the raw samples to learn from and those to score."""
+        return [(self.x[kept[:rows]], self.x[held]) for kept, held in self.folds]
 
     def _inputs(self, options: Options, rows: int) -> tuple[Options, Iterable[tuple[Array, Array]]]:
         """Return the options that a trial trains with, and each fold's inputs for it.

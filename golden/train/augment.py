@@ -1,9 +1,9 @@
 """Moving images by a pixel or two, so that training sees more than it was given."""
 
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from thermohd.golden.arrays import Array
 
@@ -26,17 +26,14 @@ class Jittered:
         reach: int,
         seed: int,
     ) -> None:
-        self._encode, self._images, self._rng = encode, images, np.random.default_rng(seed)
-        places = np.pad(
-            np.arange(images.shape[1]).reshape(shape), [(reach, reach)] * 2 + [(0, 0)], "edge"
-        )
-        corners = product(range(2 * reach + 1), repeat=2)
-        self._moves = np.array([places[y:, x:][: shape[0], : shape[1]].ravel() for y, x in corners])
+        self._encode, self._rng = encode, np.random.default_rng(seed)
+        self._side = 2 * reach + 1
+        border = [(0, 0), (reach, reach), (reach, reach), (0, 0)]
+        padded = np.pad(images.reshape(-1, *shape), border, "edge")
+        # This view is indexed by the image and by the corner at which its moved copy starts.
+        self._moved = sliding_window_view(padded, shape, axis=(1, 2, 3))[:, :, :, 0]
 
     def __getitem__(self, rows: Array) -> Array:
-        moves = self._rng.integers(len(self._moves), size=len(rows))
-        moves[self._rng.random(len(rows)) < _STILL] = len(self._moves) // 2
-        images = self._images[rows]
-        return self._encode(
-            images.take(self._moves[moves] + np.arange(0, images.size, images.shape[1])[:, None])
-        )
+        moves = self._rng.integers(self._side**2, size=len(rows))
+        moves[self._rng.random(len(rows)) < _STILL] = self._side**2 // 2
+        return self._encode(self._moved[rows, *np.divmod(moves, self._side)].reshape(len(rows), -1))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from thermohd.golden.arrays import Array
+from thermohd.golden.arrays import Array, blockwise
 from thermohd.golden.memory.hamming import hamming, pack
 from thermohd.golden.prng import GOLDEN_SECTION
 from thermohd.golden.progress import track
@@ -52,6 +52,7 @@ def fit_levels(
     first_rate = bits * min(RATE * math.sqrt(np.clip(steps, *USUAL_STEPS) / steps), MOST_RATE)
     mean, square = np.zeros_like(latent), np.zeros_like(latent)
     batch = min(BATCH, len(y))
+    words = _packed_once(queries, bits) if steps * batch > len(y) else None
     unvisited = np.empty(0, np.intp)
     for step in track(range(1, steps + 1), "training"):
         if len(unvisited) < batch:
@@ -59,7 +60,8 @@ def fit_levels(
         rows, unvisited = unvisited[:batch], unvisited[batch:]
         levels, right = queries[rows], (np.arange(batch), y[rows])
 
-        distances = hamming(pack(levels, bits), pack(np.rint(latent).astype(np.uint8), bits))
+        packed = pack(levels, bits) if words is None else words[rows]
+        distances = hamming(packed, pack(np.rint(latent).astype(np.uint8), bits))
         logits = distances.astype(np.float32) * -sharpness
         logits[right] -= SHARPNESS * math.sqrt(margin)
         # The floor keeps subnormal numbers, which are slow, out of the products below.
@@ -79,6 +81,13 @@ def fit_levels(
         latent -= mean * (rate * unbiased) / (np.sqrt(square) + 1e-6)
         latent.clip(0, bits, out=latent)
     return np.asarray(np.rint(latent), np.uint8)
+
+
+def _packed_once(queries: Rows, bits: int) -> Array | None:
+    """Return the thermometer words of all the `queries`, if their levels are kept in memory."""
+    if not isinstance(queries, np.ndarray):
+        return None
+    return blockwise(lambda levels: pack(levels, bits), queries, queries.shape[1] * bits)
 
 
 def _level_slopes(levels: Array, bits: int) -> Array:
