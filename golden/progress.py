@@ -4,18 +4,19 @@ Stages of work may nest. The outermost stage owns the bar, and the stages inside
 text beside it. Nothing is drawn unless standard error is a terminal.
 """
 
-import os
 import sys
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sized
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
 
 #: The bar appears once the outermost stage has taken this long.
 DELAY_SECONDS = 1.0
 REDRAW_SECONDS = 0.2
 _BAR_COLUMNS = 20
+_COUNTED_FORMAT = "{desc} [{bar:20}] {n}/{total}, {elapsed}, {remaining} to go{postfix}"
+_UNCOUNTED_FORMAT = "{desc} {elapsed}{postfix}"
 
 
 @dataclass(eq=False)
@@ -26,87 +27,68 @@ class _Stage:
     total: int | None = None
     done: int = 0
     note: str = ""
-    started: float = field(default_factory=time.monotonic)
 
     def text(self) -> str:
+        """Return its name, with the share that is done or else its note."""
         if self.total:
             return f"{self.what} {100 * self.done // self.total} %"
         return f"{self.what} ({self.note})" if self.note else self.what
 
-
-class _Display:
-    """The stages that are under way, outermost first, and the terminal line that shows them."""
-
-    def __init__(self) -> None:
-        self.stages: list[_Stage] = []
-        self.lock = threading.RLock()
-        self._finished = threading.Event()
-        self._columns_drawn = 0
-
-    @contextmanager
-    def showing(self, stage: _Stage) -> Iterator[None]:
-        with self.lock:
-            if not self.stages:
-                self._finished = threading.Event()
-                threading.Thread(target=self._redraw, args=[self._finished], daemon=True).start()
-            self.stages.append(stage)
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.stages.remove(stage)
-                if not self.stages:
-                    self._finished.set()
-                    self.erase()
-
-    def erase(self) -> None:
-        if self._columns_drawn:
-            print("\r" + " " * self._columns_drawn, end="\r", file=sys.stderr, flush=True)
-            self._columns_drawn = 0
-
-    def _redraw(self, finished: threading.Event) -> None:
-        finished.wait(DELAY_SECONDS)
-        while True:
-            with self.lock:
-                if finished.is_set():
-                    return
-                # A line that wrapped could not be drawn over.
-                line = _line(*self.stages).ljust(self._columns_drawn)[: _terminal_columns() - 1]
-                print("\r" + line, end="", file=sys.stderr, flush=True)
-                self._columns_drawn = len(line)
-            finished.wait(REDRAW_SECONDS)
+    def caption(self, frame: int) -> str:
+        """Return the start of its line. With no total, that has a marker which each frame moves."""
+        if self.total:
+            return self.what
+        marker = " " * (frame % (_BAR_COLUMNS - 2)) + "==="
+        return f"{self.text()} [{marker:{_BAR_COLUMNS}}]"
 
 
-_display = _Display()
+#: The stages that are under way, outermost first.
+_stages: list[_Stage] = []
 
 
-def _line(outermost: _Stage, *inner: _Stage) -> str:
-    """Return the outermost stage's bar and time, and then the text of the stage inside it."""
+@contextmanager
+def _showing(stage: _Stage) -> Iterator[None]:
+    """Run a block as `stage`. An outermost stage gets a thread that keeps its bar up to date."""
+    finished = threading.Event()
+    drawing = threading.Thread(target=_draw, args=[stage, finished], daemon=True)
+    _stages.append(stage)
+    if _stages[0] is stage:
+        drawing.start()
+    try:
+        yield
+    finally:
+        _stages.remove(stage)
+        finished.set()
+        if drawing.is_alive():
+            drawing.join()
+
+
+def _draw(stage: _Stage, finished: threading.Event) -> None:
+    """Show the bar of `stage`, and the text of the stage inside it, until it has `finished`."""
+    # With tqdm's own `delay`, a line printed in that time would leave a bar that is never erased.
+    if finished.wait(DELAY_SECONDS):
+        return
     from tqdm import tqdm
 
-    seconds = time.monotonic() - outermost.started
-    if outermost.total:
-        bar = f"{{bar:{_BAR_COLUMNS}}}"
-        line = tqdm.format_meter(
-            outermost.done,
-            outermost.total,
-            seconds,
-            prefix=outermost.what,
-            ascii=" =",
-            bar_format="{desc} [" + bar + "] {n}/{total}, {elapsed}, {remaining} to go",
-        )
-    else:  # With no end in sight, a marker crosses the bar again and again.
-        place = int(seconds / REDRAW_SECONDS) % (_BAR_COLUMNS - 2)
-        bar = (" " * place + "===").ljust(_BAR_COLUMNS)
-        line = f"{outermost.text()} [{bar}] {tqdm.format_interval(seconds)}"
-    # Deeper stages, such as each trial of a search, change too fast to be read.
-    return f"{line}, {inner[0].text()}" if inner else line
-
-
-def _terminal_columns() -> int:
-    with suppress(OSError, ValueError):
-        return os.get_terminal_size(sys.stderr.fileno()).columns or 80
-    return 80
+    with tqdm(
+        desc=stage.caption(0),
+        total=stage.total,
+        bar_format=_COUNTED_FORMAT if stage.total else _UNCOUNTED_FORMAT,
+        ascii=" =",
+        mininterval=0,
+        miniters=0,
+        smoothing=0,
+        leave=False,
+        dynamic_ncols=True,
+    ) as bar:
+        bar.start_t -= DELAY_SECONDS
+        for frame in count():
+            if finished.wait(REDRAW_SECONDS):
+                return
+            bar.set_description_str(stage.caption(frame), refresh=False)
+            # Deeper stages, such as each trial of a search, change too fast to be read.
+            bar.set_postfix_str("".join(inner.text() for inner in _stages[1:2]), refresh=False)
+            bar.update(stage.done - bar.n)
 
 
 def _on_terminal() -> bool:
@@ -120,7 +102,7 @@ def track[T](items: Iterable[T], what: str, total: int | None = None) -> Iterabl
 
     def counted() -> Iterator[T]:
         stage = _Stage(what, total)
-        with _display.showing(stage):
+        with _showing(stage):
             for item in items:
                 yield item
                 stage.done += 1
@@ -132,7 +114,7 @@ def track[T](items: Iterable[T], what: str, total: int | None = None) -> Iterabl
 def ticking(what: str) -> Iterator[None]:
     """Run a block as a stage called `what`, which cannot tell how far it has got."""
     if _on_terminal():
-        with _display.showing(_Stage(what)):
+        with _showing(_Stage(what)):
             yield
     else:
         yield
@@ -140,14 +122,15 @@ def ticking(what: str) -> Iterator[None]:
 
 def note(text: str) -> None:
     """Show `text` beside the name of the innermost stage, if it has no count of its own."""
-    with _display.lock:
-        if _display.stages:
-            _display.stages[-1].note = text
+    for innermost in _stages[-1:]:
+        innermost.note = text
 
 
-@contextmanager
-def hidden() -> Iterator[None]:
-    """Take the bar off the terminal during a block, so that the block can print whole lines."""
-    with _display.lock:
-        _display.erase()
-        yield
+def print_above(text: str) -> None:
+    """Print a line on standard error, above the bar if there is one."""
+    if _stages:
+        from tqdm import tqdm
+
+        tqdm.write(text, file=sys.stderr)
+    else:
+        print(text, file=sys.stderr, flush=True)

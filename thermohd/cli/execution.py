@@ -49,8 +49,7 @@ def execute(command: str, arguments: dict[str, Any]) -> int:
         message = str(error)
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"
-        with progress.hidden():
-            print(f"thermohd: error: {message or 'out of memory'}", file=sys.stderr)
+        progress.print_above(f"thermohd: error: {message or 'out of memory'}")
         return 1
     except KeyboardInterrupt:
         return 130
@@ -70,8 +69,7 @@ class _NoticePrinter(logging.Handler):
             self._trials += 1
             progress.note(f"trial {self._trials}")
         if record.levelno >= self._lowest_printed:
-            with progress.hidden():
-                print(self.format(record), file=sys.stderr, flush=True)
+            progress.print_above(self.format(record))
 
 
 @contextmanager

@@ -98,6 +98,15 @@ def test_trials_are_counted_beside_the_bar_and_notices_get_whole_lines(open_term
     assert terminal.screen() == ["A notice", ""]
 
 
+def test_a_quick_stage_draws_nothing_around_a_notice(open_terminal, monkeypatch):
+    terminal = open_terminal()
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 60)
+    with progress.ticking("quick"):
+        time.sleep(0.02)
+        progress.print_above("A notice")
+    assert terminal.getvalue() == "A notice\n"
+
+
 def test_train_shows_one_bar(open_terminal):
     terminal = open_terminal()
     assert main(TRAIN) == 0
