@@ -15,7 +15,7 @@ BOARD = BOARDS["ulx3s-25f"]
 
 def slow_plan(design):
     """Return the plan of `design` at 16 MHz, where a byte on the link takes few cycles."""
-    return Plan.of(design, BOARD).at(16)
+    return Plan.of(design, BOARD).with_clock(16)
 
 
 def virtual_device(design, model):

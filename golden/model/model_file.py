@@ -119,8 +119,6 @@ def load(path: str | PathLike[str]) -> Model:
 class _NewerFormatError(ValueError):
     """The file is a model, but of a later format version than this release reads."""
 
-    pass
-
 
 def _read(archive: np.lib.npyio.NpzFile) -> Model:
     assert archive.zip is not None

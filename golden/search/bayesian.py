@@ -20,7 +20,7 @@ from .choice import ENCODING_OPTIONS
 from .limits import Limits
 from .sampler import Distribution, GaussianProcessSampler
 from .structures import structures
-from .trials import Chip, Trial, measured, placed
+from .trials import Chip, Trial, measured_trial, planned_trial
 from .validation import Validation
 
 log = logging.getLogger(__name__)
@@ -84,14 +84,18 @@ class Space:
         for encoder in encoders(fixed, shape):
             for structure in _structures(replace(given, encoder=encoder), shape):
                 try:
-                    smallest.append(placed(self._smallest(structure, _DIMS[0]), validation, chip))
+                    smallest.append(
+                        planned_trial(self._smallest(structure, _DIMS[0]), validation, chip)
+                    )
                 except ThermoHDError as error:
                     refusal = refusal or error
                     continue
                 if not limits.missed(smallest[-1]):
                     self._structures[structure.structure()] = structure
         viable = list(self._structures)
-        if not viable and (default is None or limits.missed(placed(default, validation, chip))):
+        if not viable and (
+            default is None or limits.missed(planned_trial(default, validation, chip))
+        ):
             raise limits.refusal(smallest) if smallest or refusal is None else refusal
         if default:
             reopened = replace(default, dim=given.dim, points=given.points)
@@ -100,7 +104,9 @@ class Space:
         def is_feasible(dim: int) -> bool:
             for structure in self._structures.values():
                 with suppress(ThermoHDError):
-                    if not limits.missed(placed(self._smallest(structure, dim), validation, chip)):
+                    if not limits.missed(
+                        planned_trial(self._smallest(structure, dim), validation, chip)
+                    ):
                         return True
             return False
 
@@ -217,9 +223,9 @@ def _run(study: optuna.Study, asked: optuna.Trial, space: Space, watts: float) -
     validation, limits = space.validation, space.limits
     trial = Trial(options=space.options(asked.params))
     try:
-        trial = placed(trial.options, validation, space.chip)
+        trial = planned_trial(trial.options, validation, space.chip)
         if not limits.missed(trial):
-            trial = measured(trial, validation, watts)
+            trial = measured_trial(trial, validation, watts)
     except ThermoHDError:
         # A proposal outside its encoder's limits is merely infeasible. But an error in the options
         # that `train` chose would stop `train`, so it stops the study too.

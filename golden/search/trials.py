@@ -50,7 +50,7 @@ class Trial:
         return tuple(1e12 if figure is None else figure for figure in figures)
 
 
-def placed(options: Options, validation: Validation, chip: Chip | None) -> Trial:
+def planned_trial(options: Options, validation: Validation, chip: Chip | None) -> Trial:
     """Choose the best P for `options`, and fill in the figures that need no training."""
     found, refusal = [], None
     for points in options.point_choices()[: None if chip else 1]:
@@ -69,10 +69,10 @@ def placed(options: Options, validation: Validation, chip: Chip | None) -> Trial
     return min(found, key=lambda trial: (max(trial.load or 0, 1), trial.latency_us or 0))
 
 
-def measured(trial: Trial, validation: Validation, watts: float = WATTS) -> Trial:
-    """Train a `placed` trial on each fold, and fill in its accuracy and its cost of training.
+def measured_trial(trial: Trial, validation: Validation, watts: float = WATTS) -> Trial:
+    """Train a `planned_trial` on each fold, and fill in its accuracy and its cost of training.
 
-    If it was placed on no chip, its latency is that of the software.
+    If it was planned for no chip, its latency is that of the software.
     """
     options, method, x, y = trial.options, trial.options.method, validation.x, validation.y
     assert options.dim

@@ -6,7 +6,7 @@ from typing import Any
 
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import ThermoHDError
-from thermohd.golden.search.trials import Chip, Trial, placed
+from thermohd.golden.search.trials import Chip, Trial, planned_trial
 from thermohd.golden.search.validation import Validation
 from thermohd.golden.train.options import Options
 
@@ -37,7 +37,7 @@ def sensitivity(options: Options, validation: Validation, chip: Chip) -> dict[st
                 changes: dict[str, Any] = {name: value}
                 if name == "bits" and value != options.bits:
                     changes["poles"] = None
-                trial = placed(replace(options, **changes), validation, chip)
+                trial = planned_trial(replace(options, **changes), validation, chip)
                 found[name].append(replace(trial, accuracy=validation.accuracy(trial.options)))
     return found
 

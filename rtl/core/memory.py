@@ -156,7 +156,7 @@ class AssociativeMemory(wiring.Component):
         return m
 
     def _read(self, m: Module, row: Value, update: tuple[Value, Value] | None = None) -> Value:
-        """Add the class RAM, and return its `row` one cycle later. See `Table.read`."""
+        """Add the class RAM, and return its `row` one cycle later. See `read_table`."""
         words = self._image.words["classes"]
         return read_table(m, self._table, "stored", words, self.classes, row, update=update)
 

@@ -43,7 +43,7 @@ class NgramCircuit(bipolar.CountingCircuit):
     def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
         # The first n - 1 symbols end no n-gram.
         firsts = (math.ceil((self.encoder.ngram - 1 - k) / self.banks) for k in range(self.banks))
-        pipe.tags |= {"read": read, "whole": Cat(read >= max(first, 0) for first in firsts)}
+        pipe.tags |= {"read": read, "ends_ngram": Cat(read >= max(first, 0) for first in firsts)}
         numbers = self.step_numbers(pipe)
         return [pipe.tags.pop("read")] * self.banks, numbers
 
@@ -52,7 +52,7 @@ class NgramCircuit(bipolar.CountingCircuit):
     ) -> list[Value]:
         n, banks = self.encoder.ngram, self.banks
         counters = [(step, symbol.as_unsigned()) for step in coefficients for symbol in values]
-        words, whole = prng.generate(pipe, ports.key, counters), pipe.tags.pop("whole")
+        words, ends_ngram = prng.generate(pipe, ports.key, counters), pipe.tags.pop("ends_ngram")
         grams = []
         for step in range(len(coefficients)):
             past = [Signal(32, name=f"past{step}_{k}", reset_less=True) for k in range(n - 1)]
@@ -63,7 +63,7 @@ class NgramCircuit(bipolar.CountingCircuit):
                 ]
             for k in range(banks):
                 negative = reduce(xor, (recent[k + i].rotate_left(n - 1 - i) for i in range(n)))
-                grams.append(Mux(whole[k], ~negative, 0))
+                grams.append(Mux(ends_ngram[k], ~negative, 0))
         grams = pipe.stage(grams, "gram")
         by_step = (grams[at : at + banks] for at in range(0, len(grams), banks))
         return bipolar.count(pipe, [Cat(g[p] for g in step) for step in by_step for p in range(32)])

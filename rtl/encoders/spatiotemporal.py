@@ -70,7 +70,7 @@ class SpatiotemporalCircuit(BindingCircuit):
         channel, instant = counter(pipe.m, self._instant_reads, pipe.advance, name="channel")
         # The first n - 1 instants end no n-gram.
         late = read >= (self.encoder.ngram - 1) * self._instant_reads
-        pipe.tags |= {"instant": instant, "whole": instant & late}
+        pipe.tags |= {"instant": instant, "ends_ngram": instant & late}
         return self.schedule_ids(pipe, key, read, channel)
 
     def combine(
@@ -94,4 +94,4 @@ class SpatiotemporalCircuit(BindingCircuit):
             grams = multiplier.multiply(pipe, earlier, records, self._gram_shape(k).width)
             later = pipe.tags.pop("records")
             records = [later.word_select(n, width).as_signed() for n in range(len(records))]
-        return pipe.stage((Mux(pipe.tags["whole"], gram, 0) for gram in grams), "term")
+        return pipe.stage((Mux(pipe.tags["ends_ngram"], gram, 0) for gram in grams), "term")

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from .pipeline import counter
 
 #: A start bit, eight data bits and a stop bit.
-_BITS_PER_BYTE = 10
+BITS_PER_BYTE = 10
 
 
 class Receiver(wiring.Component):
@@ -41,7 +41,7 @@ class Receiver(wiring.Component):
         mid_bit = Signal()
         m.submodules.synchronizer = FFSynchronizer(self.pin, line, init=1)
         phase, _ = counter(m, self._divisor, receiving, clear=~receiving, name="phase")
-        bit, stop_bit = counter(m, _BITS_PER_BYTE, mid_bit, clear=~receiving, name="bit")
+        bit, stop_bit = counter(m, BITS_PER_BYTE, mid_bit, clear=~receiving, name="bit")
         # `receiving` and `mid_bit` are registers, so each adds a cycle to the phase.
         m.d.sync += mid_bit.eq(receiving & (phase == self._divisor // 2 - 2))
         m.d.sync += self.o.valid.eq(0)
@@ -85,7 +85,7 @@ class Transmitter(wiring.Component):
         sending = Signal()
         unsent_bits = Signal(8)
         _, bit_ends = counter(m, self._divisor, sending, name="phase")
-        _, stop_bit = counter(m, _BITS_PER_BYTE, bit_ends, name="bit")
+        _, stop_bit = counter(m, BITS_PER_BYTE, bit_ends, name="bit")
         m.d.comb += self.i.ready.eq(~sending)
         with m.If(~sending):
             m.d.sync += [

@@ -32,7 +32,7 @@ CLASSIFIER = wiring.Signature(
         # High between requests. It empties the replay buffer.
         "clear": Out(1),
         # The payload so far has a valid length, and none of it was dropped.
-        "whole": In(1),
+        "length_valid": In(1),
         # Pulses after the packet has ended, to release the sample's last beat.
         "end": Out(1),
         # The core is to learn this sample.
@@ -48,13 +48,13 @@ CLASSIFIER = wiring.Signature(
         # The request's result counts in the status registers. Those of a replay do not.
         "counting": Out(1),
         # Pulses for each result, one cycle before `result` is read.
-        "decided": In(1),
+        "result_valid": In(1),
         "result": In(RESULT.size),
         # The hash of the core's model, and whether that model is completely loaded.
         "model": In(WORD_BITS),
         "loaded": In(1),
         # How many samples the core has learnt. A LEARN request must carry the same count.
-        "lessons": In(LEARN_NUMBER["turn"].shape),
+        "lesson_count": In(LEARN_NUMBER["sequence"].shape),
     }
 )
 
@@ -134,7 +134,9 @@ class LinkController(wiring.Component):
         equal_bytes = Cat(hash_difference.word_select(n, 8) == 0 for n in range(WORD_BITS // 8))
         equal_bytes = register(m, equal_bytes, "equal_hash_bytes")
         model_matches = register(m, equal_bytes.all() & path.loaded, "model_matches")
-        in_sequence = register(m, LEARN_NUMBER(request.number).turn == path.lessons, "in_sequence")
+        in_sequence = register(
+            m, LEARN_NUMBER(request.number).sequence == path.lesson_count, "in_sequence"
+        )
         # A table's address has a bit set above those of a count.
         in_table = register(m, request.number[COUNT_BITS:].any(), "in_table")
         allowed = Mux(is_[Command.LOAD], load_unlocked & in_table & ~path.loaded, 1)
@@ -178,7 +180,7 @@ class LinkController(wiring.Component):
         count_ok = register(m, request.number[:COUNT_BITS].any() & ~in_table, "count_ok")
         length_ok = Mux(
             has_samples,
-            path.whole & (count_ok | ~replays),
+            path.length_valid & (count_ok | ~replays),
             Mux(is_[Command.LOAD], word_byte == 0, ~has_payload),
         )
         length_ok = register(m, length_ok, "length_ok")
@@ -197,7 +199,9 @@ class LinkController(wiring.Component):
         total = reply.payload.reply.word
         clear_total = Signal()
         read_word = Mux(transfer(bus) & ~bus.payload.write, self.word, 0)
-        add_result = register(m, path.decided & path.running & ~is_[Command.TIME], "add_result")
+        add_result = register(
+            m, path.result_valid & path.running & ~is_[Command.TIME], "add_result"
+        )
         add_cycle = path.running & is_[Command.TIME]
         addend = register(m, Mux(add_result, path.result, 0) | read_word | add_cycle, "addend")
         m.d.sync += total.eq(Mux(clear_total, 0, total + addend))

@@ -25,11 +25,11 @@ class Packer(wiring.Component):
     -------
     i : In(stream.Signature(8, always_ready=True))
         The sample's bytes, padded to whole beats.
-    raw : In(1)
+    any_length : In(1)
         While it is high, any number of beats pass, none is held back, and `end` sends nothing.
-    whole : Out(1)
-        The bytes so far are exactly one sample, or whole beats if `raw` is high, and each beat left
-        before the next byte came.
+    length_valid : Out(1)
+        The bytes so far are exactly one sample, or whole beats if `any_length` is high, and each
+        beat left before the next byte came.
     end : In(1)
         A pulse sends the last beat, complete or not, and starts a new sample.
     o : Out(sample_stream(signed(INPUT_BITS), design.folding.input_lanes))
@@ -41,8 +41,8 @@ class Packer(wiring.Component):
         super().__init__(
             {
                 "i": In(stream.Signature(8, always_ready=True)),
-                "raw": In(1),
-                "whole": Out(1),
+                "any_length": In(1),
+                "length_valid": Out(1),
                 "end": In(1),
                 "o": Out(sample_stream(signed(INPUT_BITS), design.folding.input_lanes)),
             }
@@ -60,14 +60,14 @@ class Packer(wiring.Component):
         with m.If(transfer(o)):
             m.d.sync += [o.valid.eq(0), o.payload.last.eq(0)]
         with m.If(i.valid):
-            overflows = overflowed | o.valid | self.whole & ~self.raw
+            overflows = overflowed | o.valid | self.length_valid & ~self.any_length
             m.d.sync += [
                 beat.eq(Cat(beat[8:], i.payload)),
                 overflowed.eq(overflows),
-                self.whole.eq(last_lane & (last_beat | self.raw) & ~overflows),
-                o.valid.eq(last_lane & (~last_beat | self.raw) & ~overflows),
+                self.length_valid.eq(last_lane & (last_beat | self.any_length) & ~overflows),
+                o.valid.eq(last_lane & (~last_beat | self.any_length) & ~overflows),
             ]
         with m.If(self.end):
-            m.d.sync += [self.whole.eq(0), overflowed.eq(0)]
-            m.d.sync += [o.valid.eq(~self.raw), o.payload.last.eq(~self.raw)]
+            m.d.sync += [self.length_valid.eq(0), overflowed.eq(0)]
+            m.d.sync += [o.valid.eq(~self.any_length), o.payload.last.eq(~self.any_length)]
         return m

@@ -8,12 +8,10 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.constraints import Board
 from thermohd.golden.errors import ThermoHDError
-from thermohd.rtl.lib.uart import Receiver, Transmitter
+from thermohd.rtl.lib.uart import BITS_PER_BYTE, Receiver, Transmitter
 
 from .interface import HostLink
 
-#: A byte takes a start bit, eight data bits and a stop bit.
-BITS_PER_BYTE = 10
 _MIN_CYCLES_PER_BIT = 8
 #: The largest relative error between the wanted baud rate and the one that the clock can make.
 _BAUD_TOLERANCE = 0.021

@@ -149,7 +149,7 @@ class Plan:
             raise self._too_large()
         return self
 
-    def at(self, clock_mhz: int) -> Plan:
+    def with_clock(self, clock_mhz: int) -> Plan:
         """Return this plan with another clock, which must be one that the board's PLL can make."""
         family, choices = FAMILIES[self.board.family], pll.clocks(self.board)
         if self.resources.dsps and not family.times_dsps:

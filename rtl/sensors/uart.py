@@ -7,9 +7,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.constraints import Board
-from thermohd.rtl.lib.uart import Receiver
+from thermohd.rtl.lib.uart import BITS_PER_BYTE, Receiver
 from thermohd.rtl.link.hdlc import CONTENTS, Deframer
-from thermohd.rtl.link.uart import BITS_PER_BYTE, cycles_per_bit
+from thermohd.rtl.link.uart import cycles_per_bit
 from thermohd.rtl.spec.protocol import CRC_BYTES, encode_packet
 
 from .bus import SensorBus

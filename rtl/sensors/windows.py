@@ -25,7 +25,7 @@ def ring_buffer(design: Design) -> RamCost:
 class Windows(wiring.Component):
     """Keeps the latest rows in a ring buffer, and plays a window of them whenever one is due.
 
-    One window is in progress at a time, from when it is due until `decided`. A window always
+    One window is in progress at a time, from when it is due until `result_valid`. A window always
     consists of consecutive rows that were scaled under one model, so after a damaged row the next
     window is due a whole window later. A window is played at one value every `VALUE_CYCLES` cycles.
     Reset drops the window in progress and the rows collected so far.
@@ -46,14 +46,14 @@ class Windows(wiring.Component):
         The core holds a complete model.
     wait : In(1)
         While it is high, no window starts to play.
-    decided : In(1)
+    result_valid : In(1)
         Pulses when the core gives a result.
     end : Out(1)
         Pulses one cycle after the window's last value.
     busy : Out(1)
-        High from when a window starts to play until `decided`.
-    good : Out(1)
-        High with `decided` if the result belongs to a window that is valid, and should be shown.
+        High from when a window starts to play until `result_valid`.
+    result_usable : Out(1)
+        High with `result_valid` if the result belongs to a valid window, and should be shown.
     overrun : Out(1)
         Pulses if a window was skipped, or was overwritten before it had been played.
     lost : Out(1)
@@ -70,10 +70,10 @@ class Windows(wiring.Component):
                 "o": Out(stream.Signature(8)),
                 "loaded": In(1),
                 "wait": In(1),
-                "decided": In(1),
+                "result_valid": In(1),
                 "end": Out(1),
                 "busy": Out(1),
-                "good": Out(1),
+                "result_usable": Out(1),
                 "overrun": Out(1),
                 "lost": Out(1),
             }
@@ -119,7 +119,7 @@ class Windows(wiring.Component):
         overwritten = register(m, i.valid & unplayed & ring_full & ~invalidated, "overwritten")
         m.d.sync += self.overrun.eq(window_due & in_progress | overwritten)
         m.d.sync += invalidated.eq(in_progress & (invalidated | overwritten | ~self.loaded))
-        m.d.comb += self.good.eq(self.decided & self.busy & ~invalidated & ~unplayed)
+        m.d.comb += self.result_usable.eq(self.result_valid & self.busy & ~invalidated & ~unplayed)
 
         padded_values = design.input_beats * design.folding.input_lanes
         _, last_value = counter(m, padded_values, read_value, name="value")
@@ -148,7 +148,7 @@ class Windows(wiring.Component):
             with m.State("sent"):
                 with m.If(unplayed):
                     m.next = "await ready"
-                with m.Elif(self.decided):
+                with m.Elif(self.result_valid):
                     m.d.sync += [in_progress.eq(0), self.busy.eq(0)]
                     m.next = "idle"
         return m

@@ -74,7 +74,7 @@ REPLY = data.StructLayout({"status": 8, "tag": REQUEST["tag"].width, "word": WOR
 #: The `number` of a LEARN request: the class index, and a sequence number that must equal the
 #: LESSONS register, so that no sample is learnt twice or out of order.
 LEARN_NUMBER = data.StructLayout(
-    {"label": RESULT["label"].width, "turn": Register.LESSONS.row.widths[Block.BOARD]}
+    {"label": RESULT["label"].width, "sequence": Register.LESSONS.row.widths[Block.BOARD]}
 )
 
 

@@ -109,7 +109,7 @@ class System(wiring.Component):
             packer.i.payload.eq(request.byte.payload),
             packer.i.valid.eq(request.byte.valid),
             packer.end.eq(request.end),
-            packer.raw.eq(request.storing),
+            packer.any_length.eq(request.storing),
             replay.store.eq(request.storing),
             replay.clear.eq(request.clear),
             replay.start.eq(request.start),
@@ -121,8 +121,8 @@ class System(wiring.Component):
             result.margin.eq(core.results.payload.margin),
             result.unsure.eq(core.unsure),
             request.result.eq(result),
-            request.decided.eq(core.results.valid),
-            request.whole.eq(packer.whole & ~replay.overflowed),
+            request.result_valid.eq(core.results.valid),
+            request.length_valid.eq(packer.length_valid & ~replay.overflowed),
             request.model.eq(core.model),
             request.loaded.eq(core.loaded),
         ]
@@ -132,7 +132,7 @@ class System(wiring.Component):
         if design.extras.sensor:
             windows, values = self._add_sensor_path(m, core, packer, request, result_valid)
             values[Register.LATEST] = self._drive_result_pins(m, core, windows, result)
-            count_result |= windows.good
+            count_result |= windows.result_usable
         else:
             m.d.comb += request.granted.eq(1)
         count_result = wire(m, count_result, "count_result")
@@ -143,7 +143,7 @@ class System(wiring.Component):
             Register.LESSONS: request.end & request.teach,
         }
         values |= event_counters(m, design, Block.BOARD, events)
-        m.d.comb += request.lessons.eq(values.get(Register.LESSONS, 0))
+        m.d.comb += request.lesson_count.eq(values.get(Register.LESSONS, 0))
         board_word = self._read_registers(m, link.bus.payload.address, values)
         m.d.comb += link.word.eq(core.word | board_word)
         return m
@@ -188,7 +188,7 @@ class System(wiring.Component):
             windows.loaded.eq(core.loaded),
             windows.wait.eq(request.claim | request.granted),
             windows.o.ready.eq(~packer.o.valid),
-            windows.decided.eq(result_valid),
+            windows.result_valid.eq(result_valid),
         ]
         with m.If(~request.granted):
             m.d.comb += [
@@ -210,7 +210,7 @@ class System(wiring.Component):
         """Show each window's result on `shown`, and return the word of the latest one."""
         pins = self.shown
         latest_result = Signal(RESULT, init={"unsure": 1})
-        with m.If(windows.good):
+        with m.If(windows.result_usable):
             m.d.sync += [
                 latest_result.eq(result),
                 pins.alarm.eq(core.alarms.bit_select(result.label, 1)),
@@ -219,7 +219,7 @@ class System(wiring.Component):
             m.d.sync += latest_result.unsure.eq(1)
         m.d.comb += [pins.label.eq(latest_result.label), pins.unsure.eq(latest_result.unsure)]
         m.d.sync += [
-            pins.toggle.eq(pins.toggle ^ register(m, windows.good, "pins_updated")),
+            pins.toggle.eq(pins.toggle ^ register(m, windows.result_usable, "pins_updated")),
             pins.overrun.eq(core.loaded & (pins.overrun | windows.overrun | windows.lost)),
         ]
         return latest_result.as_value()

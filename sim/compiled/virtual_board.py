@@ -10,8 +10,8 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.arrays import Array
+from thermohd.rtl.lib.uart import BITS_PER_BYTE
 from thermohd.rtl.link import link_of
-from thermohd.rtl.link.uart import BITS_PER_BYTE
 from thermohd.rtl.planner.plan import Plan
 from thermohd.rtl.planner.rates import require_row_rate
 from thermohd.rtl.sensors import bus_of

@@ -143,7 +143,7 @@ def test_a_new_family_is_built_with_its_own_tools(toy_board, rng, tmp_path, monk
     router_log = (out / "nextpnr.log").read_text()
     assert router_log.startswith("--part t1 --json netlist.json --pins thermohd.pins --freq 40")
     assert (out / "packer.log").read_text() == "t1 routed.txt thermohd.toy\n"
-    assert BuildFolder.at(out).plan.board.family == "toy"
+    assert BuildFolder.open(out).plan.board.family == "toy"
 
     # The family's marks tell its own files, which a build may replace, from a user's.
     assert thermohd.build(model, out, board=toy_board, tools="system") == built

@@ -134,7 +134,7 @@ def build(
     planned, image = target.plan_and_image(model)
     if planned.design.extras.sensor:
         require_alarm_rule(model)
-    planned = planned if clock_mhz is None else planned.at(clock_mhz)
+    planned = planned if clock_mhz is None else planned.with_clock(clock_mhz)
     flow = Flow(planned, toolchain_of(planned.board, tools))
     check_folder(folder, own_kinds(folder, flow.files), source, board, force=force)
     try:
@@ -200,7 +200,7 @@ def flash(build: FilePath, *, board: BoardOrName | None = None, volatile: bool =
     Traceback (most recent call last):
     thermohd.golden.errors.ThermoHDError: ...holds no build...
     """
-    built = BuildFolder.at(build, board)
+    built = BuildFolder.open(build, board)
     bitstream = built.folder.resolve() / built.figures["bitstream"]
     if hashlib.sha256(bitstream.read_bytes()).hexdigest() != built.figures["sha256"]:
         raise ThermoHDError(f"{bitstream} is not the file that was built: run build again")

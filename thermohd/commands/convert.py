@@ -103,7 +103,7 @@ def convert(
     if output is not None:
         check_output(output, arrays, data, force=force)
     if isinstance(arrays, str | os.PathLike):
-        with errors_prefixed(arrays), open_arrays(DataFile.at(Path(arrays))) as stored:
+        with errors_prefixed(arrays), open_arrays(DataFile.from_path(Path(arrays))) as stored:
             arrays = dict(stored)
     if "class_vectors" not in arrays or arrays.keys() - set(_ARRAYS):
         raise ThermoHDError(

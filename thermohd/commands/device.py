@@ -229,7 +229,7 @@ def download(
     >>> saved.classes, saved.corrupted
     (3, 0)
     """
-    built_in = None if build is None else BuildFolder.at(build, board).folder / BUILT_IN_MODEL
+    built_in = None if build is None else BuildFolder.open(build, board).folder / BUILT_IN_MODEL
     check_output(output, model, state, board, built_in, force=force)
     model = as_model(model)
     if state is not None and port is None:

@@ -13,7 +13,7 @@ from thermohd.constraints import Board
 from thermohd.data.dataset import Data, Dataset, Samples
 from thermohd.flow.board_file import BoardOrName, board_named
 from thermohd.flow.build_folder import BuildFolder
-from thermohd.flow.target import default_board
+from thermohd.flow.target import Target, default_board
 from thermohd.golden.atomic import replacing
 from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.inputs.duplicates import remembered
@@ -32,7 +32,7 @@ from thermohd.storage.files import FilePath, ModelOrPath, as_model, check_output
 
 from .estimate import Estimate, estimate
 from .simulate import Simulation, simulate
-from .tune import chip_estimator, trial_row
+from .tune import trial_row
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def report(
     check_output(output, model, data, own=has_signature(b"<title>ThermoHD: "), force=force)
     title = "model" if isinstance(model, Model) else Path(model).name
     model = as_model(model)
-    built = None if build is None else BuildFolder.at(build, board)
+    built = None if build is None else BuildFolder.open(build, board)
     if built and not built.holds(model):
         raise ThermoHDError(f"{build} holds no build of this model: run build again")
     target = _circuit_options(model, built)
@@ -228,7 +228,7 @@ def _studies(
     if not validation.folds:
         return found
     log.info("Varying each option on validation data")
-    varied = sensitivity(options, validation, chip_estimator(board))
+    varied = sensitivity(options, validation, Target(board=board).latency_and_load)
     rows = {name: [*map(trial_row, trials)] for name, trials in varied.items()}
     tried = list(dict.fromkeys(trial for trials in varied.values() for trial in trials))
     front = pareto(trial for trial in tried if (trial.load or 0) <= 1)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Unpack
 
 from thermohd.alarms import AlarmRule
@@ -14,17 +15,15 @@ from thermohd.golden.errors import ThermoHDError, require_range
 from thermohd.golden.inputs.duplicates import remembered
 from thermohd.golden.model import model_file
 from thermohd.golden.model.baseline import Baseline
-from thermohd.golden.model.model import Geometry, Label, Model
+from thermohd.golden.model.model import Label, Model
 from thermohd.golden.model.sensor import Sensor
 from thermohd.golden.options import flag
 from thermohd.golden.progress import ticking
 from thermohd.golden.search import greedy
-from thermohd.golden.search.sizes import Rate
 from thermohd.golden.train.options import Options
 from thermohd.golden.train.trainer import Fit
 from thermohd.readers import read
 from thermohd.reading_options import split_reading
-from thermohd.rtl.planner import rates
 from thermohd.rtl.sensors import sensor_bus
 from thermohd.scoring.crossvalidation import CrossValidation, cross_validate
 from thermohd.scoring.inputs import chip_inputs
@@ -154,7 +153,9 @@ def train(
     require_board(board, circuit | {"min_rate": min_rate})
     if folds is not None:
         require_range("the number of folds", folds, 2, _MOST_FOLDS)
-    record = {"board": None if board is None else board_named(board).name, "target": circuit}
+    board = None if board is None else board_named(board)
+    target = None if board is None else Target(board=board, **circuit)
+    record = {"board": board and board.name, "target": circuit}
     alarms = AlarmRule(normal=normal, alarm=alarm)
     dataset = read(data, encoder=settings.encoder, **reading)
     dataset = split_for_training(dataset, hold_out=folds is None)
@@ -163,7 +164,7 @@ def train(
     sensor = sensor_for(dataset, standalone)
     if template:
         template.require(settings, learnt.x.shape[1:], len(labels))
-    rate = None if board is None else rate_estimator(board, sensor, **circuit)
+    rate = None if target is None else partial(target.rate, sensor=sensor)
     validation_part = validation_arrays(labels, dataset.validation)
 
     def fit_to(samples: Samples) -> Fit:
@@ -258,13 +259,3 @@ def score_and_save(
 
 def _float_accuracy(fit: Fit, model: Model, test: Samples) -> float | None:
     return None if fit.class_vectors is None else accuracy(model, test, fit.float_predict(test.x))
-
-
-def rate_estimator(board: BoardOrName, sensor: Sensor | None = None, **circuit: Any) -> Rate:
-    """Return a function that estimates a geometry's samples a second on `board`."""
-    target = Target(board=board_named(board), **circuit)
-
-    def rate(geometry: Geometry) -> float:
-        return rates.samples_per_second(target.plan(geometry, sensor).require_fit())
-
-    return rate

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -15,15 +16,14 @@ from thermohd.data.dataset import Data
 from thermohd.flow.board_file import BoardOrName, board_named
 from thermohd.flow.target import Target
 from thermohd.golden.errors import ThermoHDError, require_choice, require_positive, require_range
-from thermohd.golden.model.model import Geometry, Label
-from thermohd.golden.model.sensor import Sensor
+from thermohd.golden.model.model import Label
 from thermohd.golden.progress import ticking
 from thermohd.golden.search import bayesian
 from thermohd.golden.search.energy import WATTS, Meter
 from thermohd.golden.search.greedy import Search
 from thermohd.golden.search.limits import Limits
 from thermohd.golden.search.sizes import RuledOut
-from thermohd.golden.search.trials import Chip, Trial, pareto
+from thermohd.golden.search.trials import Trial, pareto
 from thermohd.golden.search.validation import Validation
 from thermohd.golden.train.options import Options
 from thermohd.golden.train.splits import Runs
@@ -38,7 +38,6 @@ from thermohd.storage.files import FilePath, check_output
 from .train import (
     Training,
     circuit_options,
-    rate_estimator,
     require_board,
     score_and_save,
     sensor_for,
@@ -169,6 +168,7 @@ def tune(
     circuit = circuit_options(learn, spare, standalone)
     require_board(board, circuit)
     board = None if board is None else board_named(board)
+    target = None if board is None else Target(board=board, **circuit)
     study_file = None if storage or output is None else Path(f"{output}.study")
     if output is not None:
         check_output(output, data, force=force)
@@ -179,8 +179,8 @@ def tune(
     learnt, (labels, y) = dataset.samples, dataset.samples.indexed()
     alarms.normal_among(labels)  # A misspelt class is refused before the search.
     shape, sensor = learnt.x.shape[1:], sensor_for(dataset, standalone)
-    rate = None if board is None else rate_estimator(board, sensor, **circuit)
-    chip = None if board is None else chip_estimator(board, sensor, **circuit)
+    rate = None if target is None else partial(target.rate, sensor=sensor)
+    chip = None if target is None else partial(target.latency_and_load, sensor=sensor)
     usual = validation_of(learnt, dataset.validation)
     # Neighbouring rows often share a speaker, a batch or a day, and many trials would learn to
     # exploit that. So rows that name no runs count as one run, and give up a block of each class.
@@ -240,14 +240,3 @@ def trial_row(trial: Trial) -> dict[str, Any]:
     """Flatten a trial's options and figures into one dictionary, without those that are None."""
     figures = asdict(trial)
     return {k: v for k, v in (figures.pop("options") | figures).items() if v is not None}
-
-
-def chip_estimator(board: BoardOrName, sensor: Sensor | None = None, **circuit: Any) -> Chip:
-    """Return a function that estimates a geometry's latency on `board`, and how full it is."""
-    target = Target(board=board_named(board), **circuit)
-
-    def chip(geometry: Geometry) -> tuple[float, float]:
-        planned = target.plan(geometry, sensor)
-        return planned.latency_cycles / planned.clock_mhz, planned.load
-
-    return chip

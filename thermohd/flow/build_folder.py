@@ -52,7 +52,7 @@ class BuildFolder:
     figures: dict[str, Any]
 
     @classmethod
-    def at(cls, path: FilePath, wanted: BoardOrName | None = None) -> BuildFolder:
+    def open(cls, path: FilePath, wanted: BoardOrName | None = None) -> BuildFolder:
         """Read the build at `path`, which is its folder or its bitstream.
 
         If the board `wanted` is given, the build must be for that board. The two may differ only

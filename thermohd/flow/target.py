@@ -6,6 +6,7 @@ from thermohd.constraints import BOARDS, Board
 from thermohd.golden.errors import require_range
 from thermohd.golden.model.model import MAX_CLASSES, Geometry, Model
 from thermohd.golden.model.sensor import Sensor, channel_scales
+from thermohd.rtl.planner import rates
 from thermohd.rtl.planner.plan import Plan, plan
 from thermohd.rtl.sensors import sensor_bus
 from thermohd.rtl.spec.design import Extras
@@ -48,6 +49,17 @@ class Target:
         with_spares = replace(geometry, classes=geometry.classes + self.spare)
         best = plan(with_spares, board_named(self.board), Extras(learn=self.learn, sensor=sensor))
         return replace(best, spare=self.spare)
+
+    def rate(self, geometry: Geometry, sensor: Sensor | None = None) -> float:
+        """Estimate the samples a second of `geometry`, and refuse it if it does not fit."""
+        return rates.samples_per_second(self.plan(geometry, sensor).require_fit())
+
+    def latency_and_load(
+        self, geometry: Geometry, sensor: Sensor | None = None
+    ) -> tuple[float, float]:
+        """Estimate the latency of `geometry` in microseconds, and its share of the board."""
+        planned = self.plan(geometry, sensor)
+        return planned.latency_cycles / planned.clock_mhz, planned.load
 
     def plan_for(self, model: Model) -> Plan:
         """Return the best plan for `model`, whether or not it fits."""

@@ -30,7 +30,7 @@ class Template:
     def of(cls, source: ModelOrPath) -> Template:
         """Make the template of a model, of a model file, or of a build's folder."""
         if not isinstance(source, Model) and Path(source).is_dir():
-            built = BuildFolder.at(source)
+            built = BuildFolder.open(source)
             return cls(built.model, built.plan.design.geometry)
         return cls(model := as_model(source), model.geometry)
 

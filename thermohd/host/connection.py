@@ -86,7 +86,7 @@ def connect(
     True
     [0, 0, 0]
     """
-    built = None if build is None else BuildFolder.at(build, board)
+    built = None if build is None else BuildFolder.open(build, board)
     if built:
         hardware = built.plan.board
     elif board is not None:

@@ -380,7 +380,7 @@ class Device:
         """
         requests = (self._sample_request(Command.CLASSIFY, sample) for sample in inputs)
         replies = self.session.complete(requests)
-        return Results.of(np.frombuffer(b"".join(replies), "<u4").astype(np.int64))
+        return Results.from_words(np.frombuffer(b"".join(replies), "<u4").astype(np.int64))
 
     def learn(self, inputs: Array, labels: Sequence[Label]) -> Results:
         """Have the board classify each sample, and then learn its label.
@@ -430,7 +430,7 @@ class Device:
 
         # Each request quotes the value that the board's LESSONS counter must have when it arrives.
         first_count = self._register(Register.LESSONS)
-        count_modulus = 1 << LEARN_NUMBER["turn"].width
+        count_modulus = 1 << LEARN_NUMBER["sequence"].width
         words = np.full(len(inputs), -1)
         learnt = 0
         failed_rounds = 0
@@ -438,7 +438,10 @@ class Device:
         while learnt < len(inputs):
             requests = []
             for n in range(learnt, min(learnt + window, len(inputs))):
-                fields = {"label": slot_of[labels[n]], "turn": (first_count + n) % count_modulus}
+                fields = {
+                    "label": slot_of[labels[n]],
+                    "sequence": (first_count + n) % count_modulus,
+                }
                 number = LEARN_NUMBER.const(fields).as_bits()
                 requests.append(self._sample_request(Command.LEARN, inputs[n], number))
             for n, reply in enumerate(self.session.attempt(requests), learnt):
@@ -453,7 +456,7 @@ class Device:
             failed_rounds = 0 if accepted else failed_rounds + 1
             if failed_rounds > ATTEMPTS:
                 raise self.session.failure()
-        return Results.of(words)
+        return Results.from_words(words)
 
     def require_slots(self, labels: Sequence[Label]) -> None:
         """Check that the board could learn all of `labels`.

@@ -34,7 +34,7 @@ class Results:
         return cls(classes, margins, margins < model.unsure_below)
 
     @classmethod
-    def of(cls, words: Array) -> Results:
+    def from_words(cls, words: Array) -> Results:
         """Decode result words. A negative word stands for a lost result, and gives class -1."""
         fields = {name: (words & RESULT.mask(name)) >> field.offset for name, field in RESULT}
         lost = words < 0

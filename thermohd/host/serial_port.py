@@ -5,7 +5,7 @@ import math
 import serial
 
 from thermohd.constraints import Board
-from thermohd.rtl.link.uart import BITS_PER_BYTE
+from thermohd.rtl.lib.uart import BITS_PER_BYTE
 
 from .transport import Transport
 

@@ -91,14 +91,14 @@ def _from_memory(x: Any, y: Any, request: Request) -> Dataset:
     from .tabular.windows import windowed
 
     source = table_from_frame(x).with_matching_names(request.names)
-    layout = Layout(TABLES, [Entry(DataFile.at(Path("frame")), source=source)])
+    layout = Layout(TABLES, [Entry(DataFile.from_path(Path("frame")), source=source)])
     if y is None:
         layout = with_parts_from_column(layout, request)
         return assemble(layout, request).with_findings(**layout.findings)
     # With a separate y, a data frame is a table of features, as it is to scikit-learn.
     numbers = [str(name).strip() for name, dtype in x.dtypes.items() if dtype.kind in "iuf"]
     kept = () if request.model else numbers
-    dataset = assemble(layout, replace(request, keep=kept, labelled=False, bare=True))
+    dataset = assemble(layout, replace(request, keep=kept, labelled=False, rows_as_given=True))
     samples = Samples(dataset.samples.x, y, dataset.samples.runs)
     samples.run_names = dataset.samples.run_names
     stride = request.stride or dataset.schema.stride

@@ -61,7 +61,7 @@ class DataFile:
     name: PurePosixPath
 
     @classmethod
-    def at(cls, path: Path) -> DataFile:
+    def from_path(cls, path: Path) -> DataFile:
         """Return the file at `path`, named without its folder."""
         return cls(path, PurePosixPath(path.name))
 

@@ -36,7 +36,7 @@ class Request(Reading):
         Whether labels are required (True), optional (None) or skipped (False).
     recordings
         Cut the rows into windows even if no window was asked for.
-    bare
+    rows_as_given
         The table has no labels, and each of its rows is kept.
     encoder
         The encoder that will learn from the data, if the user chose one.
@@ -48,7 +48,7 @@ class Request(Reading):
     like: Dataset | None = None
     labelled: bool | None = True
     recordings: bool = False
-    bare: bool = False
+    rows_as_given: bool = False
     encoder: str | None = None
     learning: bool = False
 
@@ -114,7 +114,7 @@ class Request(Reading):
         return [*filter(None, single), *self.ignore, *self.keep, *(self.columns or ())]
 
     @property
-    def expected(self) -> Sequence[str]:
+    def header_names(self) -> Sequence[str]:
         """The column names by which to recognise a table's header."""
         named = [self.label] if self.label and not self.label.lstrip("-").isdigit() else []
         return self.columns or named
@@ -141,7 +141,7 @@ class Request(Reading):
 
     def find_label_column(self, names: Sequence[str], default: str | None = None) -> str | None:
         """Return the label column among `names`, or None. Refuse if several could be it."""
-        if self.bare or self.label_from:
+        if self.rows_as_given or self.label_from:
             return None
         if self.label is not None:
             return self.resolve_columns([self.label], names)[0]

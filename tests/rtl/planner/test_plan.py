@@ -103,7 +103,7 @@ def test_planned_clocks_are_ones_that_the_pll_makes(board):
         pll.clocks(board)
     )
     with pytest.raises(ThermoHDError, match="must be one of"):
-        plan(ISOLET, board).at(53)
+        plan(ISOLET, board).with_clock(53)
 
 
 @pytest.mark.parametrize("mhz", [54, 48])

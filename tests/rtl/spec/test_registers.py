@@ -51,7 +51,7 @@ def test_the_bit_fields_are_those_of_released_bitstreams():
 
 
 def test_result_words_are_decoded_and_encoded():
-    results = Results.of(np.array([0x8000_1402, 0x7FFF_FFFF, -1]))
+    results = Results.from_words(np.array([0x8000_1402, 0x7FFF_FFFF, -1]))
     assert results.classes.tolist() == [2, 1023, -1]
     assert results.margins[:2].tolist() == [5, 2**21 - 1]
     assert results.unsure.tolist() == [True, False, False]

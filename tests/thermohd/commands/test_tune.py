@@ -86,12 +86,12 @@ def test_only_a_clear_win_or_a_limit_displaces_the_choice_of_train(
     given = QUICK | {"sigma": 1.0, "scaling": "shared", "basis": "hadamard", "framing": "none"}
     usual = thermohd.Options(**thermohd.train(data, **given).options)
 
-    def measured(trial, *_):
+    def measured_trial(trial, *_):
         accuracy, seconds = (0.9, 9) if trial.options == usual else (best, 1)
         costs = {"latency_us": 1, "training_seconds": seconds, "training_joules": 1}
         return replace(trial, accuracy=accuracy, **costs)
 
-    monkeypatch.setattr(bayesian, "measured", measured)
+    monkeypatch.setattr(bayesian, "measured_trial", measured_trial)
     monkeypatch.setattr(
         Validation, "accuracy_in_full", lambda _, tried: 0.9 if tried == usual else best_in_full
     )
@@ -115,7 +115,7 @@ def test_an_interrupted_first_trial_is_run_again(data, tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(bayesian, "measured", interrupted)
+        patch.setattr(bayesian, "measured_trial", interrupted)
         thermohd.tune(data, tmp_path / "m.thd", trials=2, **QUICK)
     trials = thermohd.tune(data, tmp_path / "m.thd", trials=2, **QUICK).model.training["trials"]
     usual = {k: v for k, v in thermohd.train(data, **QUICK).options.items() if v is not None}
@@ -157,15 +157,15 @@ def test_a_limit_that_cannot_be_met_is_named_and_no_model_is_written(
 
 
 def test_an_interrupted_study_loses_no_finished_trial(data, tmp_path, monkeypatch):
-    output, measured, seen = tmp_path / "what? 100%.thd", bayesian.measured, []
+    output, measured_trial, seen = tmp_path / "what? 100%.thd", bayesian.measured_trial, []
 
     def counted(*arguments):
-        seen.append(measured(*arguments))
+        seen.append(measured_trial(*arguments))
         if len(seen) == 4:
             raise KeyboardInterrupt
         return seen[-1]
 
-    monkeypatch.setattr(bayesian, "measured", counted)
+    monkeypatch.setattr(bayesian, "measured_trial", counted)
     with pytest.raises(KeyboardInterrupt):
         thermohd.tune(data, output, trials=6, **QUICK)
     trials = thermohd.tune(data, output, trials=6, **QUICK).model.training["trials"]

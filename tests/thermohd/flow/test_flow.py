@@ -241,9 +241,9 @@ def test_a_stand_alone_build_needs_an_alarm_rule_and_states_its_own_rate(system,
     assert build(model=replace(model, labels=("a", "OK", "c"))).alarms == ("a", "c")
     assert build(alarm=["b"]).alarms == ("b",)
     built = build(model=replace(model, alarms=("b",)), normal=["b"])
-    assert built.alarms == BuildFolder.at(tmp_path / "out").model.alarms == ("a", "c")
-    assert BuildFolder.at(tmp_path / "out").holds(model)
-    assert not BuildFolder.at(tmp_path / "out").holds(replace(model, unsure_below=9))
+    assert built.alarms == BuildFolder.open(tmp_path / "out").model.alarms == ("a", "c")
+    assert BuildFolder.open(tmp_path / "out").holds(model)
+    assert not BuildFolder.open(tmp_path / "out").holds(replace(model, unsure_below=9))
     # A row is a packet of 12 bytes, at 200,000 bytes a second.
     estimated = thermohd.estimate(model, board="icebreaker", standalone="uart")
     assert built.samples_per_second == estimated.samples_per_second == pytest.approx(200_000 / 12)
@@ -262,4 +262,4 @@ def test_a_build_of_release_0_3_is_read_with_the_current_board_definition(
     del board["pull_up_pins"], board["bootloader_bytes"]
     record = {"board": board, "design": descriptor_of(plan.design, plan.clock_mhz)}
     (tmp_path / "thermohd.json").write_text(json.dumps(record))
-    assert BuildFolder.at(tmp_path).plan == BuildFolder.at(tmp_path, name).plan == plan
+    assert BuildFolder.open(tmp_path).plan == BuildFolder.open(tmp_path, name).plan == plan

@@ -134,7 +134,7 @@ def test_the_bitstream_classifies_digits_through_its_pins(digits, tmp_path):
     instance = re.search(r"(?s)SB_PLL40_PAD #\((.*?)\n\) \w+ \((.*?)\n\);", chip)
     parameters, ports = (set(re.findall(r"\.(\w+)", part)) for part in instance.groups())
     unused = ports - {"PLLOUTGLOBAL", "LOCK"}
-    name, inputs = BuildFolder.at(tmp_path).figures["model"], model.inputs(x[:5])
+    name, inputs = BuildFolder.open(tmp_path).figures["model"], model.inputs(x[:5])
     line = b"".join(
         request(Command.CLASSIFY, 0, name, row.tobytes()) + b"\x7e" * 3 for row in inputs
     )
@@ -159,4 +159,4 @@ def test_the_bitstream_classifies_digits_through_its_pins(digits, tmp_path):
         int.from_bytes(decode_packet(body)[3:], "little") for body in heard.split(b"\x7e") if body
     ]
     assert words == Results.golden(model, inputs).words.tolist()
-    assert (Results.of(np.array(words)).classes == y[:5]).mean() >= 0.8
+    assert (Results.from_words(np.array(words)).classes == y[:5]).mean() >= 0.8

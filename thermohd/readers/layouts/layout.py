@@ -175,7 +175,7 @@ def _tables_of_labels(side: list[DataFile], request: Request) -> list[Entry]:
             with suppress(ThermoHDError):
                 tables.append(Entry(file, source=open_table(file, request, expected)))
     # A column number would match any table, so only a column name identifies a table of labels.
-    named = replace(request, label=None) if request.label and not request.expected else request
+    named = replace(request, label=None) if request.label and not request.header_names else request
     return [table for table in tables if _has_labels(table, named)]
 
 

@@ -113,7 +113,7 @@ def _survey_arrays(files: list[DataFile], request: Request) -> Survey | None:
 
 
 def _table_entry(file: DataFile, request: Request) -> Entry:
-    return Entry(file, source=open_table(file, request, request.expected))
+    return Entry(file, source=open_table(file, request, request.header_names))
 
 
 def _survey_tables(files: list[DataFile], request: Request) -> Survey:

@@ -104,14 +104,14 @@ def _feature_batches(
 def _chunk_features(chunk: Chunk, heading: Heading, request: Request) -> Array:
     """Convert a chunk of rows to the model's features."""
     source = table_from_heading(heading, lambda _: iter([chunk])).with_matching_names(request.names)
-    rows = RowCollector(source, None, replace(request, bare=True))
+    rows = RowCollector(source, None, replace(request, rows_as_given=True))
     rows.add(source, None)
     return rows.dataset().samples.x
 
 
 def _heading_so_far(head: list[str], request: Request) -> Heading | None:
     """Return the heading of the lines so far, or None if no row of numbers has arrived yet."""
-    names = [folded(name) for name in request.expected]
+    names = [folded(name) for name in request.header_names]
     header_seen = False
     for line in head:
         cells = line.translate(str.maketrans(',;|"', "    ")).split()
@@ -123,7 +123,7 @@ def _heading_so_far(head: list[str], request: Request) -> Heading | None:
         if len(head) > _MAX_TITLE_LINES:
             raise ThermoHDError(f"its first {_MAX_TITLE_LINES} lines have no row of numbers")
         return None
-    heading = find_heading(head, request.expected)
+    heading = find_heading(head, request.header_names)
     if heading.skip >= len(head):
         return None
     columns = request.columns

@@ -50,7 +50,9 @@ class RowCollector:
         self._reached_thousands = set(request.schema.thousands)
         self._rate = request.schema.sample_rate or first.sample_rate
         windowed_by_default = not request.precedent and (request.recordings or self._rate)
-        self._windowed = bool(request.window_rows or windowed_by_default) and not request.bare
+        self._windowed = (
+            bool(request.window_rows or windowed_by_default) and not request.rows_as_given
+        )
         #: The index of each distinct label, in order of appearance.
         self._labels: dict[str, int] = {}
         #: For each chunk, the label index of each row.
@@ -136,7 +138,7 @@ class RowCollector:
         else:
             schema = self._decide_schema(y, files)
         # Predictions for single rows stay in the file's order.
-        ordered = not request.bare and (self._windowed or request.labelled is not False)
+        ordered = not request.rows_as_given and (self._windowed or request.labelled is not False)
         timed = ordered and not request.is_off("time")
         time_columns, instants = find_clock(
             [columns[name] for name in schema.time_columns if timed]
