@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import thermohd
 from harness import networks
-from harness.manufacturing_data import tasks
+from harness.manufacturing_data import read_mill, tasks
 from harness.tables import show
 
 #: The encoder and D at which the paper's optimiser ended.
@@ -127,6 +127,18 @@ def plot(summary, path):
     figure.savefig(path)
 
 
+def explain_forest(mill):
+    """Print the channels on which a random forest relies most, and their commonest values."""
+    x, y = mill.samples.x, mill.samples.y
+    forest = RandomForestClassifier(random_state=0).fit(x.reshape(len(x), -1), y)
+    importance = forest.feature_importances_.reshape(x.shape[1:]).sum(axis=0)
+    table = pd.DataFrame({"importance, %": 100 * importance}, mill.columns)
+    for label in np.unique(y):
+        readings = pd.DataFrame(np.concatenate(x[y == label]), columns=mill.columns)
+        table[f"commonest value, {label}"] = readings.mode().iloc[0]
+    show("The forest's main channels for tool wear", table.nlargest(3, "importance, %"))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("data", type=Path)
@@ -135,6 +147,7 @@ def main():
     arguments.output.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     threadpool_limits(1)
+    explain_forest(read_mill(arguments.data))
     for task, splits in tasks(arguments.data).items():
         rows = []
         for name, fit in contestants(task.split("-")[0]).items():

@@ -11,11 +11,10 @@ FOLDS = 5
 NOT_SENSORS = ("M1_CURRENT_PROGRAM_NUMBER", "M1_sequence_number", "M1_CURRENT_FEEDRATE")
 
 
-def _read_mill(folder):
+def read_mill(folder):
+    """Return the mill's windows as a `Dataset`, labelled by the wear of the tool."""
     ignored = [*NOT_SENSORS, "Machining_Process"]
-    return thermohd.read(
-        folder / "cnc_mill", label="tool_condition", ignore=ignored, window=WINDOW
-    ).samples
+    return thermohd.read(folder / "cnc_mill", label="tool_condition", ignore=ignored, window=WINDOW)
 
 
 def _random_and_by_run(name, x, y, runs):
@@ -30,7 +29,8 @@ def _random_and_by_run(name, x, y, runs):
 
 def tasks(folder):
     """Return the tool wear and powder bed tasks, each as a list of (training, test) samples."""
-    mill, lpbf = _read_mill(folder), thermohd.read(folder / "lpbf_powder_bed", size=(SIDE, SIDE))
+    mill = read_mill(folder).samples
+    lpbf = thermohd.read(folder / "lpbf_powder_bed", size=(SIDE, SIDE))
     return _random_and_by_run("cnc", mill.x, mill.y, mill.runs) | {"lpbf": [lpbf.split()]}
 
 
@@ -39,6 +39,7 @@ def outcomes(folder):
 
     These are closer to the paper's task than tool wear is.
     """
-    mill, runs = _read_mill(folder), pd.read_csv(folder / "cnc_mill/train.csv").sort_values("No")
+    mill = read_mill(folder).samples
+    runs = pd.read_csv(folder / "cnc_mill/train.csv").sort_values("No")
     outcome = runs.passed_visual_inspection.fillna("aborted").to_numpy(str)
     return _random_and_by_run("outcome", mill.x, outcome[mill.runs], mill.runs)
