@@ -12,9 +12,12 @@ from tests.cases import (
     random_design_of,
     random_inputs,
     random_model,
+    with_extras,
 )
 from thermohd import ThermoHDError
+from thermohd.golden.model import online
 from thermohd.rtl.core.core import cycles_per_sample, latency_cycles
+from thermohd.rtl.core.learner import lesson_cycles
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.compiled import compiler, run, translators
@@ -35,6 +38,19 @@ def test_random_designs_match_and_take_the_predicted_cycles(seed, kind):
     assert result.mismatched.tolist() == [False] * 300
     assert result.cycles_per_sample == cycles_per_sample(design)
     assert (result.latency_cycles, result.simulator) == (latency_cycles(design), simulator)
+
+
+def test_a_lesson_that_updates_takes_six_cycles_a_row_and_keeps_to_its_bound(rng):
+    design = with_extras(Design(geometry(dim=200), DESIGN.folding), learn=True)
+    model, inputs = random_model(rng, design.geometry), random_inputs(rng, 6, 21)
+    learner, wrong = online.Learner(model, len(model.labels)), []
+    for sample in inputs[:, None]:
+        (nearest,), _ = learner.learn(sample, np.array([-1]))
+        wrong.append((nearest + 1) % len(model.labels))
+        learner.learn(sample, np.array(wrong[-1:]))
+    *_, cycles = run.learn(MemoryImage.of(model, design), inputs, np.array(wrong))
+    assert learner.updates == len(inputs)
+    assert 6 * 100 <= cycles - latency_cycles(design) <= lesson_cycles(design) == 6 * 100 + 32
 
 
 @pytest.mark.parametrize("simulator", SIMULATORS)
