@@ -136,7 +136,7 @@ class Paper:
             panels[-1].set_xlabel("trial")
             chosen[task] = {name: tuned.options[name] for name in ("encoder", "dim", "sigma")} | {
                 "RFF trials": (trials.encoder == "rff").sum(),
-                "validation, %": 100 * tuned.pareto[0]["accuracy"],
+                "best validation, %": 100 * tuned.pareto[0]["accuracy"],
                 "test, %": 100 * tuned.accuracy,
                 "test in floating point, %": 100 * tuned.float_accuracy,
                 "inference, us": tuned.latency_us,
