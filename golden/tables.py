@@ -1,5 +1,6 @@
 """The arrays that an encoder or a front end stores: in the model file, and in the chip's RAMs."""
 
+import enum
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -34,6 +35,20 @@ class Tables:
 type Basis = int | Tables
 
 
+class Per(enum.Enum):
+    """What has values of its own in a `ChipTable`.
+
+    The values that the circuit needs in the same cycle are stored side by side.
+    """
+
+    #: Each step of the encoder.
+    STEP = enum.auto()
+    #: Each dimension, while the encoder sums it.
+    DIMENSION = enum.auto()
+    #: Each dimension, while it passes through the activation, which may take fewer at once.
+    ACTIVATION = enum.auto()
+
+
 @dataclass(frozen=True, kw_only=True)
 class ChipTable:
     """A memory on the chip that the host loads for an encoder or a front end.
@@ -45,12 +60,15 @@ class ChipTable:
         twice as large as the one before. No two memories of one design may share a region.
     rows, bits
         The number of values, and the width of each.
-    per_dimension
-        Whether every dimension has its own `rows` values, of at most 8 bits. The values of the
-        dimensions that the circuit computes together are then stored side by side.
+    per
+        What has its own `rows` values, if they are not shared by the whole encoder.
+    row_features
+        The number of features that one value goes with, if the circuit takes a whole input beat of
+        features in each cycle. The values for one beat are then stored side by side too.
     """
 
     region: int
     rows: int
     bits: int
-    per_dimension: bool = False
+    per: Per | None = None
+    row_features: int | None = None

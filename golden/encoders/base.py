@@ -10,7 +10,7 @@ import numpy as np
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import require_choice, require_range
 from thermohd.golden.inputs.samples import flattened
-from thermohd.golden.inputs.scaling import FULL_SCALE, Scaler
+from thermohd.golden.inputs.scaling import FULL_SCALE, INPUT_BITS, Scaler
 from thermohd.golden.memory.thermometer import quantize
 from thermohd.golden.options import MAX_DIM, MAX_FEATURES, OptionValues
 from thermohd.golden.tables import Basis, ChipTable, TableSpec
@@ -47,12 +47,15 @@ class Encoder(ABC):
         Whether the papers' floating-point model has exactly the chip's hypervectors.
     points
         P, the number of dimensions that the circuit makes in one step.
+    feature_bits
+        The width of a feature, which is one of `allowed_feature_bits`.
     """
 
     kind: ClassVar[str]
     names: ClassVar[tuple[str, ...]] = ()
     own_options: ClassVar[dict[str, Any]] = {}
     allowed_points: ClassVar[tuple[int, ...]]
+    allowed_feature_bits: ClassVar[tuple[int, ...]] = (INPUT_BITS,)
     reads_text: ClassVar[bool] = False
     reads_flat_rows: ClassVar[bool] = True
     exact: ClassVar[bool] = True
@@ -60,11 +63,13 @@ class Encoder(ABC):
     features: int
     dim: int
     points: int
+    feature_bits: int = INPUT_BITS
 
     def __post_init__(self) -> None:
         require_range("the number of features", self.features, 1, MAX_FEATURES)
         require_range("dim", self.dim, 1, MAX_DIM)
         require_choice(f"points of the {self.kind} encoder", self.points, self.allowed_points)
+        require_choice("feature bits", self.feature_bits, self.allowed_feature_bits)
 
     # What the search and the trainer ask.
 
@@ -149,7 +154,18 @@ class Encoder(ABC):
     @property
     def input_range(self) -> tuple[int, int]:
         """The lowest and the highest input. Values beyond them saturate."""
-        return -FULL_SCALE, FULL_SCALE - 1
+        half = 1 << self.feature_bits - 1
+        return -half, half - 1
+
+    @property
+    def features_per_byte(self) -> int:
+        """The number of features that are packed into one byte."""
+        return INPUT_BITS // self.feature_bits
+
+    @property
+    def sample_bytes(self) -> int:
+        """The number of bytes in a `packed` sample."""
+        return math.ceil(self.features / self.features_per_byte)
 
     @property
     def sample_shape(self) -> tuple[int, ...] | None:
@@ -191,7 +207,10 @@ class Encoder(ABC):
         return {}
 
     def chip_contents(self, basis: Any, /) -> dict[str, Array]:
-        """Return the values to load into each of the `chip_tables`: (rows,) or (rows, dim)."""
+        """Return the values to load into each of the `chip_tables`: (rows,), or (rows, n).
+
+        In a table with values for each step or each dimension, n is the number of those.
+        """
         return {}
 
     # Its arithmetic.
@@ -199,6 +218,21 @@ class Encoder(ABC):
     def arrange(self, x: Array) -> Array:
         """Put the values of raw samples in the order that the chip takes, (n, `features`)."""
         return flattened(x, self.features)
+
+    def packed(self, x: Array) -> Array:
+        """Return int8 samples as the bytes that the chip receives, (n, `sample_bytes`).
+
+        A narrow feature saturates. It is in two's complement, and the first takes the lowest bits.
+        """
+        per_byte, bits = self.features_per_byte, self.feature_bits
+        if per_byte == 1:
+            return x.view(np.uint8)
+        codes = x.clip(*self.input_range).view(np.uint8) & (1 << bits) - 1
+        result = np.zeros((len(x), self.sample_bytes), np.uint8)
+        for place in range(per_byte):
+            part = codes[:, place::per_byte]
+            result[:, : part.shape[1]] |= part << place * bits
+        return result
 
     @abstractmethod
     def encode(self, x: Array, basis: Any, /) -> Array:

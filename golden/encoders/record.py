@@ -11,7 +11,7 @@ from thermohd.golden.errors import ThermoHDError, require_choice, require_range
 from thermohd.golden.inputs.scaling import Scaler
 from thermohd.golden.options import LEVEL_VECTORS, MAX_LEVELS, OptionValues
 from thermohd.golden.prng import field, key_of, words
-from thermohd.golden.tables import ChipTable
+from thermohd.golden.tables import ChipTable, Per
 
 from .base import MAX_WEIGHTS, Encoder
 
@@ -99,7 +99,7 @@ class Record(Encoder):
 
     @property
     def chip_tables(self) -> dict[str, ChipTable]:
-        return {"switches": ChipTable(region=1, rows=1, bits=self.level_bits, per_dimension=True)}
+        return {"switches": ChipTable(region=1, rows=1, bits=self.level_bits, per=Per.DIMENSION)}
 
     def chip_contents(self, seed: int, /) -> dict[str, Array]:
         # The circuit saturates an input at all ones, so a switch of all ones is never exceeded.

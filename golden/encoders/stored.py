@@ -8,7 +8,7 @@ import numpy as np
 from thermohd.golden.arrays import Array, exact_float
 from thermohd.golden.errors import ThermoHDError, require_range
 from thermohd.golden.inputs.scaling import FULL_SCALE
-from thermohd.golden.tables import ChipTable, Tables, TableSpec
+from thermohd.golden.tables import ChipTable, Per, Tables, TableSpec
 
 from .base import MAX_WEIGHTS
 from .projection import PHASE_BITS, PHASES, Projection
@@ -60,10 +60,10 @@ class StoredProjection(Projection):
 
     @property
     def chip_tables(self) -> dict[str, ChipTable]:
-        weights = ChipTable(region=3, rows=self.features, bits=self.weight_bits, per_dimension=True)
+        weights = ChipTable(region=3, rows=self.features, bits=self.weight_bits, per=Per.DIMENSION)
         if self.activation == "rp":
             return {"weights": weights}
-        phases = ChipTable(region=2, rows=1, bits=PHASE_BITS, per_dimension=True)
+        phases = ChipTable(region=2, rows=1, bits=PHASE_BITS, per=Per.DIMENSION)
         return {"weights": weights, "phases": phases}
 
     def chip_contents(self, tables: Tables, /) -> dict[str, Array]:

@@ -20,7 +20,7 @@ from .baseline import Baseline
 from .model import Geometry, Model
 
 FORMAT = "thermohd-model"
-VERSION = 3
+VERSION = 4
 #: More than the largest classes, tables and baseline; a file that unpacks to more is not a model.
 MAX_BYTES = 1 << 28
 _BASELINE = "baseline_"

@@ -11,6 +11,7 @@ from thermohd.rtl.encoders import circuit_of
 from thermohd.rtl.encoders.base import EncoderBlock
 from thermohd.rtl.lib.pipeline import sample_stream, transfer
 from thermohd.rtl.spec.design import Design
+from thermohd.rtl.spec.encoder_tables import activation_tables
 from thermohd.rtl.spec.memory_image import MemoryImage, tables
 from thermohd.rtl.spec.registers import WORD_BITS
 
@@ -149,7 +150,7 @@ class Core(wiring.Component):
         blocks: dict[str, wiring.Component] = {"encoder": encoder}
         if design.splits:
             blocks["splitter"] = Splitter(design, circuit.shape)
-        if (activation := circuit.activation()) is not None:
+        if (activation := circuit.activation(self.image)) is not None:
             blocks["activation"] = activation
         blocks["quantizer"] = quantizer = ThermometerQuantizer(
             value_bits=geometry.encoder.value_bits, bits=geometry.bits, lanes=lanes
@@ -167,6 +168,8 @@ class Core(wiring.Component):
         wiring.connect(m, wiring.flipped(self.bus), model.i)
         for name in encoder.tables:
             wiring.connect(m, getattr(model, name), getattr(encoder, name))
+        for name in activation_tables(design):
+            wiring.connect(m, getattr(model, name), getattr(activation, name))
         wiring.connect(m, model.classes, memory.classes)
         if design.extras.sensor:
             wiring.connect(m, model.channels, wiring.flipped(self.channels))

@@ -12,7 +12,8 @@ from thermohd.constraints.families import Family
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.lib.pipeline import Pipeline, sample_stream
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import MemoryImage, encoder_tables
+from thermohd.rtl.spec.encoder_tables import activation_tables, encoder_tables
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.table_ram import read_table
 from thermohd.rtl.vendor.ram_cost import RamCost
 
@@ -59,10 +60,11 @@ class EncoderCircuit(ABC):
         """The shape of one dimension on `o`."""
         return signed(self.encoder.value_bits)
 
-    def activation(self) -> wiring.Component | None:
+    def activation(self, image: MemoryImage) -> wiring.Component | None:
         """Return the block that turns the beats of `o` into the encoder's values, if one is needed.
 
-        It stands after the splitter, and so is only `folding.lanes` dimensions wide.
+        It stands after the splitter, and so is only `folding.lanes` dimensions wide. It has a
+        port for each of the `activation_tables`, whose initial contents are in `image`.
         """
         return None
 
@@ -121,12 +123,13 @@ class EncoderBlock(wiring.Component):
     restart : In(1)
         Must be high in the cycle in which `key` changes.
     (a table's name) : In(Table.port)
-        The bus's access to each of the encoder's loadable tables.
+        The bus's access to each of the encoder's loadable tables, apart from the activation's.
     """
 
     def __init__(self, circuit: EncoderCircuit, image: MemoryImage) -> None:
         self.image, self._circuit, design = image, circuit, circuit.design
-        self.tables = encoder_tables(design)
+        later = activation_tables(design)
+        self.tables = {name: t for name, t in encoder_tables(design).items() if name not in later}
         super().__init__(
             {
                 "i": In(sample_stream(signed(INPUT_BITS), design.folding.input_lanes)),

@@ -5,6 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.rtl.lib.pipeline import Pipeline, lookup, sample_stream
+from thermohd.rtl.spec.memory_image import MemoryImage
 
 from .buffered import BufferedCircuit
 
@@ -72,7 +73,7 @@ class CountingCircuit(BufferedCircuit):
     def shape(self) -> Shape:
         return unsigned(self.encoder.bound.bit_length())
 
-    def activation(self) -> Bipolar:
+    def activation(self, image: MemoryImage) -> Bipolar:
         return Bipolar(self.encoder.bound, self.design.folding.lanes)
 
     @property

@@ -12,6 +12,7 @@ from thermohd.constraints.families import Family
 from thermohd.golden.encoders.composite import Composite
 from thermohd.rtl.frontends import FRONT_END_CIRCUITS
 from thermohd.rtl.spec.design import Design
+from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.rtl.vendor.ram_cost import RamCost
 
 from .base import EncoderBlock, EncoderCircuit
@@ -48,8 +49,8 @@ class CompositeCircuit(EncoderCircuit):
     def shape(self) -> Shape:
         return self._inner.shape
 
-    def activation(self) -> wiring.Component | None:
-        return self._inner.activation()
+    def activation(self, image: MemoryImage) -> wiring.Component | None:
+        return self._inner.activation(image)
 
     @property
     def activation_latency(self) -> int:

@@ -8,6 +8,7 @@ from thermohd.constraints.families import Family
 from thermohd.golden.encoders.projection import PHASE_BITS, Projection
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.lib.pipeline import Pipeline, numbered
+from thermohd.rtl.spec.memory_image import MemoryImage
 
 from .buffered import BufferedCircuit
 from .cosine import Cosine
@@ -43,7 +44,7 @@ class ProjectionCircuit(BufferedCircuit):
     def finish(self, total: Value) -> Value:
         return total[self.fourier * self.encoder.shift :]
 
-    def activation(self) -> Cosine | None:
+    def activation(self, image: MemoryImage) -> Cosine | None:
         return Cosine(self.design.folding.lanes) if self.fourier else None
 
     @property

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import Field, astuple, fields
+from dataclasses import Field, asdict, astuple, fields
 from typing import Any
 
 from thermohd.golden.encoders import encoder_from, setting_fields
@@ -21,19 +21,22 @@ WORDS = DESCRIPTION_WORDS
 _ABBREVIATED = (
     None, "hadamard", "rff", "block", "replay", "local", "gaussian", "rp", "logic", "distributed",
     "framed", "stored", "record", "ngram", "spatiotemporal", "hypervectors", "thermometer",
-    "correlated", "classes", "counters", "uart", "spi",
+    "correlated", "classes", "counters", "uart", "spi", "learnt",
 )  # fmt: skip
+#: These fields come after all the others of their list, and are left out at its end while they have
+#: their defaults. A design that does not use them thus has the descriptor that it always had.
+_OPTIONAL = ("feature_bits",)
 
 
 def descriptor_of(design: Design, clock_mhz: int) -> str:
     """Write the descriptor of a design that runs at `clock_mhz`."""
-    geometry, extras = design.geometry, design.extras
+    geometry, encoder, extras = design.geometry, design.geometry.encoder, design.extras
     parts = [
         VERSION,
-        [geometry.encoder.kind, *geometry.encoder.settings().values()],
+        [encoder.kind, *_in_order(setting_fields(encoder.kind), encoder.settings())],
         geometry.classes,
         geometry.bits,
-        astuple(design.folding),
+        _in_order(fields(Folding), asdict(design.folding)),
         clock_mhz,
         extras.learn,
         *(astuple(extras.sensor) if extras.sensor else ()),
@@ -56,9 +59,22 @@ def parse_descriptor(text: str | bytes) -> tuple[Design, int]:
     raise ThermoHDError("that design is from another release of ThermoHD: build it again")
 
 
+def _ordered(known: Sequence[Field[Any]]) -> list[Field[Any]]:
+    return sorted(known, key=lambda field: field.name in _OPTIONAL)
+
+
+def _in_order(known: Sequence[Field[Any]], values: dict[str, Any]) -> list[Any]:
+    """Return the `values` of the `known` fields as the descriptor lists them."""
+    listed = _ordered(known)
+    while listed[-1].name in _OPTIONAL and values[listed[-1].name] == listed[-1].default:
+        listed.pop()
+    return [values[field.name] for field in listed]
+
+
 def _by_name(known: Sequence[Field[Any]], values: list[Any]) -> dict[str, Any]:
     """Pair the values with their fields. The descriptor writes a boolean as 0 or 1."""
-    pairs = zip(known, values, strict=True)
+    required = sum(field.name not in _OPTIONAL for field in known)
+    pairs = zip(_ordered(known)[: max(required, len(values))], values, strict=True)
     return {field.name: bool(value) if field.type is bool else value for field, value in pairs}
 
 

@@ -17,7 +17,7 @@ class Folding:
     Attributes
     ----------
     input_lanes
-        The number of features in an input beat.
+        The number of bytes in an input beat. A byte holds one feature, or several narrow ones.
     steps
         The number of encoder steps that are at work at once.
     lanes
@@ -97,7 +97,12 @@ class Design:
     @property
     def input_beats(self) -> int:
         """The number of beats of one sample on the input stream."""
-        return math.ceil(self.geometry.encoder.features / self.folding.input_lanes)
+        return math.ceil(self.geometry.encoder.sample_bytes / self.folding.input_lanes)
+
+    @property
+    def beat_features(self) -> int:
+        """The number of features in an input beat."""
+        return self.folding.input_lanes * self.geometry.encoder.features_per_byte
 
     @property
     def encoder_lanes(self) -> int:

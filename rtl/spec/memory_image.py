@@ -17,22 +17,12 @@ from thermohd.golden.prng import key_of
 from thermohd.rtl.vendor.ram import SPRAM_BITS
 
 from .design import Design
-from .registers import ENCODER_REGIONS, WORD_BITS, Region, Register, register_widths
+from .encoder_tables import encoder_table_bits, encoder_tables
+from .registers import WORD_BITS, Region, Register, register_widths
 from .table import Table
 
 #: The widths of a channel's offset, mantissa and exponent, from the low end of its word.
 CHANNEL_FIELDS = (SENSOR_BITS, MANTISSA_BITS, EXPONENT_BITS)
-
-
-def encoder_tables(design: Design) -> dict[str, Table]:
-    """Return the loadable memories of the encoder and its front end."""
-    found = {}
-    for name, table in design.geometry.encoder.chip_tables.items():
-        beats, lanes = (
-            (design.encoder_beats, design.encoder_lanes) if table.per_dimension else (1, 1)
-        )
-        found[name] = Table(ENCODER_REGIONS[table.region], beats * table.rows, lanes * table.bits)
-    return found
 
 
 def tables(design: Design) -> dict[str, Table]:
@@ -199,13 +189,7 @@ def _table_bits(model: Model, design: Design) -> dict[str, Array]:
     bits["classes"] = np.pad(rows, ((0, 0), (0, -design.row_bits % SPRAM_BITS * design.paced)))
     if design.extras.sensor:
         bits["channels"] = _fields(channel_scales(model), CHANNEL_FIELDS)
-    contents = geometry.encoder.chip_contents(model.basis)
-    for name, table in geometry.encoder.chip_tables.items():
-        if table.per_dimension:
-            bits[name] = _bits(contents[name], design.encoder_lanes, table.bits)
-        else:
-            bits[name] = _fields((contents[name],), (table.bits,))
-    return bits
+    return bits | encoder_table_bits(model, design)
 
 
 def _rows(bits: Array, table: Table) -> Array:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from thermohd.golden.arrays import Array
-from thermohd.golden.inputs.scaling import FULL_SCALE
 from thermohd.golden.model.model import Model
 from thermohd.golden.model.online import Rule
 from thermohd.golden.options import MAX_SEED
@@ -17,8 +16,9 @@ def full_scale(model: Model) -> Array:
     They are all high, all low, and the two that drive the first dimension furthest each way.
     """
     signs = model.geometry.encoder.worst_case_signs(model.basis)
+    half = 1 << model.geometry.encoder.feature_bits - 1
     high = np.stack([np.ones_like(signs), np.zeros_like(signs), signs, ~signs])
-    return np.asarray(np.where(high, FULL_SCALE - 1, -FULL_SCALE), np.int8)
+    return np.asarray(np.where(high, half - 1, -half), np.int8)
 
 
 def corner_case_model(model: Model, inputs: Array) -> Model:

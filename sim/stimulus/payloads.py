@@ -16,9 +16,10 @@ def sample_beats(design: Design, inputs: Array, filler: int = 0x55) -> Array:
     Each beat is a row of 32-bit chunks. The unused lanes of a sample's last beat hold `filler`.
     """
     n, lanes, beats = len(inputs), design.folding.input_lanes, design.input_beats
-    features = np.full((n, beats * lanes), filler, np.int8)
-    features[:, : inputs.shape[1]] = inputs
-    payloads = np.zeros((n, beats, (lanes // 4 + 1) * 4), np.int8)
+    encoder = design.geometry.encoder
+    features = np.full((n, beats * lanes), filler, np.uint8)
+    features[:, : encoder.sample_bytes] = encoder.packed(inputs)
+    payloads = np.zeros((n, beats, (lanes // 4 + 1) * 4), np.uint8)
     payloads[:, :, :lanes] = features.reshape(n, beats, lanes)
     payloads[:, -1, lanes] = 1  # The `last` flag follows the lanes.
     return payloads.reshape(n * beats, payloads.shape[2]).view("<u4")

@@ -313,7 +313,8 @@ def _bench_samples(model: Model, cycles: int) -> Array:
 def _vector_texts(model: Model, image: MemoryImage, inputs: Array) -> list[str]:
     """Return the text of each vector file, in the order of `_VECTOR_SUFFIXES`."""
     lanes = image.design.folding.input_lanes
-    beats = np.pad(inputs, ((0, 0), (0, -inputs.shape[1] % lanes))).reshape(-1, lanes)
+    packed = model.geometry.encoder.packed(inputs)
+    beats = np.pad(packed, ((0, 0), (0, -packed.shape[1] % lanes))).reshape(-1, lanes)
     return [
         beats[:, ::-1].tobytes().hex("\n", lanes) + "\n",
         "".join(f"{word:08x}\n" for word in Results.golden(model, inputs).words.tolist()),

@@ -516,7 +516,7 @@ class Device:
         buffer_beats = replay_ram(design, self.plan.board.family).depth
         if fitting := min(buffer_beats // design.input_beats, _MAX_REPLAY_SAMPLES):
             return inputs[:fitting]
-        repeated_features = math.gcd(buffer_beats, design.input_beats) * design.folding.input_lanes
+        repeated_features = math.gcd(buffer_beats, design.input_beats) * design.beat_features
         return np.resize(inputs[0, :repeated_features], inputs[:1].shape)
 
     def replay(self, inputs: Array, count: int) -> tuple[int, int]:
@@ -595,7 +595,8 @@ class Device:
         features = design.geometry.encoder.features
         if sample.shape != (features,) or sample.dtype != np.int8:
             raise ThermoHDError(f"a sample is {features} int8 values, as model.inputs gives them")
-        payload = sample.tobytes().ljust(design.input_beats * design.folding.input_lanes, b"\0")
+        packed = design.geometry.encoder.packed(sample[None]).tobytes()
+        payload = packed.ljust(design.input_beats * design.folding.input_lanes, b"\0")
         cycles = plan.reply_cycles
         if command is Command.LEARN:
             cycles += lesson_cycles(design)
