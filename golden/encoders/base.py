@@ -45,6 +45,8 @@ class Encoder(ABC):
         Whether its samples are lines of text; and whether they may be the flat rows of a table.
     exact
         Whether the papers' floating-point model has exactly the chip's hypervectors.
+    has_key
+        Whether its circuit has a register for the key of the pseudo-random generator.
     points
         P, the number of dimensions that the circuit makes in one step.
     feature_bits
@@ -59,6 +61,7 @@ class Encoder(ABC):
     reads_text: ClassVar[bool] = False
     reads_flat_rows: ClassVar[bool] = True
     exact: ClassVar[bool] = True
+    has_key: ClassVar[bool] = True
 
     features: int
     dim: int
