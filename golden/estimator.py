@@ -78,6 +78,9 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         points: int | None = None,
         sigma: float | None = None,
         shift: int | None = None,
+        feature_bits: int | None = None,
+        fan_in: int | None = None,
+        weight_bits: int | None = None,
         scaling: str | None = None,
         framing: str | None = None,
         frame: int | None = None,
@@ -90,6 +93,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         length: int | None = None,
         margin: float | None = None,
         jitter: int | None = None,
+        noise: float | None = None,
         epochs: int | None = None,
         random_state: int = 0,
     ) -> None:
@@ -103,6 +107,9 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         self.points = points
         self.sigma = sigma
         self.shift = shift
+        self.feature_bits = feature_bits
+        self.fan_in = fan_in
+        self.weight_bits = weight_bits
         self.scaling = scaling
         self.framing = framing
         self.frame = frame
@@ -115,6 +122,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         self.length = length
         self.margin = margin
         self.jitter = jitter
+        self.noise = noise
         self.epochs = epochs
         self.random_state = random_state
 

@@ -20,6 +20,9 @@ MAX_LEVELS = 128
 MAX_NGRAM = 8
 MAX_BLOCKS = 8
 FRAME_SIZES = (32, 64, 128)
+FEATURE_BITS = (2, 4, 8)
+WEIGHT_BITS = (2, 3)
+FAN_INS = (2, 4, 8, 16, 32, 64)
 LEVEL_VECTORS = ("thermometer", "correlated")
 
 
@@ -101,7 +104,8 @@ class OptionValues:
     )
     basis: str | None = option(
         "NAME",
-        "The projection's basis: hadamard, gaussian or, for aligned images, local.",
+        "The projection's basis: learnt from the data, or random: hadamard, gaussian or, for "
+        "aligned images, local.",
         subject=_PROJECTION,
         shapes_circuit=True,
     )
@@ -162,12 +166,35 @@ class OptionValues:
         limits=(0, MAX_SHIFT),
         shapes_circuit=True,
     )
+    feature_bits: int | None = option(
+        "N",
+        "The width of a feature: 2, 4 or 8 bits. Narrow features are packed into bytes.",
+        subject=_PROJECTION,
+        choices=FEATURE_BITS,
+        shapes_circuit=True,
+    )
+    fan_in: int | None = option(
+        "K",
+        "The number of features that each dimension of the learnt basis reads: a power of two "
+        "from 2 to 64.",
+        subject=_PROJECTION,
+        choices=FAN_INS,
+        shapes_circuit=True,
+    )
+    weight_bits: int | None = option(
+        "N",
+        "The width of the learnt basis's weights: 2 bits for -1 to 1, or 3 bits for -3 to 3.",
+        subject=_PROJECTION,
+        choices=WEIGHT_BITS,
+        shapes_circuit=True,
+    )
     scaling: str | None = option(
         "NAME",
-        "How the inputs are scaled: feature (a scale for each), shared (one for all) or sensor "
-        "(one for each channel, as a stand-alone board does it).",
+        "How the inputs are scaled: feature (a scale for each), shared (one for all), rank (each "
+        "by its rank among the training values) or sensor (a scale for each channel, as a "
+        "stand-alone board does it).",
         subject=_MODEL,
-        choices=("feature", "shared", "sensor"),
+        choices=("feature", "shared", "rank", "sensor"),
     )
     framing: str | None = option(
         "NAME",
@@ -242,9 +269,17 @@ class OptionValues:
     )
     jitter: int | None = option(
         "N",
-        "The most pixels by which aware training moves an image, for the local basis.",
+        "The most pixels by which aware training moves an image, for the local and the learnt "
+        "basis.",
         subject=_TRAINING,
         limits=(0, 4),
+    )
+    noise: float | None = option(
+        "S",
+        "The noise that is added to each feature while a basis is learnt, in standard deviations.",
+        subject=_TRAINING,
+        limits=(0.0, 10.0),
+        stage="learning",
     )
     epochs: int | None = option(
         "N",
@@ -290,6 +325,9 @@ class OptionKeywords(TypedDict, total=False):
     points: int | None
     sigma: float | None
     shift: int | None
+    feature_bits: int | None
+    fan_in: int | None
+    weight_bits: int | None
     scaling: str | None
     framing: str | None
     frame: int | None
@@ -302,6 +340,7 @@ class OptionKeywords(TypedDict, total=False):
     length: int | None
     margin: float | None
     jitter: int | None
+    noise: float | None
     epochs: int | None
     seed: int
 
@@ -319,6 +358,9 @@ class SweepKeywords(TypedDict, total=False):
     points: int | Sequence[int] | None
     sigma: float | Sequence[float] | None
     shift: int | Sequence[int] | None
+    feature_bits: int | Sequence[int] | None
+    fan_in: int | Sequence[int] | None
+    weight_bits: int | Sequence[int] | None
     scaling: str | Sequence[str] | None
     framing: str | Sequence[str] | None
     frame: int | Sequence[int] | None
@@ -331,5 +373,6 @@ class SweepKeywords(TypedDict, total=False):
     length: int | Sequence[int] | None
     margin: float | Sequence[float] | None
     jitter: int | Sequence[int] | None
+    noise: float | Sequence[float] | None
     epochs: int | Sequence[int] | None
     seed: int | Sequence[int]

@@ -5,6 +5,7 @@ golden model and the circuit both call `feistel` and `field`, which take NumPy a
 values of the right width. Saved models depend on every constant here.
 """
 
+import math
 from typing import Any, cast
 
 import numpy as np
@@ -15,6 +16,15 @@ from .arrays import Array
 ROUND_CONSTANTS = (0x6A09, 0xBB67, 0x3C6E, 0xA54F, 0x510E, 0x9B05, 0x1F83, 0x5BE0, 0xCBBB)
 #: The fractional parts of this number's multiples spread as evenly as any sequence can.
 GOLDEN_SECTION = (5**0.5 - 1) / 2
+
+
+def golden_hop(places: int) -> int:
+    """Return a stride that visits all of so many `places` in a ring, and spreads any run evenly.
+
+    It is near the golden section of `places`, and shares no factor with it.
+    """
+    hops = range(round(GOLDEN_SECTION * places), 2 * places + 1)
+    return next(hop for hop in hops if math.gcd(hop, places) == 1)
 
 
 def rotate[Bits: Any](value: Bits, amount: int, width: int) -> Bits:

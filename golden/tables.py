@@ -62,13 +62,13 @@ class ChipTable:
         The number of values, and the width of each.
     per
         What has its own `rows` values, if they are not shared by the whole encoder.
-    row_features
-        The number of features that one value goes with, if the circuit takes a whole input beat of
-        features in each cycle. The values for one beat are then stored side by side too.
+    folds
+        Whether the `rows` values are spread over as many cycles as the folding gives to a step.
+        Otherwise each takes a cycle.
     """
 
     region: int
     rows: int
     bits: int
     per: Per | None = None
-    row_features: int | None = None
+    folds: bool = False

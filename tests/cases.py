@@ -20,7 +20,10 @@ from thermohd.rtl.spec.design import Design, Extras, Folding
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("THERMOHD_DATA", ROOT.parent / "shared" / "data"))
 
-OTHER_KINDS = ("record", "ngram", "spatiotemporal", "stored", "hypervectors", "local", "framed")
+OTHER_KINDS = (
+    *("record", "ngram", "spatiotemporal", "stored", "hypervectors", "local", "framed"),
+    *("learnt", "narrow"),
+)
 
 needs_icarus = pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus is not installed")
 
@@ -150,6 +153,16 @@ def random_design_of(kind, rng):
         )
         sizes |= {"shape": shape, "frame": frame, "blocks": pick(1, 1, 2, 3), "points": pick(4, 8)}
         sizes |= {"activation": pick("rff", "rp"), "shift": 2, "dim": pick(sizes["dim"], 300)}
+    elif kind == "learnt":
+        bits, fan_in = pick(2, 4, 8), pick(4, 8, 16, 32)
+        sizes |= {"feature_bits": bits, "fan_in": fan_in, "weight_bits": pick(2, 3)}
+        sizes |= {"word": min(pick(8, 16, 32) // bits, fan_in), "points": pick(2, 3, 4, 6, 8)}
+        sizes |= {"features": int(rng.integers(1, pick(12, 150))), "spread": pick(False, True)}
+        sizes["shift"] = max(5 - bits, 0) + pick(0, 1, 2, 3, 4, 6)
+    elif kind == "narrow":
+        kind = "hadamard"
+        sizes |= {"feature_bits": pick(2, 4), "activation": pick("rff", "rp")}
+        sizes |= {"points": pick(4, 8, 16), "shift": int(rng.integers(6))}
     elif kind == "hypervectors":
         sizes["features"] = sizes["dim"]
     shape = geometry(kind, classes=int(rng.integers(2, 8)), bits=pick(1, 2, 3, 3, 7), **sizes)

@@ -12,6 +12,7 @@ from .base import Encoder
 from .composite import Composite
 from .gaussian import GaussianProjection
 from .hadamard import HadamardProjection
+from .learnt import LearntProjection
 from .local import LocalProjection
 from .ngram import Ngram
 from .passthrough import Hypervectors
@@ -27,6 +28,7 @@ ENCODERS: dict[str, type[Encoder]] = {
             HadamardProjection,
             GaussianProjection,
             LocalProjection,
+            LearntProjection,
             Record,
             Ngram,
             Spatiotemporal,

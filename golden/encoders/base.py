@@ -10,13 +10,16 @@ import numpy as np
 from thermohd.golden.arrays import Array
 from thermohd.golden.errors import require_choice, require_range
 from thermohd.golden.inputs.samples import flattened
-from thermohd.golden.inputs.scaling import FULL_SCALE, INPUT_BITS, Scaler
+from thermohd.golden.inputs.scaling import INPUT_BITS, Scaler
 from thermohd.golden.memory.thermometer import quantize
 from thermohd.golden.options import MAX_DIM, MAX_FEATURES, OptionValues
-from thermohd.golden.tables import Basis, ChipTable, TableSpec
+from thermohd.golden.tables import Basis, ChipTable, Tables, TableSpec
 
 #: The most features x dimensions for an encoder whose basis the golden model writes out in full.
 MAX_WEIGHTS = 1 << 28
+#: For each width of a feature, the standard deviations from its mean to the end of its range. The
+#: fewer steps there are, the more it pays to saturate the tails.
+_DEVIATIONS_IN_RANGE = {2: 2.4, 4: 2.67, 8: 4}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +116,7 @@ class Encoder(ABC):
 
     def input_gain(self, options: OptionValues) -> float:
         """Return the number of input steps that one standard deviation of a feature should span."""
-        return FULL_SCALE / 4
+        return self.input_range[0] / -_DEVIATIONS_IN_RANGE[self.feature_bits]
 
     def fit_scaler(self, features: Array, options: OptionValues, channels: int | None) -> Scaler:
         """Fit the host's scaling to the training samples, as `arrange` returns them.
@@ -122,15 +125,22 @@ class Encoder(ABC):
         """
         width = channels or self.features
         values = features.reshape(-1, width)
-        compress = options.scaling != "shared" and not channels
-        scaler = Scaler.fit_tail_compression(values) if compress else Scaler.identity(width)
+        if options.scaling == "shared" or channels:
+            scaler = Scaler.identity(width)
+        elif options.scaling == "rank":
+            scaler = Scaler.fit_ranks(values)
+        else:
+            scaler = Scaler.fit_tail_compression(values)
         scaler = scaler.fit_standard(values, options.scaling or "feature")
-        return scaler.amplified(self.input_gain(options)).take(np.arange(self.features) % width)
+        scaler = scaler.amplified(self.input_gain(options))
+        if self.feature_bits < INPUT_BITS:
+            scaler = scaler.fit_bias(values, self.input_range, slide=options.encoder == "rff")
+        return scaler.take(np.arange(self.features) % width)
 
     def fit_basis(self, inputs: Array, options: OptionValues) -> tuple[Basis, Encoder, Array]:
         """Return the basis for these int8 training samples, and the cheapest way to encode them.
 
-        That way is an encoder which needs only the seed, and the inputs to give to it.
+        That way is an encoder with no front end, and the inputs to give to it.
         """
         return options.seed, self, inputs
 
@@ -198,6 +208,10 @@ class Encoder(ABC):
         return None if self.reads_text else 1
 
     # Its tables.
+
+    def own_basis(self, basis: Basis) -> Basis:
+        """Return what its methods take of a `basis` that may also hold a front end's tables."""
+        return basis.seed if isinstance(basis, Tables) and not self.tables else basis
 
     @property
     def tables(self) -> dict[str, TableSpec]:

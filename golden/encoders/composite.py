@@ -69,8 +69,10 @@ class Composite(Encoder):
         """Fit the front end's tables. Training then needs only the front end's few outputs."""
         measurements, gain = self.front_end.measure(inputs), self.inner.input_gain(options)
         arrays = self.front_end.fit_tables(measurements, options.scaling or "feature", gain)
-        tables = Tables(options.seed, arrays)
-        return tables, self.inner, self.front_end.rescale(measurements, tables)
+        outputs = self.front_end.rescale(measurements, Tables(options.seed, arrays))
+        inner, *_ = self.inner.fit_basis(outputs, options)
+        own = inner.arrays if isinstance(inner, Tables) else {}
+        return Tables(options.seed, {**arrays, **own}), self.inner, outputs
 
     @property
     def trained_elsewhere(self) -> bool:
@@ -100,21 +102,18 @@ class Composite(Encoder):
         return self.front_end.chip_tables | self.inner.chip_tables
 
     def chip_contents(self, tables: Tables, /) -> dict[str, Array]:
-        inner = self.inner.chip_contents(self._inner_basis(tables))
+        inner = self.inner.chip_contents(self.inner.own_basis(tables))
         return self.front_end.chip_contents(tables) | inner
 
     def arrange(self, x: Array) -> Array:
         return self.front_end.arrange(x)
 
     def encode(self, x: Array, tables: Tables, /) -> Array:
-        return self.inner.encode(self._features(x, tables), self._inner_basis(tables))
+        return self.inner.encode(self._features(x, tables), self.inner.own_basis(tables))
 
     def quantized(self, x: Array, tables: Tables, thresholds: Array, /) -> Array:
         features = self._features(x, tables)
-        return self.inner.quantized(features, self._inner_basis(tables), thresholds)
+        return self.inner.quantized(features, self.inner.own_basis(tables), thresholds)
 
     def _features(self, x: Array, tables: Tables) -> Array:
         return self.front_end.rescale(self.front_end.measure(x), tables)
-
-    def _inner_basis(self, tables: Tables) -> Basis:
-        return tables if self.inner.tables else tables.seed

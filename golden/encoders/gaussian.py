@@ -37,7 +37,8 @@ class GaussianProjection(RandomProjection):
 
     @classmethod
     def is_candidate(cls, options: OptionValues, shape: tuple[int, ...], explore: bool) -> bool:
-        return not options.points and math.prod(shape) <= _FEW_FEATURES
+        allowed = not options.points and options.feature_bits in (None, *cls.allowed_feature_bits)
+        return allowed and math.prod(shape) <= _FEW_FEATURES
 
     def __post_init__(self) -> None:
         super().__post_init__()

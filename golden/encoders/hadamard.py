@@ -9,8 +9,9 @@ import numpy as np
 
 from thermohd.golden.arrays import Array, transposed
 from thermohd.golden.butterfly import butterfly, hadamard_matrix
+from thermohd.golden.errors import require_range
 from thermohd.golden.inputs.scaling import FULL_SCALE
-from thermohd.golden.options import OptionValues
+from thermohd.golden.options import FEATURE_BITS, OptionValues
 from thermohd.golden.prng import field, key_of, words
 
 from .projection import PHASES, RandomProjection
@@ -34,6 +35,12 @@ class HadamardProjection(RandomProjection):
 
     kind = "hadamard"
     allowed_points: ClassVar[tuple[int, ...]] = (2, 4, 8, 16, 32)
+    allowed_feature_bits = FEATURE_BITS
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # One read has to take at least a byte of the sample.
+        require_range("points, with such narrow features,", self.points, self.features_per_byte, 32)
 
     @classmethod
     def point_choices(cls, options: OptionValues) -> tuple[int, ...]:

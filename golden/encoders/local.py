@@ -10,7 +10,7 @@ from thermohd.golden.arrays import Array
 from thermohd.golden.errors import require_range
 from thermohd.golden.inputs.shapes import image_shape, require_image
 from thermohd.golden.options import OptionValues
-from thermohd.golden.prng import GOLDEN_SECTION, key_of, words
+from thermohd.golden.prng import golden_hop, key_of, words
 
 from .hadamard import HadamardProjection
 
@@ -68,13 +68,8 @@ class LocalProjection(HadamardProjection):
 
     @property
     def hop(self) -> int:
-        """The distance between the corners of successive steps.
-
-        It is near the golden section, so that any run of steps spreads evenly over the image. It
-        shares no factor with `corners`, so that the steps visit every corner.
-        """
-        hops = range(round(GOLDEN_SECTION * self.corners), 2 * self.corners + 1)
-        return next(hop for hop in hops if math.gcd(hop, self.corners) == 1)
+        """The distance between the corners of successive steps, which visit every corner."""
+        return golden_hop(self.corners)
 
     @property
     def reads(self) -> int:

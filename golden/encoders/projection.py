@@ -3,13 +3,14 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from thermohd.golden.arrays import Array, transposed
 from thermohd.golden.errors import require_choice, require_range
-from thermohd.golden.inputs.scaling import FULL_SCALE
+from thermohd.golden.inputs.scaling import FULL_SCALE, INPUT_BITS
 from thermohd.golden.memory.thermometer import quantize
 from thermohd.golden.options import MAX_SHIFT, OptionValues
 
@@ -23,11 +24,20 @@ PHASES = 1 << PHASE_BITS
 #: dimensions spreads evenly over the turn.
 PHASE_STRIDE = 39
 COSINE_BITS = 6
-#: The cosine table: floor(32 cos) at the middle of each phase step, from -32 to 31.
-COSINE = np.array(
-    [math.floor(32 * math.cos(math.tau * (phase + 0.5) / PHASES)) for phase in range(PHASES)],
-    np.int8,
-)
+#: The options that only a learnt basis uses.
+LEARNT_OPTIONS = ("fan_in", "weight_bits", "noise")
+
+
+@cache
+def cosine_table(phase_bits: int) -> Array:
+    """Return floor(32 cos) at the middle of each of a turn's steps, from -32 to 31."""
+    steps = 1 << phase_bits
+    return np.array(
+        [math.floor(32 * math.cos(math.tau * (n + 0.5) / steps)) for n in range(steps)], np.int8
+    )
+
+
+COSINE = cosine_table(PHASE_BITS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +46,7 @@ class Projection(Encoder):
 
     With the `rp` activation, a dimension is that projection itself. With `rff` (random Fourier
     features), the projection loses its `shift` low bits, the dimension's own phase is added, and
-    the result is the cosine of that.
+    the result is the cosine of that. A narrow feature counts as the top bits of a byte.
     """
 
     exact = False
@@ -55,12 +65,26 @@ class Projection(Encoder):
         """The number of reads of the sample that add up to one dimension."""
 
     @property
+    def phase_bits(self) -> int:
+        """The width of the phase whose cosine is taken."""
+        return PHASE_BITS
+
+    @property
+    def padding_bits(self) -> int:
+        """The number of zeros that follow a feature's bits to make it a byte."""
+        return INPUT_BITS - self.feature_bits
+
+    def widened(self, x: Array) -> Array:
+        """Return int8 samples with each feature saturated, and moved to the top of its byte."""
+        return x.clip(*self.input_range) << self.padding_bits if self.padding_bits else x
+
+    @property
     def value_bits(self) -> int:
         return COSINE_BITS if self.activation == "rff" else super().value_bits
 
     @abstractmethod
     def project(self, x: Array, basis: Any, /) -> Array:
-        """Return the exact projections, (n, dim), of int8 samples, (n, features)."""
+        """Return the exact projections, (n, dim), of `widened` samples, (n, features)."""
 
     @abstractmethod
     def matrix(self, basis: Any, /, dim: int | None = None) -> Array:
@@ -76,20 +100,25 @@ class Projection(Encoder):
 
     def encode(self, x: Array, basis: Any, /) -> Array:
         if self.activation == "rp":
-            return self.project(x, basis)
-        return COSINE.take(transposed(self._phase(x, basis).T))
+            return self.project(self.widened(x), basis)
+        return cosine_table(self.phase_bits).take(transposed(self._phase(x, basis).T))
 
     def quantized(self, x: Array, basis: Any, thresholds: Array, /) -> Array:
         if self.activation == "rp":
             return transposed(super().quantized(x, basis, thresholds).T)
         # The cosine rises through the second half turn, so comparing phases saves looking it up.
         phase = self._phase(x, basis)
-        np.maximum(phase, phase ^ (PHASES - 1), out=phase)
-        limits = PHASES // 2 - 1 + np.searchsorted(COSINE[PHASES // 2 :], thresholds, "right")
-        return transposed(quantize(phase, limits).T)
+        np.maximum(phase, phase ^ (1 << self.phase_bits) - 1, out=phase)
+        return transposed(quantize(phase, self.phase_limits(thresholds)).T)
+
+    def phase_limits(self, thresholds: Array) -> Array:
+        """Return the last phase of the second half turn at which each threshold is not exceeded."""
+        half = 1 << self.phase_bits - 1
+        rising = cosine_table(self.phase_bits)[half:]
+        return np.asarray(half - 1 + np.searchsorted(rising, thresholds, "right"))
 
     def _phase(self, x: Array, basis: Any) -> Array:
-        phase = (self.wrapped(x, basis) >> self.shift).astype(np.uint8, copy=False)
+        phase = (self.wrapped(self.widened(x), basis) >> self.shift).astype(np.uint8, copy=False)
         phase += self.phases()
         phase &= PHASES - 1
         return phase
@@ -104,16 +133,17 @@ class RandomProjection(Projection):
 
     names = ACTIVATIONS
     own_options: ClassVar[dict[str, Any]] = dict.fromkeys(
-        ["basis", "sigma", "shift", "scaling", "framing", "width", "jitter"]
+        ["basis", "sigma", "shift", "feature_bits", "scaling", "framing", "width", "jitter"]
     )
 
     @classmethod
     def unused_options(cls, options: OptionValues) -> set[str]:
-        return {"jitter", "sigma"} if options.encoder == "rp" else {"jitter"}
+        unused = {"jitter", *LEARNT_OPTIONS}
+        return unused | {"sigma"} if options.encoder == "rp" else unused
 
     @classmethod
     def own_fields(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
-        return {"activation": options.encoder}
+        return {"activation": options.encoder, "feature_bits": options.feature_bits or INPUT_BITS}
 
     @classmethod
     def configured(cls, options: OptionValues, shape: tuple[int, ...]) -> Self:
@@ -122,6 +152,11 @@ class RandomProjection(Projection):
             return replace(encoder, shift=options.shift)
         if encoder.activation == "rp":
             return encoder
+        if encoder.padding_bits:
+            # Narrow features have no steps to spare, so the shift keeps the gain near its best.
+            best = Encoder.input_gain(encoder, options)
+            shift = round(math.log2(best / encoder.input_gain(options)))
+            return replace(encoder, shift=min(max(shift, 0), MAX_SHIFT))
         # Sigma goes into the host's gain, so that one circuit serves every usual bandwidth. The
         # shift is lowered only if that gain would saturate inputs within three deviations.
         encoder = replace(encoder, shift=math.ceil(math.log2(encoder.norm * math.sqrt(2)) - 1e-9))
@@ -133,7 +168,8 @@ class RandomProjection(Projection):
         """Return the gain at which a typical projection has a deviation of sigma radians."""
         if self.activation == "rp":
             return super().input_gain(options)
-        return (options.sigma or 1) * (PHASES << self.shift) / math.tau / self.norm
+        steps = (PHASES << self.shift) / (1 << self.padding_bits)
+        return (options.sigma or 1) * steps / math.tau / self.norm
 
     @property
     @abstractmethod
@@ -142,7 +178,7 @@ class RandomProjection(Projection):
 
     def reference(self, scaled: Array, seed: int, /) -> Array:
         """Apply Eq. 2 or 3 of Piran et al., with the chip's own weights."""
-        projections = self.project(scaled.astype(np.float32), seed)
+        projections = self.project(scaled.astype(np.float32) * (1 << self.padding_bits), seed)
         if self.activation == "rp":
             return projections
         radians = np.float32(math.tau / PHASES)

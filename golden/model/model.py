@@ -11,7 +11,7 @@ from thermohd.golden.arrays import Array, blocks, blockwise
 from thermohd.golden.encoders.base import Encoder
 from thermohd.golden.errors import ThermoHDError, require_choice, require_range
 from thermohd.golden.inputs.samples import checked_samples
-from thermohd.golden.inputs.scaling import Scaler
+from thermohd.golden.inputs.scaling import KNOTS, Scaler
 from thermohd.golden.inputs.schema import Schema
 from thermohd.golden.memory.hamming import hamming, pack
 from thermohd.golden.options import MAX_BITS, MAX_SEED
@@ -129,9 +129,15 @@ class Model:
             ("class_levels", self.class_levels, (geometry.classes, encoder.dim), "u", 0,
              geometry.bits),
         ]  # fmt: skip
-        for name in ("centre", "knee") if self.scaler.knee is not None else ():
-            values = np.asarray(getattr(self.scaler, name))
-            arrays.append((name, values, (encoder.features,), "f", -largest, largest))
+        for names, more in (
+            (("centre", "knee"), ()),
+            (("knots", "ranks"), (KNOTS,)),
+            (("bias",), ()),
+        ):
+            if any(getattr(self.scaler, name) is not None for name in names):
+                for name in names:
+                    values = np.asarray(getattr(self.scaler, name))
+                    arrays.append((name, values, (encoder.features, *more), "f", -largest, largest))
         shift = COUNTER_BITS - geometry.level_bits
         for name, axes in (("counters", (geometry.classes,)), ("typical", ())):
             if (state := getattr(self, name)) is not None:

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -141,9 +141,7 @@ def _read(archive: np.lib.npyio.NpzFile) -> Model:
     return Model(
         geometry=Geometry(encoder, len(header["labels"]), header["bits"]),
         seed=header["seed"],
-        scaler=Scaler(
-            archive["offset"], archive["gain"], archive.get("centre"), archive.get("knee")
-        ),
+        scaler=Scaler(**{f.name: archive[f.name] for f in fields(Scaler) if f.name in archive}),
         thresholds=archive["thresholds"],
         class_levels=archive["class_levels"],
         labels=tuple(header["labels"]),

@@ -78,7 +78,7 @@ def channel_scales(model: Model) -> tuple[Array, Array, Array]:
     scales = Scaler(scaler.offset, scaler.gain).take(np.unique(channel, return_index=True)[1])
     chips = scales.snapped().take(channel)
     same = np.array_equal([chips.offset, chips.gain], [scaler.offset, scaler.gain])
-    if not same or scaler.knee is not None:
+    if not same or any(part is not None for part in (scaler.knee, scaler.knots, scaler.bias)):
         raise ThermoHDError(
             "a stand-alone board scales each channel in fixed point, and this model's scaling is "
             "another: train it with --standalone"

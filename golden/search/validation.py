@@ -12,8 +12,8 @@ import numpy as np
 from thermohd.golden.arrays import Array
 from thermohd.golden.encoders.composite import Composite
 from thermohd.golden.model.model import decide
-from thermohd.golden.train.aware import BATCH
 from thermohd.golden.train.configure import encoder_of, scaler_of
+from thermohd.golden.train.descent import BATCH
 from thermohd.golden.train.options import Options
 from thermohd.golden.train.splits import Runs, splits
 from thermohd.golden.train.trainer import fit

@@ -10,16 +10,13 @@ from thermohd.golden.prng import GOLDEN_SECTION
 from thermohd.golden.progress import track
 from thermohd.golden.reference import Rows, bundle
 
-BATCH = 128
-#: A logit is -SHARPNESS * distance / sqrt(margin * D * B).
-SHARPNESS = 3.0
+from .descent import BATCH, Adam, batches, class_errors
+
 #: RATE is Adam's first step size, as a fraction of the level range, and it decays along a cosine.
 #: A run longer than USUAL_STEPS starts lower, and a shorter one higher, up to MOST_RATE.
 RATE, MOST_RATE, USUAL_STEPS = 0.03, 0.08, (800, 2000)
 #: The starting levels' deviation about the middle, as a fraction of the level range.
 SPREAD = 0.15
-#: A sample is left out of a step if its error is under this share of the batch's mean.
-_NEGLIGIBLE = 0.05
 _START_ROWS = 8192
 _SLOPE_ROWS = 1024
 
@@ -45,42 +42,26 @@ def fit_levels(
     margin guards little data against overfitting, but with much data it wastes the memory.
     """
     examples = rng.permutation(len(y))[:_START_ROWS]
-    latent = _starting_levels(queries, y, classes, bits, examples)
-    slopes = _level_slopes(queries[examples[:_SLOPE_ROWS]], bits)
-    columns = np.arange(latent.shape[1]) * (bits + 1)
-    sharpness = np.float32(SHARPNESS / math.sqrt(margin * latent.shape[1] * bits))
+    latent = starting_levels(queries, y, classes, bits, examples)
+    slopes = level_slopes(queries[examples[:_SLOPE_ROWS]], bits)
     first_rate = bits * min(RATE * math.sqrt(np.clip(steps, *USUAL_STEPS) / steps), MOST_RATE)
-    mean, square = np.zeros_like(latent), np.zeros_like(latent)
-    batch = min(BATCH, len(y))
+    adam, batch = Adam(latent, first_rate, steps, (0, bits)), min(BATCH, len(y))
     words = _packed_once(queries, bits) if steps * batch > len(y) else None
-    unvisited = np.empty(0, np.intp)
-    for step in track(range(1, steps + 1), "training"):
-        if len(unvisited) < batch:
-            unvisited = rng.permutation(len(y))
-        rows, unvisited = unvisited[:batch], unvisited[batch:]
-        levels, right = queries[rows], (np.arange(batch), y[rows])
-
+    for _, rows in zip(track(range(steps), "training"), batches(len(y), batch, rng), strict=False):
+        levels = queries[rows]
         packed = pack(levels, bits) if words is None else words[rows]
         distances = hamming(packed, pack(np.rint(latent).astype(np.uint8), bits))
-        logits = distances.astype(np.float32) * -sharpness
-        logits[right] -= SHARPNESS * math.sqrt(margin)
-        # The floor keeps subnormal numbers, which are slow, out of the products below.
-        error = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -20))
-        error /= error.sum(axis=1, keepdims=True)
-        error[right] -= 1
-        # Samples that are won by far would only cost time.
-        informative = np.flatnonzero(error[right] <= _NEGLIGIBLE * error[right].mean())
-        error = error[informative]
-        gradient = error.T @ levels[informative].astype(np.float32)
-        gradient += error.sum(axis=0)[:, None] * slopes.take(columns + latent.astype(np.uint8))
-
-        mean += 0.1 * (gradient - mean)
-        square += 0.01 * (gradient * gradient - square)
-        rate = first_rate * (1 + math.cos(math.pi * (step - 1) / steps)) / 2
-        unbiased = math.sqrt(1 - 0.99**step) / (1 - 0.9**step)
-        latent -= mean * (rate * unbiased) / (np.sqrt(square) + 1e-6)
-        latent.clip(0, bits, out=latent)
+        error, informative = class_errors(distances, y[rows], margin, latent.shape[1] * bits)
+        adam.step(level_gradient(latent, levels[informative], error, slopes))
     return np.asarray(np.rint(latent), np.uint8)
+
+
+def level_gradient(latent: Array, queries: Array, error: Array, slopes: Array) -> Array:
+    """Return the gradient of the `latent` class levels, for the `class_errors` of `queries`."""
+    gradient = error.T @ queries.astype(np.float32)
+    columns = np.arange(0, slopes.size, slopes.shape[1])
+    gradient += error.sum(axis=0)[:, None] * slopes.take(columns + latent.astype(np.uint8))
+    return np.asarray(gradient)
 
 
 def _packed_once(queries: Rows, bits: int) -> Array | None:
@@ -90,7 +71,7 @@ def _packed_once(queries: Rows, bits: int) -> Array | None:
     return blockwise(lambda levels: pack(levels, bits), queries, queries.shape[1] * bits)
 
 
-def _level_slopes(levels: Array, bits: int) -> Array:
+def level_slopes(levels: Array, bits: int) -> Array:
     """Return the part of the gradient that depends on a class's level, (D, B + 1).
 
     Added to a query's level, it gives -B / 2 times the slope. One slope for all levels would have
@@ -100,7 +81,7 @@ def _level_slopes(levels: Array, bits: int) -> Array:
     return np.asarray(bits / 2 * (1 - 2 * below) - levels.mean(axis=0)[:, None], np.float32)
 
 
-def _starting_levels(queries: Rows, y: Array, classes: int, bits: int, rows: Array) -> Array:
+def starting_levels(queries: Rows, y: Array, classes: int, bits: int, rows: Array) -> Array:
     """Return the starting latent levels: the centred centroids, shrunk about the middle level."""
     counts = np.bincount(y[rows], minlength=classes)[:, None]
     sums = bundle(queries, y, classes, rows)

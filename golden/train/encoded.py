@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from thermohd.golden.model.model import Geometry, Model
 from thermohd.golden.model.online import Rule
 from thermohd.golden.options import OptionValues
 from thermohd.golden.reference import Rows
-from thermohd.golden.tables import Tables
+from thermohd.golden.tables import Basis, Tables
 
 from .augment import Jittered
 
@@ -27,7 +28,7 @@ CALIBRATION_ROWS = 512
 
 
 class EncodedSamples:
-    """Training `features`, as `encoder` arranged them from samples of `shape`, and classes `y`.
+    """Training samples `x`, the `features` that `encoder` arranged them as, and classes `y`.
 
     Of the `options`, only those of the encoding count. With `keep`, the integer hypervectors are
     made once and kept, which pays if several quantisers will be tried.
@@ -35,11 +36,11 @@ class EncodedSamples:
 
     def __init__(
         self,
+        x: Array,
         features: Array,
         y: Array,
         *,
         classes: int,
-        shape: tuple[int, ...],
         encoder: Encoder,
         scaler: Scaler,
         options: OptionValues,
@@ -48,14 +49,23 @@ class EncodedSamples:
         self.y, self.classes, self.encoder, self.scaler = y, classes, encoder, scaler
         #: The class vectors and corrections that a paper's method has made, by its name and epochs.
         self.learnt_vectors: dict[tuple[str, int], tuple[Array, int]] = {}
-        self._features, self._shape, self._keep = features, shape, keep
+        self._x, self._features, self._shape, self._keep = x, features, x.shape[1:], keep
         self._seed, self._jitter = options.seed, options.jitter
-        self._image = image_shape(shape, options.width)
+        self._image = image_shape(self._shape, options.width)
         inputs = scaler.quantize(features, encoder.input_range)
-        self._basis, self._inner, self._inner_inputs = encoder.fit_basis(inputs, options)
+        #: `inner` is the encoder behind any front end.
+        self.basis, self.inner, self._inner_inputs = encoder.fit_basis(inputs, options)
         self._rng = np.random.default_rng(self._seed)
-        rows = self._rng.permutation(len(y))[:CALIBRATION_ROWS]
-        self._calibration = self._encode_inner(self._inner_inputs[rows])
+        self._examples = self._inner_inputs[self._rng.permutation(len(y))[:CALIBRATION_ROWS]]
+        self._calibration = self._encode_inner(self._examples)
+
+    def with_basis(self, basis: Basis) -> Self:
+        """Return these samples under a `basis` that has been trained. The thresholds stay."""
+        trained = copy.copy(self)
+        for cached in ("integer_hypervectors", "float_hypervectors"):
+            vars(trained).pop(cached, None)
+        trained.basis, trained.learnt_vectors = basis, {}
+        return trained
 
     def rng(self) -> np.random.Generator:
         """Return a random generator that starts at the same point for every training."""
@@ -64,15 +74,15 @@ class EncodedSamples:
     def encode(self, features: Array) -> Array:
         """Return the chip's hypervectors for other arranged `features`."""
         inputs = self.scaler.quantize(features, self.encoder.input_range)
-        return self.encoder.encode(inputs, self._basis)
+        return self.encoder.encode(inputs, self.basis)
 
     def encode_floats(self, features: Array) -> Array:
         """Return the floating-point model's hypervectors for other arranged `features`."""
         scaled = self.scaler.scale(features, self.encoder.input_range)
-        return self.encoder.reference(scaled, self._basis)
+        return self.encoder.reference(scaled, self.basis)
 
     def _encode_inner(self, inputs: Array) -> Array:
-        return self._inner.encode(inputs, self._seed)
+        return self.inner.encode(inputs, self.inner.own_basis(self.basis))
 
     @cached_property
     def integer_hypervectors(self) -> Rows:
@@ -90,16 +100,25 @@ class EncodedSamples:
         """Return the chip's thresholds for this `quantizer`."""
         return quantizer.fixed(self._calibration, self.encoder.value_bits)
 
+    def inputs(self) -> Rows:
+        """Return the int8 inputs of `inner`. With jitter, each image moves whenever it is read."""
+        if not (self._jitter and self._image):
+            return self._inner_inputs
+
+        def scaled(images: Array) -> Array:
+            return self.scaler.quantize(self.encoder.arrange(images), self.encoder.input_range)
+
+        return Jittered(scaled, self._x, self._image, self._jitter, self._seed)
+
     def levels(self, quantizer: TQHD) -> Rows:
         """Return the thermometer levels of the training samples, (n, D)."""
-        thresholds, limits = self.thresholds(quantizer), self.encoder.input_range
+        thresholds, inputs = self.thresholds(quantizer), self.inputs()
 
-        def encode(inputs: Array) -> Array:
-            return self._inner.quantized(inputs, self._seed, thresholds)
+        def encode(rows: Array) -> Array:
+            return self.inner.quantized(rows, self.inner.own_basis(self.basis), thresholds)
 
-        if self._jitter and self._image:
-            jitter = self._features, self._image, self._jitter, self._seed
-            return Jittered(lambda images: encode(self.scaler.quantize(images, limits)), *jitter)
+        if isinstance(inputs, Jittered):
+            return _Recomputed(encode, inputs)
         if self._keep:
             values = self.integer_hypervectors
             numbers = np.arange(len(self.y))
@@ -115,10 +134,12 @@ class EncodedSamples:
             seed=self._seed,
             scaler=self.scaler,
             thresholds=thresholds,
-            typical=Rule.of(geometry).typical(quantize(self._calibration, thresholds)),
+            typical=Rule.of(geometry).typical(
+                quantize(self._encode_inner(self._examples), thresholds)
+            ),
             class_levels=class_levels,
             labels=tuple(range(self.classes)),
-            tables=dict(self._basis.arrays) if isinstance(self._basis, Tables) else {},
+            tables=dict(self.basis.arrays) if isinstance(self.basis, Tables) else {},
             shape=self._shape if len(self._shape) > 1 else None,
         )
 
@@ -128,7 +149,7 @@ class _Recomputed:
     """The rows of `encode(x)`, computed whenever they are asked for."""
 
     encode: Callable[[Array], Array]
-    x: Array
+    x: Rows
 
     def __getitem__(self, rows: Array) -> Array:
         return self.encode(self.x[rows])

@@ -6,14 +6,17 @@ To add one, write a subclass of `Method` and list it in `METHODS`.
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from thermohd.golden.arrays import Array
+from thermohd.golden.encoders.learnt import LearntProjection
 from thermohd.golden.memory.thermometer import TQHD
 from thermohd.golden.options import OptionValues
 from thermohd.golden.reference import Rows, bundle, retrain
+from thermohd.golden.tables import Tables
 
-from . import aware
+from . import aware, joint
+from .descent import BATCH
 from .encoded import EncodedSamples
 
 _PERCEPTRON_EPOCHS = 20
@@ -31,6 +34,15 @@ class Budget:
 
 
 UNLIMITED = Budget()
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """The class `levels`, (L, D), and any floating-point vectors or `basis` learnt with them."""
+
+    levels: Array
+    class_vectors: Array | None = None
+    basis: Tables | None = None
 
 
 class Method(ABC):
@@ -57,10 +69,8 @@ class Method(ABC):
         """Return the hypervectors that it learns from, so that their encoding can be timed."""
 
     @abstractmethod
-    def learn(
-        self, samples: EncodedSamples, options: OptionValues, budget: Budget
-    ) -> tuple[Array, Array | None]:
-        """Return the class levels, (L, D), and the floating-point class vectors if it has them."""
+    def learn(self, samples: EncodedSamples, options: OptionValues, budget: Budget) -> Learnt:
+        """Learn the classes of the `samples`."""
 
     def work(self, samples: int, options: OptionValues, budget: Budget = UNLIMITED) -> int:
         """Return a number that is proportional to the time of `learn`, for so many `samples`."""
@@ -71,30 +81,41 @@ class Aware(Method):
     """Gradient descent on the class levels, against the Hamming distance that the chip computes."""
 
     name = "aware"
-    own_options = ("margin", "jitter", "epochs")
+    own_options = ("margin", "jitter", "noise", "epochs")
 
     def hypervectors(self, samples: EncodedSamples) -> Rows:
         return samples.integer_hypervectors
 
-    def learn(
-        self, samples: EncodedSamples, options: OptionValues, budget: Budget
-    ) -> tuple[Array, None]:
-        levels = aware.fit_levels(
-            samples.levels(TQHD.of(options)),
+    def learn(self, samples: EncodedSamples, options: OptionValues, budget: Budget) -> Learnt:
+        quantizer, encoder = TQHD.of(options), samples.inner
+        shared: dict[str, Any] = {
+            "classes": samples.classes,
+            "steps": self.work(len(samples.y), options, budget),
+            "margin": options.margin or 1,
+            "rng": samples.rng(),
+        }
+        if not isinstance(encoder, LearntProjection):
+            queries = samples.levels(quantizer)
+            return Learnt(aware.fit_levels(queries, samples.y, bits=options.bits, **shared))
+        assert isinstance(samples.basis, Tables)
+        basis, levels = joint.fit_projection(
+            encoder,
+            samples.basis,
+            samples.inputs(),
             samples.y,
-            classes=samples.classes,
-            bits=options.bits,
-            steps=self.work(len(samples.y), options, budget),
-            margin=options.margin or 1,
-            rng=samples.rng(),
+            thresholds=samples.thresholds(quantizer),
+            noise=(options.noise or 0) * encoder.input_gain(options),
+            **shared,
         )
-        return levels, None
+        return Learnt(levels, basis=basis)
 
     def work(self, samples: int, options: OptionValues, budget: Budget = UNLIMITED) -> int:
         """Return the number of gradient steps. Small data needs many passes, and large data few."""
-        epoch = math.ceil(samples / aware.BATCH)
+        epoch = math.ceil(samples / BATCH)
         steps = 300 + 10 * epoch
-        if options.jitter and _SAMPLES_PER_DIMENSION * (options.dim or 0) >= samples:
+        if options.basis == LearntProjection.kind:
+            steps = 2000 + 25 * epoch
+        elif options.jitter and _SAMPLES_PER_DIMENSION * (options.dim or 0) >= samples:
             steps *= 2  # Moved images stay new for longer.
         steps = options.epochs * epoch if options.epochs else min(steps, _MOST_AWARE_STEPS)
         return min(steps, budget.steps or steps)
@@ -124,11 +145,9 @@ class PaperMethod(Method):
             samples.learnt_vectors[key] = learnt
         return samples.learnt_vectors[key]
 
-    def learn(
-        self, samples: EncodedSamples, options: OptionValues, budget: Budget
-    ) -> tuple[Array, Array]:
+    def learn(self, samples: EncodedSamples, options: OptionValues, budget: Budget) -> Learnt:
         vectors, _ = self.class_vectors(samples, options, budget)
-        return TQHD.of(options).levels(vectors, vectors), vectors
+        return Learnt(TQHD.of(options).levels(vectors, vectors), vectors)
 
 
 class Perceptron(PaperMethod):

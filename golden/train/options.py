@@ -5,13 +5,16 @@ from typing import Any
 
 from thermohd.golden.encoders import ENCODERS
 from thermohd.golden.encoders.base import Encoder
+from thermohd.golden.encoders.learnt import LearntProjection
+from thermohd.golden.encoders.projection import LEARNT_OPTIONS
 from thermohd.golden.errors import ThermoHDError, require_choice
 from thermohd.golden.frontends import FRONT_ENDS, framings
 from thermohd.golden.frontends.base import FrontEnd
+from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.golden.memory.thermometer import TQHD
 from thermohd.golden.options import OptionValues, flag
 
-from .methods import METHODS, Method
+from .methods import METHODS, Aware, Method
 
 _DEFAULT_ENCODER, _TEXT_ENCODER = "rff", "ngram"
 
@@ -80,7 +83,17 @@ class Options(OptionValues):
         if self.margin is not None and not self.takes("margin"):
             raise ThermoHDError("--margin needs --training aware")
         if self.jitter and not self.takes("jitter"):
-            raise ThermoHDError("--jitter needs --basis local and --training aware")
+            raise ThermoHDError("--jitter needs --training aware, and --basis local or learnt")
+        if self.learns_basis and not isinstance(self.method, Aware):
+            raise ThermoHDError("--basis learnt needs --training aware")
+        for name in LEARNT_OPTIONS:
+            if getattr(self, name) is not None and not self.learns_basis:
+                raise ThermoHDError(f"{flag(name)} needs --basis learnt")
+        if self.feature_bits is not None:
+            allowed = (
+                (INPUT_BITS,) if self.front_end_class else self.encoder_class.allowed_feature_bits
+            )
+            require_choice(f"feature bits, with {self.structure()},", self.feature_bits, allowed)
         self._check_front_end()
         if self.points is not None:
             require_choice("points", self.points, self.encoder_class.allowed_points)
@@ -115,6 +128,11 @@ class Options(OptionValues):
         """Whether the encoder is a projection."""
         return self.takes("basis")
 
+    @property
+    def learns_basis(self) -> bool:
+        """Whether the projection is learnt from the data."""
+        return self.basis == LearntProjection.kind
+
     def takes(self, name: str) -> bool:
         """Say whether an option has any effect with this encoder, basis and training method.
 
@@ -145,9 +163,9 @@ class Options(OptionValues):
         parts = [self.structure(), f"dim {self.dim}"]
         if self.scaling:
             parts.append(f"{self.scaling} scaling")
-        for name in ("sigma", "margin", "jitter"):
+        for name in ("feature_bits", "fan_in", "weight_bits", "sigma", "margin", "jitter", "noise"):
             if value := getattr(self, name):
-                parts.append(f"{name} {value:.3g}")
+                parts.append(f"{name.replace('_', ' ')} {value:.3g}")
         return ", ".join(parts)
 
     def quantizer(self) -> TQHD:

@@ -54,10 +54,10 @@ def encode_samples(
     encoder = encoder_of(options, shape)
     features = encoder.arrange(x)
     return EncodedSamples(
+        x,
         features,
         y,
         classes=classes,
-        shape=shape,
         encoder=encoder,
         scaler=scaler_of(encoder, features, options, shape),
         options=options,
@@ -67,8 +67,10 @@ def encode_samples(
 
 def fit_encoded(samples: EncodedSamples, options: Options, budget: Budget = UNLIMITED) -> Fit:
     """Learn the classes by the method of `options`. `train`, `tune` and `sweep` all end here."""
-    levels, vectors = options.method.learn(samples, options, budget)
-    return Fit(samples.model(options.quantizer(), levels), vectors)
+    learnt = options.method.learn(samples, options, budget)
+    if learnt.basis is not None:
+        samples = samples.with_basis(learnt.basis)
+    return Fit(samples.model(options.quantizer(), learnt.levels), learnt.class_vectors)
 
 
 def fit(x: Array, y: Array, classes: int, options: Options, *, trial: int | None = None) -> Fit:

@@ -10,6 +10,7 @@ from .base import EncoderCircuit
 from .composite import CompositeCircuit, composite_widths
 from .gaussian import GaussianCircuit
 from .hadamard import HadamardCircuit
+from .learnt import LearntCircuit
 from .local import LocalCircuit
 from .ngram import NgramCircuit
 from .passthrough import HypervectorCircuit
@@ -22,6 +23,7 @@ CIRCUITS: dict[str, type[EncoderCircuit]] = {
     "hadamard": HadamardCircuit,
     "gaussian": GaussianCircuit,
     "local": LocalCircuit,
+    "learnt": LearntCircuit,
     "stored": StoredCircuit,
     "record": RecordCircuit,
     "ngram": NgramCircuit,

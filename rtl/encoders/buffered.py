@@ -9,7 +9,6 @@ from amaranth import Const, Module, Mux, ResetInserter, Shape, Signal, Value
 from amaranth.lib import wiring
 
 from thermohd.constraints.families import Family
-from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.lib.pipeline import Pipeline, counter
 from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.vendor.ram_cost import RamCost
@@ -31,7 +30,7 @@ class BufferedCircuit(EncoderCircuit):
 
     @classmethod
     def input_widths(cls, encoder: Any, most: int) -> list[int]:
-        """Return the numbers of features in an input beat that the planner tries, up to `most`.
+        """Return the numbers of bytes in an input beat that the planner tries, up to `most`.
 
         An input that is wider than one read would only wait.
         """
@@ -45,8 +44,18 @@ class BufferedCircuit(EncoderCircuit):
 
     @property
     def banks(self) -> int:
-        """The number of features in one read."""
+        """The number of words in one read."""
         return 1
+
+    @property
+    def word(self) -> int:
+        """The number of features in a word of a bank."""
+        return 1
+
+    @property
+    def depth(self) -> int:
+        """The number of addresses in a bank that may be read."""
+        return math.ceil(int(self.encoder.features) / (self.banks * self.word))
 
     @property
     def copies(self) -> int:
@@ -72,15 +81,17 @@ class BufferedCircuit(EncoderCircuit):
         return self.design.input_beats + self.reads + self.combine_stages + (self.reads > 1)
 
     def rams(self) -> list[RamCost]:
-        features, style = self.encoder.features, self.design.folding.bank_style
-        depth = 2 * math.ceil(features / self.banks)
-        return [RamCost(min(self.banks, features) * self.copies, depth, INPUT_BITS, style)]
+        words, style = math.ceil(self.encoder.features / self.word), self.design.folding.bank_style
+        width = self.word * self.encoder.feature_bits
+        return [RamCost(min(self.banks, words) * self.copies, 2 * self.depth, width, style)]
 
     def logic(self, family: Family) -> dict[str, float]:
         return {"sums": (self.reads > 1) * self.design.encoder_lanes * self.sum_shape.width}
 
     @abstractmethod
-    def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
+    def schedule(
+        self, pipe: Pipeline, ports: EncoderBlock, read: Value
+    ) -> tuple[list[Value], list[Value]]:
         """Return each bank's address, and the coefficients, for read number `read` of these steps.
 
         The tag `end` marks the final read of the steps at work, and `last` that of the sample.
@@ -91,6 +102,10 @@ class BufferedCircuit(EncoderCircuit):
         self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]
     ) -> list[Value]:
         """Return what one read adds to each dimension, from its `values` and `coefficients`."""
+
+    def restart(self, ports: EncoderBlock) -> Value:
+        """Return what starts the schedule afresh, because what it has worked out is stale."""
+        return Value.cast(ports.restart)
 
     def finish(self, total: Value) -> Value:
         """Return a dimension as it goes on `o`, from its sum. This must be only wiring."""
@@ -106,15 +121,17 @@ class BufferedCircuit(EncoderCircuit):
 
     def elaborate(self, ports: EncoderBlock) -> Module:
         m, design = Module(), self.design
-        m.submodules.buffer = buffer = SampleBuffer(design, banks=self.banks, copies=self.copies)
+        m.submodules.buffer = buffer = SampleBuffer(
+            design, banks=self.banks, depth=self.depth, copies=self.copies, word=self.word
+        )
         wiring.connect(m, wiring.flipped(ports.i), buffer.i)
 
         ahead, step = Module(), Signal(name="schedule_advance")
-        m.submodules.schedule = ResetInserter(ports.restart)(ahead)
+        m.submodules.schedule = ResetInserter(self.restart(ports))(ahead)
         read, end = counter(ahead, self.reads, step, name="read")
         _, final = counter(ahead, design.encoder_beats, step & end, name="beat")
         plan = Pipeline(ahead, step, Value.cast(1), end=end, last=end & final)
-        addresses, coefficients = self.schedule(plan, ports.key, read)
+        addresses, coefficients = self.schedule(plan, ports, read)
 
         m.submodules.skid = skid = SkidBuffer(ports.o.signature)
         wiring.connect(m, skid.o, wiring.flipped(ports.o))

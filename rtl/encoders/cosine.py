@@ -7,13 +7,25 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.encoders.projection import (
-    COSINE,
     COSINE_BITS,
     PHASE_BITS,
     PHASE_STRIDE,
     PHASES,
+    cosine_table,
 )
-from thermohd.rtl.lib.pipeline import Pipeline, lookup, sample_stream, transfer, wire
+from thermohd.rtl.lib.pipeline import (
+    Pipeline,
+    counter,
+    lookup,
+    numbered,
+    sample_stream,
+    transfer,
+    wire,
+)
+from thermohd.rtl.spec.design import Design
+from thermohd.rtl.spec.encoder_tables import encoder_tables
+from thermohd.rtl.spec.memory_image import MemoryImage
+from thermohd.rtl.table_ram import read_table
 
 
 class Cosine(wiring.Component):
@@ -67,12 +79,68 @@ class Cosine(wiring.Component):
         return m
 
 
+class LearntCosine(wiring.Component):
+    """Adds each dimension's stored phase to its projection, and looks up the cosine.
+
+    Each beat leaves `latency(design)` cycles after it came in. Reset drops the beats under way, and
+    makes the next beat the first of a sample. It keeps the phases.
+
+    Parameters
+    ----------
+    image
+        The design, and the phases that the block starts with.
+    phase_bits
+        The width of a phase, whose range is a full turn.
+
+    Members
+    -------
+    i : In(stream)
+        The projections, as `design.rows` beats for each sample.
+    o : Out(stream)
+        Their cosines, from -32 to 31.
+    phases : In(Table.port)
+        The model port's access to the phases. Use it only while no sample is in progress.
+    """
+
+    def __init__(self, image: MemoryImage, phase_bits: int) -> None:
+        self._image, self._table = image, encoder_tables(image.design)["phases"]
+        lanes = image.design.folding.lanes
+        super().__init__(
+            {
+                "i": In(sample_stream(signed(phase_bits), lanes)),
+                "o": Out(sample_stream(signed(COSINE_BITS), lanes)),
+                "phases": In(self._table.port),
+            }
+        )
+
+    @staticmethod
+    def latency(design: Design) -> int:
+        """Return the cycles that a beat takes. A slow RAM adds one."""
+        return 3 + design.folding.register_classes
+
+    def elaborate(self, platform: object) -> Module:
+        m, design = Module(), self._image.design
+        pipe = Pipeline.between(m, self.i, self.o)
+        row, _ = counter(m, design.rows, transfer(self.i), name="row")
+        words = self._image.words["phases"]
+        stored = read_table(m, self._table, "phases", words, self.phases, row, pipe.advance)
+        values = pipe.stage(self.i.payload.data, "projection")
+        if design.folding.register_classes:
+            stored, *values = pipe.stage({"phases": stored, **numbered("value", values)}, "fetched")
+        bits = len(values[0])
+        sums = ((value + stored.word_select(n, bits))[:bits] for n, value in enumerate(values))
+        phases = pipe.stage(sums, "phase")
+        pipe.emit(self.o, pipe.stage([_cosine(m, phase) for phase in phases], "cosine"))
+        return m
+
+
 def _cosine(m: Module, phase: Value) -> Value:
     """Look up the cosine in a table of a quarter turn.
 
     Each entry is rounded down at the middle of its step, so inverting its bits negates it.
     """
     mirrored, negative = phase[-2], phase[-1] ^ phase[-2]
-    index = wire(m, phase[:-2] ^ mirrored.replicate(PHASE_BITS - 2), "index")
-    magnitude = lookup(COSINE[: PHASES // 4].tolist(), index, COSINE_BITS - 1)
+    index = wire(m, phase[:-2] ^ mirrored.replicate(len(phase) - 2), "index")
+    quarter = cosine_table(len(phase))[: 1 << len(index)]
+    magnitude = lookup(quarter.tolist(), index, COSINE_BITS - 1)
     return Cat(magnitude ^ negative.replicate(COSINE_BITS - 1), negative)

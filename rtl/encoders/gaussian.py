@@ -23,10 +23,12 @@ class GaussianCircuit(DenseCircuit):
             "weights": self.design.encoder_lanes * 20,
         }
 
-    def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
+    def schedule(
+        self, pipe: Pipeline, ports: EncoderBlock, read: Value
+    ) -> tuple[list[Value], list[Value]]:
         pipe.tags["feature"] = read
         numbers = self.step_numbers(pipe)
-        words = prng.generate(pipe, key, [(step, pipe.tags["feature"]) for step in numbers])
+        words = prng.generate(pipe, ports.key, [(step, pipe.tags["feature"]) for step in numbers])
         indices = [word.word_select(n, 8)[:WEIGHT_BITS] for word in words for n in range(4)]
         return [pipe.tags.pop("feature")], indices
 

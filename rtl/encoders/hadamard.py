@@ -23,7 +23,7 @@ class HadamardCircuit(ProjectionCircuit):
 
     @classmethod
     def input_widths(cls, encoder: Any, most: int) -> list[int]:
-        return [min(encoder.points, most)]
+        return [min(encoder.points // encoder.features_per_byte, most)]
 
     @property
     def banks(self) -> int:
@@ -51,19 +51,21 @@ class HadamardCircuit(ProjectionCircuit):
             "butterfly": lanes * (2 * INPUT_BITS + 1.5 * levels * adder),
         }
 
-    def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
+    def schedule(
+        self, pipe: Pipeline, ports: EncoderBlock, read: Value
+    ) -> tuple[list[Value], list[Value]]:
         m, projection = pipe.m, self.encoder
         depth, address_bits = projection.depth, (projection.depth - 1).bit_length()
         positions = [self._position(pipe, lane) for lane in range(self.design.folding.steps)]
         pipe.tags |= {f"place{lane}": place for lane, (_, place) in enumerate(positions)}
-        words = prng.generate(pipe, key, [(Const(0), sweep) for sweep, _ in positions])
+        words = prng.generate(pipe, ports.key, [(Const(0), sweep) for sweep, _ in positions])
 
         starts, signs = [], []
         for lane, word in enumerate(words):
             place = pipe.tags.pop(f"place{lane}")
             for bank in range(projection.points):
                 bits = wire(m, field(word, bank), f"field{lane}_{bank}")
-                signs.append((bits if projection.reads == 1 else field(key, bank))[SIGN_BIT])
+                signs.append((bits if projection.reads == 1 else field(ports.key, bank))[SIGN_BIT])
                 starts.append((place + bits[: projection.offset_bits])[: address_bits + 1])
         pipe.tags["signs"] = Cat(signs)
         starts = pipe.stage(starts, "unwrapped")
@@ -110,5 +112,6 @@ class HadamardCircuit(ProjectionCircuit):
     def combine(
         self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]
     ) -> list[Value]:
+        values = [value.shift_left(self.encoder.padding_bits) for value in values]
         values = flipped(pipe, values, coefficients[0], self.wrap)
         return butterfly(pipe, values, self.encoder.points, self.wrap)

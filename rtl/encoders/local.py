@@ -8,6 +8,7 @@ from thermohd.golden.prng import field
 from thermohd.rtl.lib.pipeline import Pipeline, lookup, wire
 
 from . import prng
+from .base import EncoderBlock
 from .hadamard import HadamardCircuit
 
 
@@ -16,7 +17,9 @@ class LocalCircuit(HadamardCircuit):
 
     encoder: LocalProjection
 
-    def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
+    def schedule(
+        self, pipe: Pipeline, ports: EncoderBlock, read: Value
+    ) -> tuple[list[Value], list[Value]]:
         m, local, steps = pipe.m, self.encoder, self.design.folding.steps
         corners, move = local.corners, steps * local.hop % local.corners
         # A corner is kept less `bias`, so that its sign says whether the next move wraps.
@@ -28,7 +31,7 @@ class LocalCircuit(HadamardCircuit):
                 moved = corner + Mux(corner[-1], move, move - corners)
                 m.d.sync += corner.eq(Mux(pipe.tags["last"], corner.init, moved))
             pipe.tags[f"corner{lane}"] = corner
-        words = prng.generate(pipe, key, [(Const(0), n) for n in self.step_numbers(pipe)])
+        words = prng.generate(pipe, ports.key, [(Const(0), n) for n in self.step_numbers(pipe)])
 
         offsets, signs, row_bits = [], [], local.height.bit_length() - 1
         for word in words:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 
 from amaranth import Shape, Value, signed
+from amaranth.lib import wiring
 
 from thermohd.constraints.families import Family
 from thermohd.golden.encoders.projection import PHASE_BITS, Projection
@@ -44,7 +45,7 @@ class ProjectionCircuit(BufferedCircuit):
     def finish(self, total: Value) -> Value:
         return total[self.fourier * self.encoder.shift :]
 
-    def activation(self, image: MemoryImage) -> Cosine | None:
+    def activation(self, image: MemoryImage) -> wiring.Component | None:
         return Cosine(self.design.folding.lanes) if self.fourier else None
 
     @property

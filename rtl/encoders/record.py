@@ -108,8 +108,10 @@ class RecordCircuit(BindingCircuit, bipolar.CountingCircuit):
     def combine_stages(self) -> int:
         return self.binding_stages
 
-    def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
-        return self.schedule_ids(pipe, key, read, read)
+    def schedule(
+        self, pipe: Pipeline, ports: EncoderBlock, read: Value
+    ) -> tuple[list[Value], list[Value]]:
+        return self.schedule_ids(pipe, ports.key, read, read)
 
     def combine(
         self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]

@@ -1,7 +1,5 @@
 """The double-buffered store for the sample being encoded."""
 
-import math
-
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
@@ -16,7 +14,7 @@ from thermohd.rtl.spec.design import Design
 class SampleBuffer(wiring.Component):
     """Two pages that each hold a sample, so that one loads while the other is read.
 
-    Feature j is at address j // `banks` of bank j % `banks`, and addresses past the last feature
+    Word w of a sample is at address w // `banks` of bank w % `banks`, and features past the last
     read 0. A sample can be read from the cycle after its last beat. Reset empties both pages.
 
     Parameters
@@ -24,9 +22,13 @@ class SampleBuffer(wiring.Component):
     design
         The design, which gives the number of features and the width of the input.
     banks
-        The number of features in one read.
+        The number of words in one read.
+    depth
+        The number of addresses in a bank, which is at least enough for a sample.
     copies
         The number of copies of the banks, each of which has its own addresses.
+    word
+        The number of features in a word, the first in its lowest bits.
 
     Members
     -------
@@ -41,33 +43,39 @@ class SampleBuffer(wiring.Component):
     read : In(1)
         Enables the read.
     values : Out(array)
-        The features at those addresses, in the cycle after one with `read` high.
+        The words at those addresses, in the cycle after one with `read` high.
     release : In(1)
         Marks the sample's last read. Its page can load again in the next cycle.
     """
 
-    def __init__(self, design: Design, *, banks: int, copies: int) -> None:
-        self._design, self._banks = design, banks
-        self._depth = math.ceil(design.geometry.encoder.features / banks)
-        lanes = design.folding.input_lanes
-        if banks % lanes:
-            raise ThermoHDError(f"input lanes must divide the {banks} banks, not {lanes}")
+    def __init__(self, design: Design, *, banks: int, depth: int, copies: int, word: int) -> None:
+        self._design, self._banks, self._word = design, banks, word
+        encoder = design.geometry.encoder
+        self._depth = depth
+        if design.beat_features % word or banks * word % design.beat_features:
+            raise ThermoHDError(
+                f"input lanes must hold whole words of {word} features and divide the {banks} "
+                f"banks, not {design.beat_features} features"
+            )
         super().__init__(
             {
-                "i": In(sample_stream(signed(INPUT_BITS), lanes)),
+                "i": In(sample_stream(signed(INPUT_BITS), design.folding.input_lanes)),
                 "pause": In(1),
                 "will_be_full": Out(1),
                 "address": In(data.ArrayLayout(range(max(self._depth, 2)), copies * banks)),
                 "read": In(1),
                 "release": In(1),
-                "values": Out(data.ArrayLayout(signed(INPUT_BITS), copies * banks)),
+                "values": Out(
+                    data.ArrayLayout(signed(word * encoder.feature_bits), copies * banks)
+                ),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        design, lanes = self._design, self._design.folding.input_lanes
-        features = design.geometry.encoder.features
+        design, lanes = self._design, self._design.beat_features // self._word
+        encoder = design.geometry.encoder
+        word_bits = self._word * encoder.feature_bits
 
         write_page = Signal()
         read_page = Signal()
@@ -91,22 +99,27 @@ class SampleBuffer(wiring.Component):
         group_bits = (self._banks // lanes).bit_length() - 1
         for port, value in enumerate(self.values):
             bank = port % self._banks
-            if bank >= features:
+            if bank * self._word >= encoder.features:
                 continue
             memory = m.submodules[f"bank{port}"] = Memory(
-                shape=signed(INPUT_BITS),
+                shape=signed(word_bits),
                 depth=2 * self._depth,
                 init=[],
                 attrs=ram_attributes(design.folding.bank_style),
             )
             group, lane = divmod(bank, lanes)
-            padding = (design.input_beats - 1) * lanes + lane >= features
+            # Of this lane's word in the last beat, only these bits belong to the sample.
+            before = ((design.input_beats - 1) * lanes + lane) * word_bits
+            real_bits = encoder.features * encoder.feature_bits - before
+            incoming = self.i.payload.data.as_value().word_select(lane, word_bits)
+            if 0 < real_bits < word_bits:
+                incoming = Cat(incoming[:real_bits], Mux(final, 0, incoming[real_bits:]))
             chosen = beat[:group_bits] == group if group_bits else 1
             write, read = memory.write_port(), memory.read_port()
             m.d.comb += [
-                write.en.eq(transfer(self.i) & chosen & Mux(padding, ~final, 1)),
+                write.en.eq(transfer(self.i) & chosen & Mux(real_bits <= 0, ~final, 1)),
                 write.addr.eq(Cat(write_page, beat[group_bits:])),
-                write.data.eq(self.i.payload.data[lane]),
+                write.data.eq(incoming),
                 read.en.eq(self.read),
                 read.addr.eq(Cat(read_page, self.address[port])),
                 value.eq(read.data),

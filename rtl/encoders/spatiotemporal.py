@@ -66,12 +66,14 @@ class SpatiotemporalCircuit(BindingCircuit):
             "products": lanes * (links + 2 * factor + self.sum_shape.width),
         }
 
-    def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
+    def schedule(
+        self, pipe: Pipeline, ports: EncoderBlock, read: Value
+    ) -> tuple[list[Value], list[Value]]:
         channel, instant = counter(pipe.m, self._instant_reads, pipe.advance, name="channel")
         # The first n - 1 instants end no n-gram.
         late = read >= (self.encoder.ngram - 1) * self._instant_reads
         pipe.tags |= {"instant": instant, "ends_ngram": instant & late}
-        return self.schedule_ids(pipe, key, read, channel)
+        return self.schedule_ids(pipe, ports.key, read, channel)
 
     def combine(
         self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]

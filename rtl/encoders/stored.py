@@ -29,7 +29,9 @@ class StoredCircuit(DenseCircuit):
         lane = self.weight_bits + self.fourier * 2 * (self.sum_shape.width + PHASE_BITS)
         return super().logic(family) | {"stored": 100 + self.design.encoder_lanes * lane}
 
-    def schedule(self, pipe: Pipeline, key: Value, read: Value) -> tuple[list[Value], list[Value]]:
+    def schedule(
+        self, pipe: Pipeline, ports: EncoderBlock, read: Value
+    ) -> tuple[list[Value], list[Value]]:
         # The tables are read after the sample, or the schedule would run ahead into stale words.
         beats = self.design.encoder_beats
         row = stride_counter(pipe, beats * self.reads, 1, Const(1), "weight_row")

@@ -1,10 +1,11 @@
 """Sliding windows over a sensor's rows."""
 
 import numpy as np
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.rtl.lib.pipeline import counter, lookup, register
 from thermohd.rtl.link.hdlc import CONTENTS
 from thermohd.rtl.spec.design import Design
@@ -40,8 +41,9 @@ class Windows(wiring.Component):
     i : In(CONTENTS)
         Rows of int8 values.
     o : Out(stream.Signature(8))
-        The window's values in the encoder's order, padded to whole beats. Unlike a usual stream,
-        `ready` asks for a value, and `valid` pulses with it two cycles later.
+        The window's values in the encoder's order, packed into bytes and padded to whole beats.
+        Unlike a usual stream, `ready` asks for a value, and if that fills a byte, `valid` pulses
+        two cycles later.
     loaded : In(1)
         The core holds a complete model.
     wait : In(1)
@@ -93,7 +95,6 @@ class Windows(wiring.Component):
             ram.write_data.eq(i.payload),
             ram.read.eq(1),
             ram.read_address.eq(play_address),
-            self.o.payload.eq(ram.data),
         ]
 
         # The board may start to listen in the middle of a row, which does not count as a loss.
@@ -121,10 +122,11 @@ class Windows(wiring.Component):
         m.d.sync += invalidated.eq(in_progress & (invalidated | overwritten | ~self.loaded))
         m.d.comb += self.result_usable.eq(self.result_valid & self.busy & ~invalidated & ~unplayed)
 
-        padded_values = design.input_beats * design.folding.input_lanes
+        padded_values = design.input_beats * design.beat_features
         _, last_value = counter(m, padded_values, read_value, name="value")
         address_step = register(m, self._address_step(m, read_value, self.end), "address_step")
-        m.d.sync += [self.o.valid.eq(read_value), self.end.eq(0)]
+        m.d.sync += self.end.eq(0)
+        self._pack(m, read_value, ram.data)
         with m.FSM():
             with m.State("idle"):
                 with m.If(window_due):
@@ -152,6 +154,17 @@ class Windows(wiring.Component):
                     m.d.sync += [in_progress.eq(0), self.busy.eq(0)]
                     m.next = "idle"
         return m
+
+    def _pack(self, m: Module, read: Value, value: Value) -> None:
+        """Send each `value`, which comes a cycle after `read`, on `o`, packing narrow ones."""
+        encoder = self._design.geometry.encoder
+        _, fills_byte = counter(m, encoder.features_per_byte, read, name="place_in_byte")
+        earlier = Signal(INPUT_BITS - encoder.feature_bits, reset_less=True)
+        m.d.comb += self.o.payload.eq(Cat(earlier, value))
+        m.d.sync += self.o.valid.eq(read & fills_byte)
+        if len(earlier):
+            with m.If(register(m, read, "value_valid")):
+                m.d.sync += earlier.eq(self.o.payload[encoder.feature_bits :])
 
     def _address_step(self, m: Module, advance: Value, clear: Value) -> Value:
         """Return what to add to the address of the value being played, to get that of the next.

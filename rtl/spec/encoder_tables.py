@@ -6,6 +6,7 @@ import numpy as np
 
 from thermohd.golden.arrays import Array
 from thermohd.golden.encoders.composite import Composite
+from thermohd.golden.encoders.learnt import LearntProjection
 from thermohd.golden.model.model import Model
 from thermohd.golden.tables import ChipTable, Per
 
@@ -24,6 +25,20 @@ def encoder_tables(design: Design) -> dict[str, Table]:
     return found
 
 
+def step_reads(design: Design) -> int:
+    """Return the cycles over which a learnt projection spreads the words that one step reads.
+
+    It takes as many as the memory leaves it, so that it needs the fewest adders. The number is a
+    power of two, and one cycle's words are at least an input beat.
+    """
+    encoder = design.geometry.encoder
+    beat_features = design.beat_features
+    if isinstance(encoder, Composite):
+        encoder, beat_features = encoder.inner, 1
+    assert isinstance(encoder, LearntProjection)
+    return min(1 << design.split.bit_length() - 1, encoder.fan_in // beat_features)
+
+
 def activation_tables(design: Design) -> list[str]:
     """Return the names of those `encoder_tables` that the activation reads."""
     tables = design.geometry.encoder.chip_tables
@@ -33,8 +48,8 @@ def activation_tables(design: Design) -> list[str]:
 def encoder_table_bits(model: Model, design: Design) -> dict[str, Array]:
     """Return the contents of each of the `encoder_tables` as single bits, row after row.
 
-    From its low end a row runs through the bits of a value, then the values that go with one input
-    beat, then the steps or dimensions. Those past the last hold 0.
+    From its low end a row runs through the bits of a value, then the values of one cycle, and
+    then the steps or dimensions. Those past the last hold 0.
     """
     encoder, found = design.geometry.encoder, {}
     contents = encoder.chip_contents(model.basis)
@@ -56,10 +71,7 @@ def _layout(design: Design, table: ChipTable) -> tuple[int, int, int]:
         Per.DIMENSION: (design.encoder_beats, design.encoder_lanes),
         Per.ACTIVATION: (design.rows, design.folding.lanes),
     }[table.per]
-    # A front end hands its outputs on one at a time.
-    if table.row_features is None or isinstance(design.geometry.encoder, Composite):
-        return beats, lanes, 1
-    return beats, lanes, design.beat_features // table.row_features
+    return beats, lanes, table.rows // step_reads(design) if table.folds else 1
 
 
 def _bytes(bits: int) -> int:

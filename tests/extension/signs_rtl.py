@@ -15,10 +15,10 @@ class SignsCircuit(BufferedCircuit):
     def logic(self, family):
         return super().logic(family) | {"generator": prng.LUTS * self.design.folding.steps}
 
-    def schedule(self, pipe, key, read):
+    def schedule(self, pipe, ports, read):
         pipe.tags["feature"] = read
         dimensions = self.step_numbers(pipe)
-        words = prng.generate(pipe, key, [(d, pipe.tags["feature"]) for d in dimensions])
+        words = prng.generate(pipe, ports.key, [(d, pipe.tags["feature"]) for d in dimensions])
         return [pipe.tags.pop("feature")], [Cat(word[0] for word in words)]
 
     def combine(self, pipe, ports, values, coefficients):
