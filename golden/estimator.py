@@ -17,6 +17,7 @@ from .model.model import Model
 from .options import OPTIONS
 from .search.greedy import train
 from .search.structures import structures
+from .train.methods import Aware
 from .train.options import Options
 from .train.trainer import encode_samples
 
@@ -148,7 +149,8 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn from each sample in turn, by the chip's own rule. New labels become classes.
 
-        Before any `fit`, the first batch sets the scaling, and the class memory starts empty.
+        Before any `fit`, the first batch sets the scaling and any learnt basis, and the class
+        memory starts empty.
 
         Parameters
         ----------
@@ -167,7 +169,7 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
             X, y = validate_data(self, X, y, reset=not fitted)
         check_classification_targets(y)
         if not fitted:
-            self._start_empty(X, np.unique(y if classes is None else classes))
+            self._start_empty(X, y, np.unique(y if classes is None else classes))
         model, given = self.model_, np.asarray(y).tolist()
         labels = list(dict.fromkeys([*model.labels, *given]))
         learner = online.Learner(model, len(labels))
@@ -176,15 +178,20 @@ class HDClassifier(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(labels)
         return self
 
-    def _start_empty(self, X: Any, classes: Array) -> None:
-        """Make a model with an empty class memory, whose scaling comes from `X`."""
+    def _start_empty(self, X: Any, y: Any, classes: Array) -> None:
+        """Make a model with an empty class memory, whose scaling comes from `X`.
+
+        A learnt basis is trained on `X` and `y` too.
+        """
         x = checked_samples(X)
         options = self._options().with_defaults(x.shape[1:])
         options = replace(options, dim=options.dim or 1024, points=options.point_choices()[0])
         if options.projects:
             options = replace(options, scaling=options.scaling or "feature")
         (options, *_) = structures(options, x.shape[1:])
-        trainer = encode_samples(x, np.zeros(len(x), int), len(classes), options)
+        classes = np.union1d(classes, y) if options.learns_basis else classes
+        indices = np.searchsorted(classes, y) if options.learns_basis else np.zeros(len(x), int)
+        trainer = Aware().learn_basis(encode_samples(x, indices, len(classes), options), options)
         model = trainer.model(options.quantizer(), np.zeros((len(classes), options.dim or 0), "u1"))
         self._set_model(online.emptied(replace(model, labels=tuple(classes.tolist()))))
 

@@ -218,7 +218,8 @@ class OptionValues:
     )
     width: int | None = option(
         "W",
-        "The width in pixels, if each image comes as one flat row.",
+        "The width in pixels, if each image comes as one flat row. A width of 1 says that the "
+        "rows are no images.",
         subject=_PROJECTION,
         limits=(1, MAX_FEATURES),
         shapes_circuit=True,

@@ -125,12 +125,7 @@ class Encoder(ABC):
         """
         width = channels or self.features
         values = features.reshape(-1, width)
-        if options.scaling == "shared" or channels:
-            scaler = Scaler.identity(width)
-        elif options.scaling == "rank":
-            scaler = Scaler.fit_ranks(values)
-        else:
-            scaler = Scaler.fit_tail_compression(values)
+        scaler = Scaler.fit_curves(values, "shared" if channels else options.scaling)
         scaler = scaler.fit_standard(values, options.scaling or "feature")
         scaler = scaler.amplified(self.input_gain(options))
         if self.feature_bits < INPUT_BITS:

@@ -93,11 +93,20 @@ class LearntProjection(Projection):
         if features <= WIDE:
             usual = {"feature_bits": INPUT_BITS, "fan_in": 16, "weight_bits": 3}
         else:
-            usual = {"feature_bits": 2 if options.width else 4, "fan_in": 32, "weight_bits": 2}
+            usual = {
+                "feature_bits": 2 if cls.reads_image(options) else 4,
+                "fan_in": 32,
+                "weight_bits": 2,
+            }
         if options.framing not in (None, "none"):
             usual["feature_bits"] = INPUT_BITS
         usual["fan_in"] = min(usual["fan_in"], cls.most_fan_in(features))
         return {name: getattr(options, name) or value for name, value in usual.items()}
+
+    @staticmethod
+    def reads_image(options: OptionValues) -> bool:
+        """Return whether the `options` take each sample as an image, by giving a width above 1."""
+        return (options.width or 1) > 1 and options.scaling != "sensor"
 
     @staticmethod
     def most_fan_in(features: int) -> int:
@@ -137,7 +146,7 @@ class LearntProjection(Projection):
         own["word"] = min(max(least, fan_in // _USUAL_BANKS), _MOST_WORD_BITS // bits, fan_in)
         if options.scaling == "sensor":
             return own  # A stand-alone board takes the readings in the order in which they come.
-        if options.width:
+        if cls.reads_image(options):
             _, width, colours = require_image(shape, options.width)
             return own | {"width": width * colours}
         return own | {"spread": own["word"] > 1 and features > fan_in}

@@ -68,8 +68,9 @@ class Record(Encoder):
         separately = options.scaling != "shared" and not options.value_range
         width = channels or (self.channels if separately else 1)
         values = features.reshape(-1, width)
-        compress = separately and not channels
-        scaler = Scaler.fit_tail_compression(values) if compress else Scaler.identity(width)
+        scaler = Scaler.fit_curves(
+            values, options.scaling if separately and not channels else "shared"
+        )
         low, high = options.value_range or (np.fmin.reduce(values), np.fmax.reduce(values))
         scaler = scaler.fit_range(np.resize(low, width), np.resize(high, width), self.levels)
         return scaler.take(np.arange(self.features) % width)

@@ -53,6 +53,13 @@ class Scaler:
         return cls(np.zeros(features), np.ones(features))
 
     @classmethod
+    def fit_curves(cls, x: Array, scaling: str | None) -> Scaler:
+        """Make the scaler that bends each feature of `x` as this `scaling` does, and no more."""
+        if scaling == "shared":
+            return cls.identity(x.shape[1])
+        return cls.fit_ranks(x) if scaling == "rank" else cls.fit_tail_compression(x)
+
+    @classmethod
     def fit_tail_compression(cls, x: Array) -> Scaler:
         """Make a scaler that compresses the heavy-tailed features of `x`, and does nothing else.
 

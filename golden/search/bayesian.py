@@ -93,9 +93,7 @@ class Space:
                 if not limits.missed(smallest[-1]):
                     self._structures[structure.structure()] = structure
         viable = list(self._structures)
-        if not viable and (
-            default is None or limits.missed(planned_trial(default, validation, chip))
-        ):
+        if not viable and (default is None or not self._meets_limits(default)):
             raise limits.refusal(smallest) if smallest or refusal is None else refusal
         if default:
             reopened = replace(default, dim=given.dim, points=given.points)
@@ -104,27 +102,31 @@ class Space:
         def is_feasible(dim: int) -> bool:
             for structure in self._structures.values():
                 with suppress(ThermoHDError):
-                    if not limits.missed(
-                        planned_trial(self._smallest(structure, dim), validation, chip)
-                    ):
+                    if self._meets_limits(self._smallest(structure, dim)):
                         return True
             return False
 
         # The range of D ends at the first infeasible size, so that it covers every feasible one.
         max_dim = next((dim for dim in _DIMS[1:] if not is_feasible(dim)), _DIMS[-1])
+        # The rank-like scale is worth trying only where `train` found that it helps.
+        scalings = (*SCALINGS, "rank") if default and default.scaling == "rank" else SCALINGS
         open_options: dict[str, Distribution] = {
             "structure": CategoricalDistribution(list(self._structures)),
             "dim": IntDistribution(_DIMS[0], max_dim, log=True),
             "sigma": FloatDistribution(0.1, 10, log=True),
             "bits": IntDistribution(1, 7, log=True),
             "first_pole": FloatDistribution(0.25, 2.5, log=True),
-            "scaling": CategoricalDistribution(SCALINGS),
+            "scaling": CategoricalDistribution(scalings),
         }
         closed = {*fixed, "bits"} if "poles" in fixed else set(fixed)
         self.distributions = {k: d for k, d in open_options.items() if k not in closed}
         dim = min(_START_DIM, max(max_dim // 2, _DIMS[0]))
         self.defaults = [self._nearest(default)] if default else []
         self.starts = [self._nearest(replace(self._structures[name], dim=dim)) for name in viable]
+
+    def _meets_limits(self, options: Options) -> bool:
+        """Return whether `options` meet the limits that can be checked without training."""
+        return not self.limits.missed(planned_trial(options, self.validation, self.chip))
 
     def _nearest(self, options: Options) -> dict[str, Any]:
         """Return the parameters within the `distributions` that are closest to `options`."""
@@ -151,7 +153,7 @@ class Space:
             return self.default
         options = self._structures[params["structure"]]
         unused = {"structure"}
-        if options.value_range:
+        if options.value_range or (options.front_end_class and params.get("scaling") == "rank"):
             unused.add("scaling")
         if params.get("bits", options.bits) == 1:
             unused.add("first_pole")
@@ -167,7 +169,11 @@ def _structures(options: Options, shape: tuple[int, ...]) -> list[Options]:
     """Return the structures that `train` tries, and the gaussian basis even for many features."""
     options = options.with_defaults(shape)
     found = structures(options, shape)
-    if options.projects and found[0].framing == "none" and not (options.basis or options.points):
+    if (
+        options.projects
+        and found[0].framing == "none"
+        and not (options.basis or options.points or options.feature_bits)
+    ):
         found.append(replace(found[0], basis="gaussian"))
     return list(dict.fromkeys(found))
 

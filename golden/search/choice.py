@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from thermohd.golden.encoders.local import LocalProjection
 from thermohd.golden.train.options import Options
 
 from .validation import QUICK, TRIAL, Effort, Validation
@@ -11,6 +12,8 @@ from .validation import QUICK, TRIAL, Effort, Validation
 #: A series is abandoned once it is this many standard errors behind the best score. A smaller
 #: deficit is often chance.
 PATIENCE = 2
+#: Scaling each feature by its rank is slow, and wider rows are seldom of unlike features.
+_MOST_TABLE_FEATURES = 256
 
 
 def choose(
@@ -51,6 +54,13 @@ def choose_among(validation: Validation, candidates: Iterable[Options], effort: 
     return choose(validation, ([each] for each in distinct), effort)
 
 
+def is_table(validation: Validation, options: Options) -> bool:
+    """Return whether `options` take the samples as the rows of a table, of moderate width."""
+    is_image = options.basis == LocalProjection.kind or (options.width or 1) > 1
+    is_plain = validation.x.ndim == 2 and not (is_image or options.front_end_class)
+    return is_plain and validation.x.shape[1] <= _MOST_TABLE_FEATURES
+
+
 @dataclass(frozen=True, kw_only=True)
 class SearchedOption:
     """An option that the search settles by trying fixed values.
@@ -71,6 +81,8 @@ class SearchedOption:
         With less data than this, the option is not searched and the trainer's default applies.
     overridden_by
         Another option which, if it is given, leaves this one without effect.
+    for_tables
+        More series, which are tried only if each sample is a row of a table of moderate width.
     """
 
     name: str
@@ -80,6 +92,7 @@ class SearchedOption:
     tolerance: float = 1
     min_samples_per_class: int = 0
     overridden_by: str | None = None
+    for_tables: tuple[tuple[Any, ...], ...] = ()
 
     def is_open(self, validation: Validation, current: Options, given: Options) -> bool:
         """Return whether the user has left this option open, and it has an effect on `current`."""
@@ -98,7 +111,8 @@ class SearchedOption:
             return current
         if validation.accuracy(current, self.effort) == 1:
             return current
-        series = [[replace(current, **{self.name: v}) for v in values] for values in self.series]
+        tried = self.series + (self.for_tables if is_table(validation, current) else ())
+        series = [[replace(current, **{self.name: v}) for v in values] for values in tried]
         return choose(validation, series, self.effort, patience=patience, tolerance=self.tolerance)
 
 
@@ -111,6 +125,7 @@ SCALING = SearchedOption(
     effort=QUICK,
     tolerance=0,
     overridden_by="value_range",
+    for_tables=(("rank",),),
 )
 #: Sigma 1 suits most data. A lower one gives a smoother boundary, so it is preferred to a higher.
 SIGMA = SearchedOption(

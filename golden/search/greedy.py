@@ -5,6 +5,7 @@ time and never goes back. Only models that fit the board and reach the minimum r
 
 1. With quick trials at D <= 2,048: the structure (basis and front end), the scaling, and sigma.
 2. With longer trials: the size (D and P), the margin, and jitter.
+3. Where it has a chance, a learnt basis gets a search of its own, and the better model is kept.
 
 One rule makes every choice: take the preferred candidate unless another leads it by more than the
 noise, which is one standard error. The plainest structure and the usual value are preferred; so is
@@ -14,20 +15,25 @@ clearly behind the best.
 """
 
 import logging
+import math
+from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import islice
 
 from thermohd.golden.arrays import Array
+from thermohd.golden.encoders.learnt import LearntProjection
 from thermohd.golden.errors import ThermoHDError, require_positive
 from thermohd.golden.inputs.samples import checked_samples
 from thermohd.golden.progress import ticking
+from thermohd.golden.train.methods import Aware
 from thermohd.golden.train.options import Options
 from thermohd.golden.train.splits import Runs, class_indices
 from thermohd.golden.train.trainer import Fit, fit
 
 from . import ruled_out
 from .choice import ENCODING_OPTIONS, TRAINING_OPTIONS, choose, choose_among, with_start_values
-from .sizes import QUICK_DIM, Rate, RuledOut, Sizes
+from .learnt import LearntSearch
+from .sizes import QUICK_DIM, Rate, RuledOut, Sizes, nearest_miss
 from .structures import structures, with_fewer_blocks
 from .validation import QUICK, TRIAL, Validation
 
@@ -36,6 +42,9 @@ log = logging.getLogger(__name__)
 #: The search gives up on smaller sizes later than on other values, because each has a P of its own,
 #: so their scores rise and fall, and because one that recovers would be faster.
 _SIZE_PATIENCE = 3
+#: A learnt basis is tried on samples of at most this many values. With fewer samples than the
+#: second number, it is tried only if a minimum rate holds a random basis's D below the third.
+_MOST_LEARNT_FEATURES, _LEAST_LEARNT_SAMPLES, _ROOMY_DIM = 4096, 2000, 1024
 
 
 def train(
@@ -84,8 +93,11 @@ def train(
 
 
 def settle(validation: Validation, options: Options) -> Options:
-    """Return `options` with the open ones chosen, for no particular hardware."""
-    return Search(validation).settle(options)
+    """Return `options` with the open ones chosen, for no particular hardware.
+
+    An open basis is chosen among the random ones.
+    """
+    return Search(validation).settle(options, try_learnt=False)
 
 
 class Search:
@@ -103,9 +115,31 @@ class Search:
             min_rate=min_rate,
         )
 
-    def settle(self, options: Options) -> Options:
-        """Return `options` with the open ones chosen."""
+    def settle(self, options: Options, *, try_learnt: bool = True) -> Options:
+        """Return `options` with the open ones chosen.
+
+        Without `try_learnt`, an open basis is chosen among the random ones.
+        """
         given = options.with_defaults(self._sizes.shape)
+        if given.learns_basis:
+            return self._settle_learnt(given, None)
+        try_learnt = try_learnt and self._may_learn(given)
+        try:
+            best = self._settle_random(given)
+        except RuledOut as refusal:
+            if not try_learnt:
+                raise
+            try:
+                return self._settle_learnt(given, None)
+            except RuledOut as other:
+                raise nearest_miss([refusal, other]) from None
+        if try_learnt and self._may_be_beaten(best):
+            with suppress(RuledOut):
+                return self._settle_learnt(given, best)
+        return best
+
+    def _settle_random(self, given: Options) -> Options:
+        """Return the best options with a random basis, or with an encoder that has no basis."""
         best = choose_among(self._validation, self._viable_structures(given), QUICK)
         for option in ENCODING_OPTIONS:
             best = option.settle(self._validation, best, given)
@@ -113,6 +147,45 @@ class Search:
         for option in TRAINING_OPTIONS:
             best = option.settle(self._validation, best, given)
         return best
+
+    def _may_learn(self, given: Options) -> bool:
+        """Return whether the `given` options and the data leave room for a learnt basis."""
+        if given.basis or not given.projects or not isinstance(given.method, Aware):
+            return False
+        try:
+            replace(given, basis=LearntProjection.kind)
+        except ThermoHDError:
+            return False
+        is_small = math.prod(self._sizes.shape) <= _MOST_LEARNT_FEATURES
+        return is_small and bool(self._validation.folds) and given.shift is None
+
+    def _may_be_beaten(self, random: Options) -> bool:
+        """Return whether a learnt basis has a real chance against the best `random` one."""
+        validation, sizes = self._validation, self._sizes
+        if random.front_end_class:
+            return False
+        is_cramped = bool(sizes.min_rate) and (random.dim or 0) < _ROOMY_DIM
+        if validation.samples < _LEAST_LEARNT_SAMPLES and not is_cramped:
+            return False
+        wants_speed = sizes.rate is not None and not sizes.min_rate
+        return wants_speed or validation.clearly_beats(1, validation.accuracy(random))
+
+    def _settle_learnt(self, given: Options, random: Options | None) -> Options:
+        """Return the best options with a learnt basis, or `random` if that is better."""
+        validation, sizes = self._validation, self._sizes
+        learnt, rivals = (
+            LearntSearch(validation, sizes, given).settle(),
+            [[random]] if random else [],
+        )
+        if sizes.rate and not sizes.min_rate:
+            series = [*rivals, sizes.below(learnt, given.points) if given.dim is None else [learnt]]
+            return choose(validation, series, TRIAL, cost=sizes.seconds)
+        if random is None:
+            return learnt
+        if sizes.min_rate:
+            # A short trial understates a learnt basis by more than it does a random one.
+            return choose(validation, [[learnt], [random]], TRIAL, tolerance=0.5)
+        return choose(validation, [[random], [learnt]], TRIAL, tolerance=0)
 
     def warn_of_ruled_out(self, options: Options, chosen: Options) -> None:
         """Warn if the hardware rules out a model that validates clearly better than `chosen`.

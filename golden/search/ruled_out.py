@@ -7,6 +7,7 @@ from dataclasses import replace
 from thermohd.golden.train.options import Options
 
 from .choice import ENCODING_OPTIONS, TRAINING_OPTIONS, choose_among, with_start_values
+from .learnt import USUAL_LEARNT_DIM
 from .sizes import MAX_DEFAULT_DIM, QUICK_DIM, RuledOut, Sizes
 from .structures import structures, with_fewer_blocks
 from .validation import QUICK, TRIAL, Validation
@@ -52,7 +53,8 @@ def _rivals(
         any_points = replace(model, points=given.points)
         return bool(sizes.refusal(any_points)) and not unlimited.refusal(any_points)
 
-    larger = replace(chosen, dim=given.dim or max(chosen.dim or 0, MAX_DEFAULT_DIM))
+    usual = USUAL_LEARNT_DIM if chosen.learns_basis else MAX_DEFAULT_DIM
+    larger = replace(chosen, dim=given.dim or max(chosen.dim or 0, usual))
     if is_ruled_out(larger):
         yield larger
     # A rival's first trial is compared with `chosen` at a like size and with like training.
@@ -69,7 +71,7 @@ def _rivals(
         for option in ENCODING_OPTIONS:
             # A model that cannot be chosen is tuned only for as long as no step loses accuracy.
             rival = option.settle(validation, rival, given, patience=0)
-        rival = replace(rival, margin=chosen.margin)
+        rival = replace(rival, margin=given.margin if chosen.learns_basis else chosen.margin)
         # The smallest front end comes first, because the least has to change for it to fit.
         smaller = [] if given.blocks else reversed(with_fewer_blocks(rival))
         yield from filter(is_ruled_out, [*smaller, rival])

@@ -1,7 +1,8 @@
 """The sizes of a model, D and P, that are worth trying with a board or without one."""
 
 import math
-from collections.abc import Callable, Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -27,6 +28,10 @@ MAX_DEFAULT_DIM = 4096
 _DEFAULT_MEMORY_BITS = 81_920
 #: A quick trial has at most this many dimensions.
 QUICK_DIM = 2048
+#: The fewest dimensions that `largest` considers, which is a multiple of every P.
+_LEAST_DIM = 48
+#: A preferred P may cost this share of the dimensions.
+_NEARLY = 0.9
 
 
 class RuledOut(ThermoHDError):
@@ -45,6 +50,26 @@ class RuledOut(ThermoHDError):
     def at_this_dim(self) -> str:
         """Return the message without any advice to use fewer dimensions."""
         return str(self)
+
+
+class TooSlow(RuledOut):
+    """No size reaches the minimum rate. `fastest` is the rate of the one that comes nearest."""
+
+    def __init__(self, min_rate: float, fastest: float) -> None:
+        super().__init__(min_rate, fastest)
+        self._min_rate, self.fastest = min_rate, fastest
+
+    def __str__(self) -> str:
+        return (
+            f"the model is too slow for a minimum rate of {self._min_rate:,.0f} samples/s: on this "
+            f"board the fastest makes {math.floor(self.fastest):,}. Lower --min-rate to that"
+        )
+
+
+def nearest_miss(refusals: Sequence[ThermoHDError]) -> ThermoHDError:
+    """Return the most useful of the reasons why models were refused: the fastest, or the first."""
+    slow = [refusal for refusal in refusals if isinstance(refusal, TooSlow)]
+    return max(slow, key=lambda refusal: refusal.fastest, default=refusals[0])
 
 
 @dataclass(frozen=True)
@@ -94,10 +119,43 @@ class Sizes:
                 last = self._widened(size, self.rate) if widen else size
                 yield last.options
         if last is None:
-            raise RuledOut(
-                f"the model is too slow for a minimum rate of {self.min_rate:,.0f} samples/s: on "
-                f"this board the fastest makes {math.floor(fastest):,}. Lower --min-rate to that"
-            )
+            raise TooSlow(self.min_rate or 0, fastest)
+
+    def below(self, options: Options, points: int | None) -> Iterator[Options]:
+        """Yield `options`, and then the same at each smaller size that `of` would try.
+
+        Each has these `points`, or if that is None the fastest.
+        """
+        yield (last := options)
+        for dim in reversed(_DIMS):
+            if dim <= 0.75 * (last.dim or 0):
+                with suppress(ThermoHDError):
+                    smaller = next(self.of(replace(options, dim=dim, points=points)))
+                    if self.seconds(smaller) < self.seconds(last):
+                        yield (last := smaller)
+
+    def largest(self, options: Options, most: int) -> Options:
+        """Return `options` with the largest D up to `most` that the hardware allows.
+
+        Of the values of P that allow nearly that D, it takes the preferred one. A learnt basis
+        has few dimensions, so that each counts, and this finds D to within one step. Raise
+        ThermoHDError if there is no size.
+        """
+        if self.rate is None:
+            return next(self.of(replace(options, dim=options.dim or most)))
+        found: list[Options] = []
+        for points in options.point_choices():
+            dims = [options.dim] if options.dim else range(_LEAST_DIM, most + 1, points)
+            candidates = [replace(options, dim=dim, points=points) for dim in dims]
+            if not self.refusal(candidates[-1]):
+                found.append(candidates[-1])
+                break
+            if allowed := bisect(candidates, False, key=lambda c: bool(self.refusal(c))):
+                found.append(candidates[allowed - 1])
+        if not found:
+            raise self.refusal(replace(options, dim=options.dim or _LEAST_DIM)) or AssertionError()
+        enough = _NEARLY * max(each.dim or 0 for each in found)
+        return next(each for each in found if (each.dim or 0) >= enough)
 
     def refusal(self, options: Options) -> ThermoHDError | None:
         """Return the reason why `options` have no size on this hardware, or None if they do."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from thermohd.golden.frontends import FRONT_ENDS
+from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.golden.train.methods import PaperMethod
 from thermohd.golden.train.options import (
     Options,
@@ -32,10 +33,15 @@ def with_fewer_blocks(structure: Options) -> list[Options]:
     return [replace(structure, blocks=blocks >> shift) for shift in range(1, blocks.bit_length())]
 
 
+def _asks_for_front_end(options: Options) -> bool:
+    given = any(getattr(options, name) for name in front_end_options())
+    return given or options.front_end_class is not None
+
+
 def _without_front_end(
     options: Options, shape: tuple[int, ...], explore: bool
 ) -> Iterator[Options]:
-    if options.front_end_class or any(getattr(options, name) for name in front_end_options()):
+    if _asks_for_front_end(options):
         return
     if "framing" in options.encoder_class.own_options:
         options = replace(options, framing="none")
@@ -48,7 +54,9 @@ def _without_front_end(
 
 
 def _with_front_end(options: Options, shape: tuple[int, ...], explore: bool) -> Iterator[Options]:
-    if not options.takes("framing"):
+    # A front end takes whole bytes, and has a scaling of its own.
+    excluded = options.feature_bits not in (None, INPUT_BITS) or options.scaling == "rank"
+    if not options.takes("framing") or (excluded and not _asks_for_front_end(options)):
         return
     if options.takes("basis"):
         # Front ends are explored only with the usual basis; another gets one if the user asks.

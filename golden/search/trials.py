@@ -80,10 +80,13 @@ def measured_trial(trial: Trial, validation: Validation, watts: float = WATTS) -
     inference, predicted = Meter(watts), []
     seconds = joules = 0.0
     for kept, held in validation.folds:
-        budget = Budget(steps=min(TRIAL.steps(len(kept)), affordable))
+        budget = Budget(
+            steps=min(TRIAL.steps(options, len(kept), len(validation.folds)), affordable)
+        )
         with Meter(watts) as encoding:
             encoded = encode_samples(x[kept], y[kept], validation.classes, options, keep=True)
-            method.hypervectors(encoded)
+            if not options.learns_basis:
+                method.hypervectors(encoded)
         with Meter(watts) as learning:
             model = fit_encoded(encoded, options, budget).model
         # Training in full encodes more samples, and learns for longer.

@@ -28,6 +28,7 @@ _MAX_SCORED_ROWS = 10_000
 #: A trial learns from about this many input values at most, which limits the rows of large samples.
 _MAX_TRIAL_VALUES = 1 << 27
 _MIN_STEPS, _MAX_STEPS = 100, 2000
+_MIN_LEARNING_STEPS = 250
 #: Even a quick trial takes enough rows to expect this many of the rarest class.
 _ROWS_PER_CLASS = 50
 #: The share of the validation samples that the default threshold marks as unsure.
@@ -36,20 +37,28 @@ UNSURE_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Effort:
-    """The length of a trial: the most `rows` that it learns from, and its `epochs`."""
+    """The length of a trial: the most `rows` that it learns from, and its `epochs`.
+
+    A basis takes many steps to learn, however few the rows are. Its trial has at least `learning`
+    steps x dimensions, which all its folds share.
+    """
 
     rows: int
     epochs: int
+    learning: int
 
-    def steps(self, rows: int) -> int:
-        """Return the number of training steps for a trial that learns from `rows` rows."""
-        return min(max(self.epochs * math.ceil(rows / BATCH), _MIN_STEPS), _MAX_STEPS)
+    def steps(self, options: Options, rows: int, folds: int) -> int:
+        """Return the number of training steps for each of `folds` folds of `rows` rows."""
+        steps = max(self.epochs * math.ceil(rows / BATCH), _MIN_STEPS)
+        if options.learns_basis and options.dim:
+            steps = max(steps, self.learning // options.dim // max(folds, 1), _MIN_LEARNING_STEPS)
+        return min(steps, _MAX_STEPS)
 
 
 #: A quick trial is enough to rank ways of encoding a sample.
-QUICK = Effort(rows=16_000, epochs=4)
+QUICK = Effort(rows=16_000, epochs=4, learning=200_000)
 #: Sizes and training settings differ only late in training, so they need a longer trial.
-TRIAL = Effort(rows=50_000, epochs=15)
+TRIAL = Effort(rows=50_000, epochs=15, learning=800_000)
 
 
 class _Result(NamedTuple):
@@ -104,21 +113,22 @@ class Validation:
             if sum(len(held) for _, held in self.folds) >= _MIN_SCORED_ROWS:
                 break
         self._cached_trial = cache(self._trial)
+        # Copying the rows of large data takes as long as a quick trial, so the latest copy is kept.
         self._samples = lru_cache(1)(self._copy_samples)
         self._front_end_outputs = lru_cache(4)(self._run_front_end)
 
     def accuracy(self, options: Options, effort: Effort = TRIAL) -> float:
         """Return the `score` of a model that is trained with `options` for the given `effort`."""
-        return self._cached_trial(options, *self._rows_and_steps(effort)).accuracy
+        return self._cached_trial(options, *self._rows_and_steps(options, effort)).accuracy
 
     def accuracy_in_full(self, options: Options) -> float:
         """Return the `score` of a model whose training is not cut short."""
-        rows, _ = self._rows_and_steps(TRIAL)
+        rows, _ = self._rows_and_steps(options, TRIAL)
         return self._cached_trial(options, rows, None).accuracy
 
     def unsure_below(self, options: Options) -> int:
         """Return the margin that all but `UNSURE_SHARE` of the validation samples reach."""
-        return self._cached_trial(options, *self._rows_and_steps(TRIAL)).unsure_below
+        return self._cached_trial(options, *self._rows_and_steps(options, TRIAL)).unsure_below
 
     def score(self, predicted: list[Array]) -> float:
         """Return the mean of accuracy and balanced accuracy, so that a rare class counts too.
@@ -143,11 +153,11 @@ class Validation:
         """Return whether `accuracy` leads `other` by more than the noise of their difference."""
         return accuracy - other > math.hypot(self.noise(accuracy), self.noise(other))
 
-    def _rows_and_steps(self, effort: Effort) -> tuple[int, int]:
+    def _rows_and_steps(self, options: Options, effort: Effort) -> tuple[int, int]:
         """Apply `effort` to this data. On small data the efforts agree, and so share trials."""
         available = max((len(part) for fold in self.folds for part in fold), default=0)
         rows = min(max(effort.rows, self._min_rows), available)
-        return rows, effort.steps(rows)
+        return rows, effort.steps(options, rows, len(self.folds))
 
     def _trial(self, options: Options, rows: int, steps: int | None) -> _Result:
         """Train on the first `rows` rows of each fold for at most `steps` steps, and score it."""
@@ -179,7 +189,9 @@ class Validation:
         if options.front_end_class is None:
             return options, self._samples(rows)
         points = options.encoder_class.allowed_points[0]
-        front_end = replace(options, dim=1, points=points, sigma=None, scaling=None, margin=None)
+        front_end = replace(
+            options, dim=1, points=points, sigma=None, scaling=None, margin=None, noise=None
+        )
         scaling = "feature" if options.scaling == "sensor" else options.scaling
         cleared: dict[str, Any] = dict.fromkeys(options.front_end_class.own_options)
         rest = replace(options, framing="none", scaling=scaling, **cleared)

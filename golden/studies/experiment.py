@@ -15,7 +15,7 @@ from thermohd.golden.options import OPTIONS
 from thermohd.golden.reference import operations, similarity
 from thermohd.golden.search.energy import WATTS, Meter
 from thermohd.golden.train.encoded import encoded_rows
-from thermohd.golden.train.methods import PaperMethod, Perceptron
+from thermohd.golden.train.methods import Aware, PaperMethod, Perceptron
 from thermohd.golden.train.options import Options
 from thermohd.golden.train.trainer import encode_samples, fit_encoded
 
@@ -55,6 +55,8 @@ class Setting:
     @property
     def encoding(self) -> tuple[Options, int]:
         """The options and the sample count that decide the hypervectors."""
+        if self.options.learns_basis:  # Every option has a say in what the basis becomes.
+            return self.options, self.samples
         later = (name for name, option in OPTIONS.items() if option.stage != "encoding")
         return replace(
             self.options, **{name: getattr(Options, name) for name in later}
@@ -72,7 +74,7 @@ class Experiment:
 
     `learnt` and `test` each hold raw samples and their class indices. A setting's time and energy
     include the pieces that it shares with others, as if it had run alone. They leave out the
-    drawing of the basis.
+    drawing of a random basis.
     """
 
     def __init__(
@@ -85,7 +87,9 @@ class Experiment:
         (x, y), (options, samples) = learnt, encoding
         rows = _subset(y, samples, options.seed)
         self._parts = (x[rows], y[rows]), test
-        self._encoded = encode_samples(*self._parts[0], int(y.max()) + 1, options, keep=True)
+        drawn = encode_samples(*self._parts[0], int(y.max()) + 1, options, keep=True)
+        with Meter(watts) as self._learning_basis:
+            self._encoded = Aware().learn_basis(drawn, options)
         self._test_features, self._test_y = self._encoded.encoder.arrange(test[0]), test[1]
         self._watts = watts
         self._done: dict[object, tuple[Any, Meter]] = {}
@@ -93,7 +97,7 @@ class Experiment:
     def measure(self, setting: Setting) -> dict[str, Any]:
         """Train and score one `setting`, and return its figures as a row of the sweep's table."""
         options, method, encoded = setting.options, setting.options.method, self._encoded
-        training: list[Meter] = []
+        training = [self._learning_basis]
         float_accuracy = corrections = vectors = None
         key = self._encoding_key("learnt", integer=not isinstance(method, PaperMethod))
         self._once(training, key, partial(method.hypervectors, encoded))

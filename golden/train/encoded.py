@@ -49,6 +49,8 @@ class EncodedSamples:
         self.y, self.classes, self.encoder, self.scaler = y, classes, encoder, scaler
         #: The class vectors and corrections that a paper's method has made, by its name and epochs.
         self.learnt_vectors: dict[tuple[str, int], tuple[Array, int]] = {}
+        #: The class levels that a learnt basis was trained with, once it has been.
+        self.joint_levels: Array | None = None
         self._x, self._features, self._shape, self._keep = x, features, x.shape[1:], keep
         self._seed, self._jitter = options.seed, options.jitter
         self._image = image_shape(self._shape, options.width)
@@ -59,12 +61,15 @@ class EncodedSamples:
         self._examples = self._inner_inputs[self._rng.permutation(len(y))[:CALIBRATION_ROWS]]
         self._calibration = self._encode_inner(self._examples)
 
-    def with_basis(self, basis: Basis) -> Self:
-        """Return these samples under a `basis` that has been trained. The thresholds stay."""
+    def trained(self, basis: Basis, levels: Array) -> Self:
+        """Return these samples under a `basis` that was trained with these class `levels`.
+
+        The thresholds stay as they were in training.
+        """
         trained = copy.copy(self)
         for cached in ("integer_hypervectors", "float_hypervectors"):
             vars(trained).pop(cached, None)
-        trained.basis, trained.learnt_vectors = basis, {}
+        trained.basis, trained.joint_levels, trained.learnt_vectors = basis, levels, {}
         return trained
 
     def rng(self) -> np.random.Generator:

@@ -36,15 +36,6 @@ class Budget:
 UNLIMITED = Budget()
 
 
-@dataclass(frozen=True)
-class Learnt:
-    """The class `levels`, (L, D), and any floating-point vectors or `basis` learnt with them."""
-
-    levels: Array
-    class_vectors: Array | None = None
-    basis: Tables | None = None
-
-
 class Method(ABC):
     """A way to learn the classes.
 
@@ -69,8 +60,10 @@ class Method(ABC):
         """Return the hypervectors that it learns from, so that their encoding can be timed."""
 
     @abstractmethod
-    def learn(self, samples: EncodedSamples, options: OptionValues, budget: Budget) -> Learnt:
-        """Learn the classes of the `samples`."""
+    def learn(
+        self, samples: EncodedSamples, options: OptionValues, budget: Budget
+    ) -> tuple[Array, Array | None]:
+        """Return the class levels, (L, D), and the floating-point class vectors if it has them."""
 
     def work(self, samples: int, options: OptionValues, budget: Budget = UNLIMITED) -> int:
         """Return a number that is proportional to the time of `learn`, for so many `samples`."""
@@ -81,33 +74,51 @@ class Aware(Method):
     """Gradient descent on the class levels, against the Hamming distance that the chip computes."""
 
     name = "aware"
-    own_options = ("margin", "jitter", "noise", "epochs")
+    own_options = ("margin", "jitter", "epochs")
 
     def hypervectors(self, samples: EncodedSamples) -> Rows:
         return samples.integer_hypervectors
 
-    def learn(self, samples: EncodedSamples, options: OptionValues, budget: Budget) -> Learnt:
-        quantizer, encoder = TQHD.of(options), samples.inner
-        shared: dict[str, Any] = {
+    def learn(
+        self, samples: EncodedSamples, options: OptionValues, budget: Budget
+    ) -> tuple[Array, None]:
+        if samples.joint_levels is not None:
+            return samples.joint_levels, None
+        queries, settings = (
+            samples.levels(TQHD.of(options)),
+            self._settings(samples, options, budget),
+        )
+        return aware.fit_levels(queries, samples.y, bits=options.bits, **settings), None
+
+    def learn_basis(
+        self, samples: EncodedSamples, options: OptionValues, budget: Budget = UNLIMITED
+    ) -> EncodedSamples:
+        """Return the `samples` with their basis trained, if it is one that has yet to be learnt."""
+        encoder, start = samples.inner, samples.basis
+        if not isinstance(encoder, LearntProjection) or samples.joint_levels is not None:
+            return samples
+        assert isinstance(start, Tables)
+        basis, levels = joint.fit_projection(
+            encoder,
+            start,
+            samples.inputs(),
+            samples.y,
+            thresholds=samples.thresholds(TQHD.of(options)),
+            noise=(options.noise or 0) * encoder.input_gain(options),
+            **self._settings(samples, options, budget),
+        )
+        return samples.trained(basis, levels)
+
+    def _settings(
+        self, samples: EncodedSamples, options: OptionValues, budget: Budget
+    ) -> dict[str, Any]:
+        """Return the arguments that both kinds of gradient descent take."""
+        return {
             "classes": samples.classes,
             "steps": self.work(len(samples.y), options, budget),
             "margin": options.margin or 1,
             "rng": samples.rng(),
         }
-        if not isinstance(encoder, LearntProjection):
-            queries = samples.levels(quantizer)
-            return Learnt(aware.fit_levels(queries, samples.y, bits=options.bits, **shared))
-        assert isinstance(samples.basis, Tables)
-        basis, levels = joint.fit_projection(
-            encoder,
-            samples.basis,
-            samples.inputs(),
-            samples.y,
-            thresholds=samples.thresholds(quantizer),
-            noise=(options.noise or 0) * encoder.input_gain(options),
-            **shared,
-        )
-        return Learnt(levels, basis=basis)
 
     def work(self, samples: int, options: OptionValues, budget: Budget = UNLIMITED) -> int:
         """Return the number of gradient steps. Small data needs many passes, and large data few."""
@@ -145,9 +156,11 @@ class PaperMethod(Method):
             samples.learnt_vectors[key] = learnt
         return samples.learnt_vectors[key]
 
-    def learn(self, samples: EncodedSamples, options: OptionValues, budget: Budget) -> Learnt:
+    def learn(
+        self, samples: EncodedSamples, options: OptionValues, budget: Budget
+    ) -> tuple[Array, Array]:
         vectors, _ = self.class_vectors(samples, options, budget)
-        return Learnt(TQHD.of(options).levels(vectors, vectors), vectors)
+        return TQHD.of(options).levels(vectors, vectors), vectors
 
 
 class Perceptron(PaperMethod):

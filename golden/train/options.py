@@ -14,7 +14,7 @@ from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.golden.memory.thermometer import TQHD
 from thermohd.golden.options import OptionValues, flag
 
-from .methods import METHODS, Aware, Method
+from .methods import METHODS, Method
 
 _DEFAULT_ENCODER, _TEXT_ENCODER = "rff", "ngram"
 
@@ -84,8 +84,6 @@ class Options(OptionValues):
             raise ThermoHDError("--margin needs --training aware")
         if self.jitter and not self.takes("jitter"):
             raise ThermoHDError("--jitter needs --training aware, and --basis local or learnt")
-        if self.learns_basis and not isinstance(self.method, Aware):
-            raise ThermoHDError("--basis learnt needs --training aware")
         for name in LEARNT_OPTIONS:
             if getattr(self, name) is not None and not self.learns_basis:
                 raise ThermoHDError(f"{flag(name)} needs --basis learnt")
@@ -94,6 +92,8 @@ class Options(OptionValues):
                 (INPUT_BITS,) if self.front_end_class else self.encoder_class.allowed_feature_bits
             )
             require_choice(f"feature bits, with {self.structure()},", self.feature_bits, allowed)
+        if self.scaling == "rank" and self.front_end_class:
+            raise ThermoHDError("--scaling rank is for tables, so it needs --framing none")
         self._check_front_end()
         if self.points is not None:
             require_choice("points", self.points, self.encoder_class.allowed_points)

@@ -10,7 +10,7 @@ from thermohd.golden.reference import similarity
 
 from .configure import encoder_of, scaler_of
 from .encoded import EncodedSamples
-from .methods import UNLIMITED, Budget
+from .methods import UNLIMITED, Aware, Budget
 from .options import Options
 
 #: A trial of a method that has no gradient steps stops after this many passes over the data.
@@ -66,11 +66,13 @@ def encode_samples(
 
 
 def fit_encoded(samples: EncodedSamples, options: Options, budget: Budget = UNLIMITED) -> Fit:
-    """Learn the classes by the method of `options`. `train`, `tune` and `sweep` all end here."""
-    learnt = options.method.learn(samples, options, budget)
-    if learnt.basis is not None:
-        samples = samples.with_basis(learnt.basis)
-    return Fit(samples.model(options.quantizer(), learnt.levels), learnt.class_vectors)
+    """Learn the classes by the method of `options`. `train`, `tune` and `sweep` all end here.
+
+    A learnt basis is trained first, by aware training, whatever the method.
+    """
+    samples = Aware().learn_basis(samples, options, budget)
+    levels, vectors = options.method.learn(samples, options, budget)
+    return Fit(samples.model(options.quantizer(), levels), vectors)
 
 
 def fit(x: Array, y: Array, classes: int, options: Options, *, trial: int | None = None) -> Fit:
