@@ -166,6 +166,15 @@ class Encoder(ABC):
         return -half, half - 1
 
     @property
+    def usual_range(self) -> tuple[int, int]:
+        """The lowest and the highest scaled value that is not reported as out of range.
+
+        Narrow features saturate their tails by design, so theirs is wider than `input_range`.
+        """
+        low, high = self.input_range
+        return (low, high) if self.feature_bits == INPUT_BITS else (3 * low, 3 * high + 2)
+
+    @property
     def features_per_byte(self) -> int:
         """The number of features that are packed into one byte."""
         return INPUT_BITS // self.feature_bits

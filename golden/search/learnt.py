@@ -2,10 +2,11 @@
 
 It settles one option at a time, as the search among the random bases does:
 
-1. With quick trials at D <= 512: whether the samples are images, the scaling, sigma and the noise.
+1. With quick trials at D <= 512: whether the samples are images, the scaling, sigma, the noise
+   and the margin.
 2. The width of a feature, the fan-in and the width of a weight. With a minimum rate, each candidate
    gets as many dimensions as that rate allows, so that the logic goes where it helps most.
-3. The margin, and jitter for images.
+3. Jitter, for images.
 """
 
 import math
@@ -13,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from thermohd.golden.encoders.learnt import WIDE, LearntProjection
@@ -24,23 +26,49 @@ from thermohd.golden.train.options import Options
 from .choice import JITTER, SCALING, SearchedOption, choose, choose_among, with_start_values
 from .sizes import Sizes, nearest_miss
 from .structures import structures
-from .validation import QUICK, TRIAL, Validation
+from .validation import QUICK, TRIAL, Effort, Validation
 
 #: The D of a quick trial, the largest D without a minimum rate, and the largest with one.
 _QUICK_DIM, USUAL_LEARNT_DIM, _MOST_DIM = 512, 1024, 3072
 
-#: The shift moves in powers of two, and so does sigma. Few features need a narrow kernel.
-_SIGMA = SearchedOption(
-    name="sigma", start=0.7, series=((0.7, 0.35), (1.4, 2.8, 5.6)), effort=QUICK
-)
-_NARROW_SIGMA = replace(_SIGMA, start=2.0, series=((2.0, 1.0, 0.5), (4.0, 8.0)), tolerance=0)
-#: Noise stands in for the samples that wide data lacks. An image has jitter for that.
-_NOISE = SearchedOption(name="noise", start=0.1, series=((0.1, 0.0), (0.3, 0.7)), effort=QUICK)
-_WIDE_NOISE = replace(_NOISE, start=0.7, series=((0.7, 0.3, 0.1),))
-_NO_NOISE = replace(_NOISE, start=0.0, series=((0.0, 0.3, 0.7),))
 #: Data is short of samples if it has fewer than this many for each feature.
 _SAMPLES_PER_FEATURE = 16
-_MARGIN = SearchedOption(name="margin", start=0.5, series=((0.5, 0.25), (1.0, 2.0)), effort=TRIAL)
+#: The usual values are seldom far from the best, and short trials differ by chance. So another
+#: value has to lead by this many standard errors, which is about one of their difference.
+_TOLERANCE = 1.5
+
+
+def _tried(name: str, *series: tuple[Any, ...], effort: Effort = QUICK) -> SearchedOption:
+    """Describe an option whose usual value is the first of the first of its `series`."""
+    return SearchedOption(
+        name=name, start=series[0][0], series=series, effort=effort, tolerance=_TOLERANCE
+    )
+
+
+# The options of each kind of data. The shift moves in powers of two, and so does sigma.
+_WIDE_SIGMA = _tried("sigma", (0.7, 0.35), (1.4, 2.8))
+#: A few unlike features need a narrow kernel. They differ most, and their trials cost the least.
+_NARROW = (
+    replace(SCALING, effort=TRIAL),
+    replace(_tried("sigma", (2.0, 1.0, 0.5), (4.0, 8.0), effort=TRIAL), tolerance=1),
+    _tried("noise", (0.05, 0.2, 0.5), effort=TRIAL),
+    _tried("margin", (1.0, 0.5, 0.25), effort=TRIAL),
+)
+#: The pixels of an image share their unit, and jitter does for it what noise would.
+_IMAGE = (
+    _tried("scaling", ("shared", "feature")),
+    _WIDE_SIGMA,
+    _tried("noise", (0.0, 0.3, 0.7)),
+    _tried("margin", (0.35,), (0.7, 1.4)),
+)
+_WIDE = (
+    replace(SCALING, tolerance=1),
+    _WIDE_SIGMA,
+    _tried("noise", (0.2, 0.7)),
+    _tried("margin", (0.7, 0.35), (1.4,)),
+)
+#: Noise stands in for the samples that such data lacks.
+_SHORT_OF_SAMPLES = (*_WIDE[:2], _tried("noise", (0.7, 0.2)), _WIDE[3])
 
 _WIDTHS = {"feature_bits": FEATURE_BITS, "fan_in": FAN_INS, "weight_bits": WEIGHT_BITS}
 
@@ -58,33 +86,31 @@ class LearntSearch:
         """Return the options at the largest size that is worth having, or raise ThermoHDError."""
         validation, given = self._validation, self._given
         best = choose_among(validation, map(self._quick, self._starts()), QUICK)
-        for option in self._encoding_options(best):
-            best = option.settle(validation, best, given)
-        if self._sizes.min_rate:
-            best = self._sized(best)
+        for option in self._options(best):
+            best = option.settle(validation, best, given, patience=0)
         for name in _WIDTHS:
             if getattr(given, name) is None and validation.folds:
                 best = self._settle_width(best, name)
-        margin = _MARGIN if self._sizes.min_rate else replace(_MARGIN, effort=QUICK)
-        best = self._sized(margin.settle(validation, best, given))
+        best = self._sized(best)
         return JITTER.settle(validation, best, given) if self._is_image(best) else best
 
     def _is_image(self, options: Options) -> bool:
         return LearntProjection.reads_image(options) and not options.front_end_class
 
-    def _encoding_options(self, structure: Options) -> list[SearchedOption]:
-        sigma = _SIGMA if self._features > WIDE else _NARROW_SIGMA
+    def _options(self, structure: Options) -> tuple[SearchedOption, ...]:
+        """Return the options to settle with quick trials, with the values that suit the data."""
         if self._is_image(structure):
-            return [SCALING, sigma, _NO_NOISE]
+            return _IMAGE
+        if self._features <= WIDE:
+            return _NARROW
         lacks_samples = self._validation.samples < _SAMPLES_PER_FEATURE * self._features
-        return [SCALING, sigma, _WIDE_NOISE if lacks_samples and self._features > WIDE else _NOISE]
+        return _SHORT_OF_SAMPLES if lacks_samples else _WIDE
 
     def _starts(self) -> list[Options]:
         """Return each way to read the samples, with the usual widths or the nearest that fit."""
         found, refusals = [], []
         for layout in self._layouts():
-            options = [*self._encoding_options(layout), _MARGIN]
-            start = with_start_values(self._validation, layout, self._given, options)
+            start = with_start_values(self._validation, layout, self._given, self._options(layout))
             for candidate in self._narrowing(start):
                 try:
                     found.append(self._sized(candidate))
@@ -103,8 +129,7 @@ class LearntSearch:
             if image is None or given.scaling == "sensor":
                 yield structure
                 continue
-            # The pixels of an image share their unit, and its blank border has no scale of its own.
-            yield replace(structure, width=image[1], scaling=given.scaling or "shared")
+            yield replace(structure, width=image[1])
             if not given.jitter:
                 yield replace(structure, width=1)
 
@@ -130,18 +155,21 @@ class LearntSearch:
 
     def _settle_width(self, current: Options, name: str) -> Options:
         """Return `current` with the width `name` one step narrower or wider, if that is better."""
-        sizes, candidates = self._sizes, [current]
+        validation, sizes = self._validation, self._sizes
+        candidates = [self._sized(current)]
         # With no board, a narrower circuit gains nothing.
         for direction in (-1, 1) if sizes.rate else (1,):
-            for candidate in list(self._along(current, name, direction))[:1]:
+            for candidate in islice(self._along(current, name, direction), 1):
                 with suppress(ThermoHDError):
-                    sized = self._sized(candidate)
-                    candidates.append(sized if sizes.min_rate else self._quick(sized))
+                    candidates.append(self._sized(candidate))
+        if len(candidates) == 1:
+            return current
         if sizes.min_rate:
-            return choose_among(self._validation, candidates, TRIAL)
-        if sizes.rate is None or len(candidates) == 1:
-            return choose_among(self._validation, candidates, QUICK)
-        return choose(self._validation, ([c] for c in candidates), QUICK, cost=sizes.seconds)
+            return choose(validation, ([c] for c in candidates), TRIAL, tolerance=_TOLERANCE)
+        series = ([self._quick(candidate)] for candidate in candidates)
+        if sizes.rate:
+            return choose(validation, series, QUICK, cost=sizes.seconds)
+        return choose(validation, series, QUICK, tolerance=_TOLERANCE)
 
     def _sized(self, options: Options) -> Options:
         """Return `options` at the largest size that is worth having."""

@@ -286,14 +286,17 @@ def _scaling_values(model: Model) -> dict[str, Any]:
     scaler, encoder = model.scaler, model.geometry.encoder
     if encoder.reads_text:
         return {"raw_values": 0}
-    tails = [0 * scaler.gain] * 2 if scaler.knee is None else [scaler.centre, scaler.knee]
-    rows = np.stack([scaler.offset, scaler.gain, *tails], axis=1)
+    parts = (scaler.offset, scaler.gain, scaler.centre, scaler.knee, scaler.bias)
+    columns = [0 * scaler.gain if part is None else part for part in parts]
+    curves = [part for part in (scaler.knots, scaler.ranks) if part is not None]
+    rows = np.column_stack([*columns, *curves])
     scales, scale_of = np.unique(rows.astype(float), axis=0, return_inverse=True)
     raw_values = int(np.prod(model.shape or encoder.sample_shape or encoder.features))
     place_of = encoder.arrange(np.arange(raw_values)[None])[0]
     return {
         "raw_values": raw_values,
-        "scales": scales.tolist(),
+        "scales": scales[:, : len(parts)].tolist(),
+        "curves": scales[:, len(parts) :].reshape(len(scales), 2, -1).tolist() if curves else [],
         "scale_of": scale_of.tolist(),
         "place_of": place_of.tolist(),
     }

@@ -157,7 +157,7 @@ class _Monitor:
         model, inputs = self._model, self._model.inputs(x)
         found = self._device.classify(inputs)
         self.mismatches += int((found.words != Results.golden(model, inputs).words).sum())
-        saturated = model.scaler.saturation(model.features(x), model.geometry.encoder.input_range)
+        saturated = model.scaler.saturation(model.features(x), model.geometry.encoder.usual_range)
         self.totals = self.totals + np.array([found.unsure.sum(), saturated * len(x)])
         self.samples += len(x)
         if (recent := self.samples - self._samples_at_notice) >= _SAMPLES_PER_NOTICE:

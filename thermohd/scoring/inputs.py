@@ -36,16 +36,16 @@ def missing_share(x: Array) -> float:
 
 def chip_inputs(model: Model, samples: Samples) -> Array:
     """Return the samples as int8, and warn of values that were missing, saturated or cut off."""
-    features, limits = model.features(samples.x), model.geometry.encoder.input_range
+    features, encoder = model.features(samples.x), model.geometry.encoder
     if missing := 100 * missing_share(features):
         log.warning("%.3g %% of the input values were missing, and were taken as typical", missing)
-    if saturation := model.scaler.saturation(features, limits):
+    if saturation := model.scaler.saturation(features, encoder.usual_range):
         log.warning("%.3g %% of the input values were out of range and saturated", 100 * saturation)
     if is_text(samples.x):
         length = features.shape[1]
         if cut := np.mean([len(line.encode(errors="replace")) > length for line in samples.x]):
             log.info("%.3g %% of the lines are cut to %d bytes, the --length", 100 * cut, length)
-    return model.scaler.quantize(features, limits)
+    return model.scaler.quantize(features, encoder.input_range)
 
 
 def require_limit(limit: int | None) -> None:

@@ -1,4 +1,5 @@
 {% set low, high = model.geometry.encoder.input_range %}
+{% set per_byte = model.geometry.encoder.features_per_byte %}
 {% macro numbers(values) %}
 {% for line in values | batch(16) %}
     {{ line | join(", ") }},
@@ -53,12 +54,35 @@ static const uint32_t {{ name }}_model[{{ NAME }}_STATE_WORDS] = {
 
 /* The distinct scales. One whose `knee` is above 0 compresses outliers with asinh first. */
 static const struct {
-    double offset, gain, centre, knee;
+    double offset, gain, centre, knee, bias;
 } {{ name }}_scales[] = {
 {% for scale in scales %}
     { {{- scale | map("c_double") | join(", ") -}} },
 {% endfor %}
 };
+{% if curves %}
+{% set knots = curves[0][0] | length %}
+/* Each scale first replaces a value by its rank, on straight lines through these points. */
+static const struct {
+    double knots[{{ knots }}], ranks[{{ knots }}];
+} {{ name }}_curves[] = {
+{% for curve in curves %}
+    { { {{- curve[0] | map("c_double") | join(", ") -}} },
+      { {{- curve[1] | map("c_double") | join(", ") -}} } },
+{% endfor %}
+};
+
+/* Returns the rank of a finite value, and any other value as it is. */
+static inline double {{ name }}_rank(uint32_t scale, double x) {
+    const double *knots = {{ name }}_curves[scale].knots, *ranks = {{ name }}_curves[scale].ranks;
+    int n = 0;
+    if (!isfinite(x)) return x;
+    while (n < {{ knots - 1 }} && knots[n + 1] <= x) n++;
+    if (n == {{ knots - 1 }} || x < knots[0]) return ranks[n];
+    return (ranks[n + 1] - ranks[n]) / (knots[n + 1] - knots[n]) * (x - knots[n]) + ranks[n];
+}
+
+{% endif %}
 /* For each feature, the index of its scale and the index of its raw value. */
 static const uint32_t {{ name }}_scale_of[{{ NAME }}_FEATURES] = {
 {{ numbers(scale_of) }}};
@@ -74,9 +98,18 @@ static inline long {{ name }}_quantize(const double *raw, int8_t *sample) {
         uint32_t scale = {{ name }}_scale_of[n];
         double x = raw[{{ name }}_place_of[n]];
         if ({{ name }}_scales[scale].knee > 0) x = asinh((x - {{ name }}_scales[scale].centre) / {{ name }}_scales[scale].knee);
-        x = rint((x - {{ name }}_scales[scale].offset) * {{ name }}_scales[scale].gain);
+{% if curves %}
+        x = {{ name }}_rank(scale, x);
+{% endif %}
+        x = (x - {{ name }}_scales[scale].offset) * {{ name }}_scales[scale].gain;
+        x = rint((isnan(x) ? {{ (low + high + 1) // 2 }} : x) + {{ name }}_scales[scale].bias);
         saturated += x < {{ low }} || x > {{ high }};
-        sample[n] = (int8_t)(isnan(x) ? {{ (low + high + 1) // 2 }} : x < {{ low }} ? {{ low }} : x > {{ high }} ? {{ high }} : x);
+        int feature = (int)(x < {{ low }} ? {{ low }} : x > {{ high }} ? {{ high }} : x);
+{% if per_byte == 1 %}
+        sample[n] = (int8_t)feature;
+{% else %}
+        ((uint8_t *)sample)[n / {{ per_byte }}] |= (uint8_t)((feature + {{ high - low + 1 }}) % {{ high - low + 1 }} << n % {{ per_byte }} * {{ 8 // per_byte }});
+{% endif %}
     }
     return saturated;
 }
