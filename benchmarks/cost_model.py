@@ -58,6 +58,12 @@ def random_model(kind, rng, sensor):
     if kind in ("hadamard", "gaussian"):
         options |= {"encoder": pick("rff", "rff", "rp"), "basis": kind, "sigma": 1.0}
         options |= {"points": pick(4, 8, 8, 16, 32)} if kind == "hadamard" else {}
+    elif kind == "learnt":
+        options |= {"encoder": "rff", "basis": kind, "sigma": pick(0.7, 0.7, 2.0), "width": 1}
+        options |= {"feature_bits": pick(2, 4, 4, 8), "fan_in": pick(8, 16, 32, 32, 64)}
+        options |= {"weight_bits": pick(2, 2, 3), "points": pick(4, 6, 8, 12, 16), "noise": 0.0}
+        options |= {"margin": 1.0, "epochs": 1, "training": "aware"}
+        dim //= 3
     elif kind == "local":
         x = rng.normal(size=(len(y), *[pick(8, 16, 28, 40)] * 2))
         options |= {"encoder": "rff", "basis": kind, "sigma": 1.0}
@@ -75,7 +81,7 @@ def random_model(kind, rng, sensor):
         options |= {"levels": pick(8, 21), "ngram": pick(2, 3, 4)}
     if sensor:
         x, options = np.rint(100 * x), options | {"scaling": "sensor"}
-    return thermohd.train((x, y), bits=bits, dim=dim, training="centroid", **options).model
+    return thermohd.train((x, y), bits=bits, dim=dim, **{"training": "centroid"} | options).model
 
 
 def designs(boards, kinds, rng):

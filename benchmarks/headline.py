@@ -9,6 +9,9 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+from sklearn.datasets import load_digits
+
 from harness.commands import Metric, check_parts, thermohd
 
 
@@ -32,19 +35,21 @@ class Case:
     #: The remaining fields are upper limits.
     latency_us: float | None = None
     simulate_seconds: float | None = None
-    train_seconds: float | None = None
     train_gigabytes: float | None = None
 
 
 ISOLET, MNIST = "isolet/isolet.npz", "mnist/mnist.npz"
+#: This data comes with scikit-learn, and is not in the data folder.
+DIGITS = "digits.npz"
 CASES = {
-    "isolet": Case(ISOLET, "icebreaker", 75_000, 0.945, simulate_seconds=5),
-    "isolet-fast": Case(ISOLET, "icebreaker", 150_000, 0.95, seeds=5),
-    "mnist": Case(
-        MNIST, "icebreaker", 75_000, 0.975, seeds=5, train_seconds=180, train_gigabytes=1.5
+    "isolet-fast": Case(ISOLET, "icebreaker", 400_000, 0.952, seeds=5),
+    "mnist": Case(MNIST, "icebreaker", 400_000, 0.982, seeds=5),
+    "isolet-85f": Case(ISOLET, "ulx3s-85f", 4_000_000, 0.96, seeds=5, latency_us=1),
+    "mnist-85f": Case(MNIST, "ulx3s-85f", 2_000_000, 0.988, seeds=5, latency_us=1.5),
+    "digits": Case(DIGITS, "icebreaker", 6_300_000, 0.965, seeds=5),
+    "isolet": Case(
+        ISOLET, "icebreaker", 75_000, 0.945, ("--basis", "hadamard"), simulate_seconds=5
     ),
-    "isolet-85f": Case(ISOLET, "ulx3s-85f", 2_000_000, 0.96, seeds=5, latency_us=2),
-    "mnist-85f": Case(MNIST, "ulx3s-85f", 500_000, 0.985, seeds=5, latency_us=4),
     "isolet-gaussian": Case(ISOLET, "ulx3s-25f", 2_500, 0.94, ("--basis", "gaussian"), dsps=1),
     "record": Case(ISOLET, "icebreaker", 5_000, options=("--encoder", "record")),
     "neu-steel": Case("neu_steel", "ulx3s-25f", accuracy=0.95),
@@ -59,6 +64,9 @@ CASES = {
 def measure(case, folder, work):
     """Train, simulate and build one `Case`, and return its metrics."""
     data, model = folder / case.data, work / "model.thd"
+    if case.data == DIGITS:
+        x, y = load_digits(return_X_y=True)
+        np.savez(data := work / DIGITS, X=x, y=y)
     board = ("--board", case.board)
     rate = ("--min-rate", case.rate) if case.rate else ()
     train = ("train", data, "-o", model, *board, *rate, *case.options)
@@ -71,6 +79,7 @@ def measure(case, folder, work):
     scores = [trained["accuracy"]]
     for seed in range(1, case.seeds):
         scores.append(thermohd(*train, "--seed", seed)["accuracy"])
+    print("accuracy of each seed:", scores)
     cycles = simulated["cycles_per_sample"]
     return [
         Metric("samples simulated", simulated["samples"], at_least=trained["samples"]),
@@ -95,7 +104,7 @@ def measure(case, folder, work):
         Metric("block RAMs", built["block_rams"]),
         Metric("DSPs", built["dsps"], at_least=case.dsps or None),
         Metric("serial link, samples/s at most", built["link_samples_per_second"]),
-        Metric("train, s", trained["seconds"], at_most=case.train_seconds),
+        Metric("train, s", trained["seconds"]),
         Metric("train, GB", trained["gigabytes"], at_most=case.train_gigabytes),
         Metric("estimate, s", estimated["seconds"]),
         Metric("simulate with compilation, s", first["seconds"]),

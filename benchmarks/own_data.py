@@ -13,6 +13,7 @@ import pyarrow
 import pyarrow.csv
 from optuna._hypervolume import compute_hypervolume
 from sklearn import datasets
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -23,6 +24,7 @@ from harness.commands import thermohd as command
 from harness.tables import show
 
 SEEDS = 5
+FOREST_TABLES = ("letter", "satimage", "phoneme", "ai4i", "shuttle")
 
 
 def tables(folder, _):
@@ -49,6 +51,42 @@ def tables(folder, _):
         rows += [
             Metric(f"{name}: logistic", theirs),
             Metric(f"{name}: ThermoHD", ours, at_least=theirs - 1.5),
+        ]
+    return rows
+
+
+def forest(folder, work):
+    """Compare default `train` with a random forest of 100 trees, on five public tables."""
+    rows, deficits = [], []
+    for name in FOREST_TABLES:
+        path = folder / "tables" / f"{name}.npz"
+        training, test = thermohd.read(path).split()
+        ours, theirs, seconds = [], [], []
+        for seed in range(SEEDS):
+            result = command("train", path, "-o", work / "model.thd", "--seed", seed, quiet=True)
+            peer = RandomForestClassifier(random_state=seed).fit(training.x, training.y)
+            ours.append(100 * result["accuracy"])
+            theirs.append(100 * peer.score(test.x, test.y))
+            seconds.append(result["seconds"])
+            print(name, f"{ours[-1]:.2f}", thermohd.Options(**result["options"]).describe())
+        deficits.append(np.mean(theirs) - np.mean(ours))
+        rows += [
+            Metric(f"{name}: forest", np.mean(theirs)),
+            Metric(f"{name}: ThermoHD", np.mean(ours), at_least=np.mean(theirs) - 1),
+            Metric(f"{name}: train, s", np.mean(seconds)),
+        ]
+    return [*rows, Metric("points behind, on average", np.mean(deficits), at_most=0.3)]
+
+
+def defaults(folder, work):
+    """Time default `train` on ISOLET and on MNIST."""
+    rows = []
+    for name, seconds in (("isolet", 40), ("mnist", 240)):
+        result = command("train", folder / name / f"{name}.npz", "-o", work / "model.thd")
+        rows += [
+            Metric(f"{name}: accuracy", 100 * result["accuracy"]),
+            Metric(f"{name}: s", result["seconds"], at_most=seconds),
+            Metric(f"{name}: peak GB", result["gigabytes"], at_most=1.5),
         ]
     return rows
 
@@ -140,7 +178,7 @@ def scale(_, work):
     return rows
 
 
-PARTS = {part.__name__: part for part in (tables, tuning, scale)}
+PARTS = {part.__name__: part for part in (tables, forest, defaults, tuning, scale)}
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ def torchhd(folder, _):
         test = (data.test.x, data.test.codes)
         peer = tuned_peer(x, y)
         theirs = timed(peer, x, y, test)
-        ours = thermohd.HDClassifier(dim=DIM)
+        ours = thermohd.HDClassifier(basis="hadamard", dim=DIM)
         searched = timed(ours, x, y, test)
         chosen = dict(ours.model_.training["options"])
         given = timed(thermohd.HDClassifier(random_state=chosen.pop("seed"), **chosen), x, y, test)
@@ -126,7 +126,7 @@ def torchhd(folder, _):
             Metric(f"{name}: our accuracy", searched.accuracy, at_least=theirs.accuracy),
             Metric(f"{name}: fit, times as fast", theirs.seconds / searched.seconds, at_least=2),
             Metric(f"{name}: without the search", theirs.seconds / given.seconds, at_least=2),
-            Metric(f"{name}: predict, times as fast", searched.rate / theirs.rate, at_least=2),
+            Metric(f"{name}: predict, times as fast", searched.rate / theirs.rate, at_least=6),
         ]
     return rows
 
