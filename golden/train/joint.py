@@ -27,7 +27,7 @@ _SLOPE_STEPS = 50
 _NOISE_STARTS = 1 << 17
 
 
-class _Latent:
+class LatentProjection:
     """A learnt projection with real-valued weights and phases, which the forward pass rounds.
 
     Samples run along the last axis of every array. The features are centred, so that a weight's
@@ -35,7 +35,12 @@ class _Latent:
     """
 
     def __init__(
-        self, encoder: LearntProjection, start: Tables, mean: Array, rng: np.random.Generator
+        self,
+        encoder: LearntProjection,
+        start: Tables,
+        mean: Array,
+        thresholds: Array,
+        rng: np.random.Generator,
     ) -> None:
         self._encoder, self._start = encoder, start
         self._read = encoder.features_read(start)
@@ -44,6 +49,8 @@ class _Latent:
         #: The angles, in radians, of one unit of a sum and of one step of a stored phase.
         self._unit = math.tau / (1 << encoder.turn_bits)
         self._phase_step = math.tau / (1 << encoder.phase_bits)
+        boundaries = (encoder.phase_limits(thresholds) + 1) * self._phase_step
+        self._cosines = np.cos(boundaries).astype(np.float32)[:, None, None]
         self.weights = encoder.by_step(start.arrays["weights"])
         self.weights += rng.uniform(-0.5, 0.5, self.weights.shape)
         self.phases = encoder.by_step(start.arrays["phases"][None]) * self._phase_step
@@ -70,6 +77,10 @@ class _Latent:
         angles = (weights * self._unit) @ features
         angles += offsets
         return features, angles.reshape(-1, len(inputs))
+
+    def thermometer(self, angles: Array) -> Array:
+        """Return the thermometer words of those angles, as booleans, (B, D, n)."""
+        return np.asarray(np.cos(angles[: self._encoder.dim]) > self._cosines)
 
     def tables(self) -> Tables:
         """Return the tables of the rounded projection."""
@@ -107,15 +118,10 @@ def fit_projection(
     """
     bits, dim, batch = len(thresholds), encoder.dim, min(BATCH, len(y))
     examples = rng.permutation(len(y))[:_MEAN_ROWS]
-    latent = _Latent(encoder, start, inputs[examples].mean(axis=0), rng)
-    boundaries = (encoder.phase_limits(thresholds) + 1) * math.tau / (1 << encoder.phase_bits)
-    cosines = np.cos(boundaries).astype(np.float32)[:, None, None]
-
-    def thermometer(angles: Array) -> Array:
-        return np.asarray(np.cos(angles[:dim]) > cosines)
-
+    latent = LatentProjection(encoder, start, inputs[examples].mean(axis=0), thresholds, rng)
     examples = examples[:_START_ROWS]
-    queries = thermometer(latent.forward(inputs[examples])[1]).sum(axis=0, dtype=np.uint8).T
+    _, angles = latent.forward(inputs[examples])
+    queries = latent.thermometer(angles).sum(axis=0, dtype=np.uint8).T
     levels = aware.starting_levels(queries, y[examples], classes, bits, np.arange(len(examples)))
     most = encoder.largest_weight
     weight_steps = math.ceil(_WEIGHT_SHARE * steps)
@@ -130,7 +136,7 @@ def fit_projection(
             None if pool is None else pool[rng.integers(_NOISE_STARTS) :][:size].reshape(-1, batch)
         )
         features, angles = latent.forward(inputs[rows], drawn)
-        words = thermometer(angles)
+        words = latent.thermometer(angles)
         queries = words.sum(axis=0, dtype=np.uint8)
         if step % _SLOPE_STEPS == 0:
             slopes = aware.level_slopes(queries.T, bits)

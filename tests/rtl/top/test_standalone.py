@@ -16,6 +16,7 @@ from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.protocol import Command, encode_packet, request
 
 FOLDING = Folding(input_lanes=1, steps=1, lanes=2)
+LEARNT = {"points": 4, "fan_in": 8, "weight_bits": 2, "shift": 4}
 
 
 def standalone_model(rng, shape, window, channels, stride, scale=None):
@@ -86,12 +87,23 @@ def board(model, bus="uart", folding=FOLDING, **extras):
             "uart",
             2,
         ),
+        (geometry("learnt", 15, 22, feature_bits=2, word=4, **LEARNT), 5, 3, 2, "spi", 2),
+        (geometry(features=9, dim=40, feature_bits=4, shift=5), 3, 3, 1, "uart", 1),
+        (
+            geometry("framed", shape=(40, 1), frame=32, blocks=1, inner="learnt", word=1, **LEARNT),
+            40,
+            1,
+            9,
+            "spi",
+            1,
+        ),
     ],
-    ids=["sliding", "gaps", "frames", "instants"],
+    ids=["sliding", "gaps", "frames", "instants", "learnt", "narrow", "frames and learnt"],
 )
 def test_every_window_matches_the_golden_model(shape, window, channels, stride, bus, lanes, rng):
     model, scales = standalone_model(rng, shape, window, channels, stride)
-    rows = readings(rng, scales, 150, 70 if shape.encoder.kind != "spatiotemporal" else 12)
+    low, high = shape.encoder.input_range
+    rows = readings(rng, scales, 150, 0.6 * max(-low, high))
     with board(model, bus, replace(FOLDING, input_lanes=lanes)) as device:
         assert (device.port.pins.unsure, device.port.pins.alarm) == (1, 0)
         assert shown(device.port.sense(rows, rate=8000)) == expected(model, rows)
