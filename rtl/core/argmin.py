@@ -1,106 +1,198 @@
 """The block that finds the nearest class, and its margin over the runner-up."""
 
-from amaranth import Module, Mux, Signal, unsigned
+from typing import NamedTuple
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.model.model import Geometry
-from thermohd.rtl.lib.pipeline import counter, reaches, register, sample_stream, transfer
+from thermohd.rtl.lib.pipeline import counter, reaches, register, sample_stream
+from thermohd.rtl.spec.design import Design
+
+#: The cycles from a lane's last distance until its two nearest classes are known.
+_RANKING_CYCLES = 3
+#: The cycles for each level of the tree that merges the lanes.
+_MERGING_CYCLES = 2
 
 
-def result(geometry: Geometry) -> stream.Signature:
+def distance_stream(design: Design) -> stream.Signature:
+    """Return the signature of a stream of distances, `folding.readout` a beat. It cannot stall."""
+    beats = sample_stream(unsigned(design.geometry.distance_bits), design.folding.readout)
+    return stream.Signature(beats.members["payload"].shape, always_ready=True)
+
+
+def result(geometry: Geometry, *, always_ready: bool = False) -> stream.Signature:
     """Return the signature of a stream of results.
 
     `label` is the index of the nearest class, and `margin` is how much further the runner-up is.
     """
-    return stream.Signature(
-        data.StructLayout({"label": range(geometry.classes), "margin": geometry.distance_bits})
-    )
+    layout = data.StructLayout({"label": range(geometry.classes), "margin": geometry.distance_bits})
+    return stream.Signature(layout, always_ready=always_ready)
+
+
+class _TopTwo(NamedTuple):
+    """The two nearest classes of some neighbouring lanes.
+
+    `best` and `second` are their distances, inverted, so that zero stands for no class. The nearest
+    class came in the beat `beat`, and `lane` counts from the first of these lanes.
+    """
+
+    best: Value
+    second: Value
+    beat: Value
+    lane: Value
 
 
 class Argmin(wiring.Component):
     """Finds the smallest of each sample's class distances, and its lead over the second smallest.
 
-    There is one result on `o`, `latency` cycles after each sample's last distance on `i`. Of
-    equally near classes the lowest wins, with margin 0. Reset drops the sample in progress, and a
-    result that has not been taken.
+    Each lane ranks its own classes, and a tree then merges the lanes. There is one result on `o`,
+    `latency(design)` cycles after each sample's last beat on `i`, and the next sample may follow
+    with no gap. Of equally near classes the lowest wins, with margin 0. Reset drops the samples in
+    progress.
 
     Parameters
     ----------
-    geometry : Geometry
-        Gives the number of classes and the width of a distance.
+    design : Design
+        Gives the number of classes, the width of a distance and the distances in a beat.
 
     Members
     -------
-    i : In(sample_stream(unsigned(distance_bits), 1))
-        One distance for each class, in order. After a sample's last distance, `ready` is low until
-        its result has been taken.
-    o : Out(result(geometry))
-        The nearest class and its margin.
+    i : In(distance_stream(design))
+        One distance for each class, in order. Lanes past the last class are ignored.
+    o : Out(result(geometry, always_ready=True))
+        The nearest class and its margin. The payload stays until the next result.
     enabled : In(classes)
         One bit for each class. A class whose bit is low counts as having a distance of all ones,
         which is further than any real distance.
     """
 
-    latency = 4
-
-    def __init__(self, geometry: Geometry) -> None:
+    def __init__(self, design: Design) -> None:
+        self._design = design
         super().__init__(
             {
-                "i": In(sample_stream(unsigned(geometry.distance_bits), 1)),
-                "o": Out(result(geometry)),
-                "enabled": In(geometry.classes),
+                "i": In(distance_stream(design)),
+                "o": Out(result(design.geometry, always_ready=True)),
+                "enabled": In(design.geometry.classes),
             }
         )
 
+    @staticmethod
+    def latency(design: Design) -> int:
+        """Return the cycles from a sample's last beat to its result."""
+        return _RANKING_CYCLES + _MERGING_CYCLES * (design.folding.readout.bit_length() - 1) + 1
+
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        i, o = self.i, self.o
-        result_pending = Signal()
-        last_distance_delay = Signal(self.latency - 1)
-        index, _ = counter(m, len(self.enabled), transfer(i), name="index")
-        m.d.comb += i.ready.eq(~result_pending)
-        m.d.sync += last_distance_delay.eq(last_distance_delay << 1 | transfer(i) & i.payload.last)
-        with m.If(transfer(i)):
-            m.d.sync += result_pending.eq(i.payload.last)
+        design, i, o = self._design, self.i, self.o
+        lanes = design.folding.readout
+        beat, _ = counter(m, design.readout_beats, i.valid, name="beat")
+        mid_sample = Signal()
+        with m.If(i.valid):
+            m.d.sync += mid_sample.eq(~i.payload.last)
+        is_first = register(m, i.valid & ~mid_sample, "distance_is_first")
+        previous_is_first = register(m, is_first, "previous_is_first")
+        previous_beat = register(m, register(m, beat, "distance_beat"), "previous_beat")
 
-        # A distance is compared in one cycle, and ranked in the next. From then on it is kept
-        # inverted, so that zero stands for no class yet.
-        distance = register(m, i.payload.data[0], "distance")
-        distance_index = register(m, index, "distance_index")
-        competes = Signal()
-        m.d.sync += competes.eq(transfer(i) & self.enabled.bit_select(index, 1))
-        previous = register(m, ~distance, "previous_inverted")
-        previous_index = register(m, distance_index, "previous_index")
-        best = Signal(len(distance), name="best_inverted")
-        best_index = Signal.like(o.payload.label)
-        second = Signal(len(distance), name="second_inverted")
-
-        # `previous` is being ranked in this same cycle, so `distance` is compared with whichever
-        # values that will leave in first and second place.
-        beats_previous, beats_best, beats_second = (
-            ~reaches(distance, other) for other in (previous, best, second)
-        )
-        is_best = Signal()
-        in_top_two = Signal()
-        beats_next_best = Mux(is_best, beats_previous, beats_best)
-        beats_next_second = Mux(is_best, beats_best, Mux(in_top_two, beats_previous, beats_second))
-        m.d.sync += [
-            is_best.eq(competes & beats_next_best),
-            in_top_two.eq(competes & beats_next_second),
-        ]
-        with m.If(is_best):
-            m.d.sync += [best.eq(previous), best_index.eq(previous_index)]
-        with m.If(in_top_two):
-            m.d.sync += second.eq(Mux(is_best, best, previous))
-
-        with m.If(last_distance_delay[-1]):
-            m.d.sync += [
-                o.valid.eq(1),
-                o.payload.label.eq(best_index),
-                o.payload.margin.eq(best - second),
+        ranked = []
+        for lane, distance in enumerate(i.payload.data):
+            enabled = self.enabled[lane::lanes].bit_select(beat, 1)
+            ranked.append(
+                _rank(
+                    m,
+                    f"lane{lane}",
+                    distance=register(m, distance, f"lane{lane}_distance"),
+                    competes=register(m, i.valid & enabled, f"lane{lane}_competes"),
+                    is_first=is_first,
+                    previous_is_first=previous_is_first,
+                    previous_beat=previous_beat,
+                )
+            )
+        while len(ranked) > 1:
+            ranked = [
+                _merge(m, f"merge{len(ranked)}_{n // 2}", ranked[n], ranked[n + 1])
+                for n in range(0, len(ranked), 2)
             ]
-            m.d.sync += [best_index.eq(0), best.eq(0), second.eq(0)]
-        with m.If(transfer(o)):
-            m.d.sync += [o.valid.eq(0), result_pending.eq(0)]
+        (nearest,) = ranked
+
+        last_beat_delay = Signal(self.latency(design) - 1)
+        m.d.sync += [
+            last_beat_delay.eq(Cat(i.valid & i.payload.last, last_beat_delay)),
+            o.valid.eq(last_beat_delay[-1]),
+        ]
+        with m.If(last_beat_delay[-1]):
+            m.d.sync += [
+                o.payload.label.eq(Cat(nearest.lane, nearest.beat)),
+                o.payload.margin.eq(nearest.best - nearest.second),
+            ]
         return m
+
+
+def _rank(
+    m: Module,
+    name: str,
+    *,
+    distance: Value,
+    competes: Value,
+    is_first: Value,
+    previous_is_first: Value,
+    previous_beat: Value,
+) -> _TopTwo:
+    """Keep the two nearest classes of one lane. They take in `distance` two cycles after it comes.
+
+    A distance is compared in one cycle, and ranked in the next, in which it is called `previous`.
+    A sample's first distance replaces both classes, even if it does not compete.
+    """
+    previous = register(m, Mux(competes, ~distance, 0), f"{name}_previous_inverted")
+    best = Signal(len(distance), reset_less=True, name=f"{name}_best_inverted")
+    best_beat = Signal(len(previous_beat), reset_less=True, name=f"{name}_best_beat")
+    second = Signal(len(distance), reset_less=True, name=f"{name}_second_inverted")
+
+    # `previous` is being ranked in this same cycle, so `distance` is compared with whichever
+    # values that will leave in first and second place.
+    beats_previous, beats_best, beats_second = (
+        ~reaches(distance, other) for other in (previous, best, second)
+    )
+    is_best = Signal(reset_less=True, name=f"{name}_is_best")
+    in_top_two = Signal(reset_less=True, name=f"{name}_in_top_two")
+    beats_next_best = Mux(is_best, beats_previous, beats_best)
+    beats_next_second = Mux(is_best, beats_best, Mux(in_top_two, beats_previous, beats_second))
+    m.d.sync += [
+        is_best.eq(is_first | competes & beats_next_best),
+        in_top_two.eq(is_first | competes & (previous_is_first | beats_next_second)),
+    ]
+    with m.If(is_best):
+        m.d.sync += [best.eq(previous), best_beat.eq(previous_beat)]
+    with m.If(in_top_two):
+        m.d.sync += second.eq(Mux(previous_is_first, 0, Mux(is_best, best, previous)))
+    return _TopTwo(best, second, best_beat, Const(0, 0))
+
+
+def _merge(m: Module, name: str, low: _TopTwo, high: _TopTwo) -> _TopTwo:
+    """Return the two nearest classes of the lanes `low` and the next lanes, two cycles later."""
+
+    def registered(top: _TopTwo, prefix: str) -> _TopTwo:
+        return _TopTwo(*(register(m, v, f"{prefix}_{key}") for key, v in top._asdict().items()))
+
+    # Of equally near classes, the one in the earlier beat is the lower.
+    high_wins, low_keeps_second, high_keeps_second = (
+        register(m, comparison, f"{name}_{key}")
+        for key, comparison in {
+            "high_wins": Cat(low.beat, high.best) > Cat(high.beat, low.best),
+            "low_keeps_second": low.second > high.best,
+            "high_keeps_second": high.second > low.best,
+        }.items()
+    )
+    low, high = registered(low, f"{name}_low"), registered(high, f"{name}_high")
+    merged = _TopTwo(
+        best=Mux(high_wins, high.best, low.best),
+        second=Mux(
+            high_wins,
+            Mux(high_keeps_second, high.second, low.best),
+            Mux(low_keeps_second, low.second, high.best),
+        ),
+        beat=Mux(high_wins, high.beat, low.beat),
+        lane=Cat(Mux(high_wins, high.lane, low.lane), high_wins),
+    )
+    return registered(merged, name)

@@ -12,7 +12,7 @@ from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.model.model import COUNTER_BITS
 from thermohd.golden.model.online import LEAK_SHIFT, STEP_SHIFTS, TYPICAL_SHIFT, Rule
-from thermohd.rtl.lib.pipeline import Pipeline, counter, exceeds, register, wire
+from thermohd.rtl.lib.pipeline import Pipeline, counter, exceeds, lookup, register, wire
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.memory_image import MemoryImage, tables
 from thermohd.rtl.table_ram import read_table
@@ -125,16 +125,14 @@ class Learner(wiring.Component):
         base = Mux(turn[_MEAN], 0, Mux(turn[_RIGHT], right_base, rival_base))
         (base,) = pipe.stage({"base": base}, "select")
         (pipe.tags["address"],) = pipe.stage({"address": base + pipe.tags["row"]}, "read")
-        counters = self._update_counters(pipe, below_limit)
+        counters = self._update_counters(pipe, below_limit, rival_index)
 
         turn = pipe.tags["turn"]
         last_turn = pipe.tags["final_row"] & turn[_RIVAL]
         level_bits = range(self._rule.shift, COUNTER_BITS)
         m.d.comb += [
             last_write.eq(write_cycle & pipe.valid & last_turn),
-            self.memory.row.eq(pipe.tags["row"]),
             self.memory.write.eq(write_cycle & pipe.valid & ~turn[_MEAN]),
-            self.memory.slot.eq(Mux(turn[_RIGHT], self.label, rival_index)),
             self.memory.levels.eq(Cat(lane[bit] for bit in level_bits for lane in counters)),
         ]
         return m
@@ -195,16 +193,19 @@ class Learner(wiring.Component):
         )
         return register(m, below_limit, "below_limit"), rival_index, right_base, rival_base
 
-    def _update_counters(self, pipe: Pipeline, below_limit: Value) -> list[Signal]:
+    def _update_counters(
+        self, pipe: Pipeline, below_limit: Value, rival_index: Value
+    ) -> list[Signal]:
         """Add the stages that read the counters at the tag `address`, update and write them back.
 
         Returns each lane's new counter, in the stage that writes it.
         """
         m, design, memory = pipe.m, self._image.design, self.memory
         m.submodules.query = query_ram = Ram(design.rows, len(memory.query), spram=False)
+        query_row, _ = counter(m, design.rows, memory.query_valid, name="query_row")
         m.d.comb += [
             query_ram.write.eq(memory.query_valid),
-            query_ram.write_address.eq(memory.query_row),
+            query_ram.write_address.eq(query_row),
             query_ram.write_data.eq(memory.query),
             query_ram.read.eq(1),
             query_ram.read_address.eq(pipe.tags["row"]),
@@ -226,6 +227,8 @@ class Learner(wiring.Component):
         errors, class_updates = self._errors(pipe, old, query)
         (old,) = pipe.stage({"counters": old}, "waiting")
 
+        if design.grouped:
+            self._address_grouped_class(pipe, rival_index)
         changes = self._changes(pipe, errors, class_updates, below_limit)
         named_changes = {f"change{lane}": change for lane, change in enumerate(changes)}
         old, *changes = pipe.stage({"counters": old, **named_changes}, "adding")
@@ -240,7 +243,27 @@ class Learner(wiring.Component):
             ram_write.eq(pipe.advance & pipe.valid),
             ram_write_data.eq(Mux(memory.active, Cat(new), 0)),
         ]
+        if not design.grouped:
+            m.d.comb += memory.row.eq(pipe.tags["row"])
+            m.d.comb += memory.slot.eq(self._class_in_turn(pipe, rival_index))
         return new
+
+    def _class_in_turn(self, pipe: Pipeline, rival_index: Value) -> Value:
+        """Return the class whose turn is in the last stage of `pipe`."""
+        return Mux(pipe.tags["turn"][_RIGHT], self.label, rival_index)
+
+    def _address_grouped_class(self, pipe: Pipeline, rival_index: Value) -> None:
+        """Give the memory a turn's row and slot, in stages beside the next three of `pipe`."""
+        design, memory = self._image.design, self.memory
+        places = [divmod(n, design.group_classes) for n in range(design.geometry.classes)]
+        first_rows = [group * design.group_rows for group, _ in places]
+        slots = [slot for _, slot in places]
+        side = Pipeline(pipe.m, pipe.advance, pipe.valid, row=pipe.tags["row"])
+        (index,) = side.stage({"class": self._class_in_turn(pipe, rival_index)}, "chosen")
+        side.tags["slot"] = lookup(slots, index, len(memory.slot))
+        (first,) = side.stage({"first_row": lookup(first_rows, index, len(memory.row))}, "group")
+        (row,) = side.stage({"class_row": first + side.tags.pop("row")}, "located")
+        pipe.m.d.comb += [memory.row.eq(row), memory.slot.eq(side.tags["slot"])]
 
     def _errors(
         self, pipe: Pipeline, counters: Value, query: Value

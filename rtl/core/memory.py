@@ -1,4 +1,4 @@
-"""The associative memory, which finds a query's Hamming distance to every class at once.
+"""The associative memory, which finds a query's Hamming distance to many classes at once.
 
 A *query* is a sample's quantised hypervector. The memory stores each dimension as a binary level,
 and expands it to a thermometer word just before the XOR and the popcount.
@@ -14,8 +14,14 @@ from thermohd.rtl.lib import popcount
 from thermohd.rtl.lib.pipeline import Pipeline, counter, register, sample_stream, transfer, wire
 from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.spec.design import Design
-from thermohd.rtl.spec.memory_image import MemoryImage, tables
+from thermohd.rtl.spec.memory_image import MemoryImage, class_table
 from thermohd.rtl.table_ram import read_table
+
+from .argmin import distance_stream
+from .query_buffer import QueryBuffer
+
+#: The fewest cycles between two results. The blocks that take them need a few cycles for each.
+_MIN_INTERVAL = 4
 
 
 def learner_port(design: Design) -> wiring.Signature:
@@ -25,30 +31,28 @@ def learner_port(design: Design) -> wiring.Signature:
 
     Members
     -------
-    query, query_row, query_valid : In
-        One row of the query's levels, and its number, one cycle after the memory takes it.
+    query, query_valid : In
+        Each row of the query's levels, in order. The whole query comes once for each group.
     active : Out(1)
         While this is high, the memory reads `row` in place of a query's row.
     row : Out
         The row to update. It has to stay the same for the read and for the write that follows.
     write : Out(1)
         In the cycle after that read, replaces the row's levels of the class `slot` by `levels`.
-    slot : Out(range(classes))
-        The class to update. It has to be valid from the cycle before `write`.
+    slot : Out(range(group_classes))
+        The class to update, within its group. It has to be valid from the cycle before `write`.
     levels : Out
         The class's new levels.
     """
     row_of_levels = design.geometry.level_bits * design.folding.lanes
-    row = range(max(design.rows, 2))
     return wiring.Signature(
         {
             "query": In(row_of_levels),
-            "query_row": In(row),
             "query_valid": In(1),
             "active": Out(1),
-            "row": Out(row),
+            "row": Out(range(max(design.class_rows, 2))),
             "write": Out(1),
-            "slot": Out(range(design.geometry.classes)),
+            "slot": Out(range(max(design.group_classes, 2))),
             "levels": Out(row_of_levels),
         }
     )
@@ -57,8 +61,8 @@ def learner_port(design: Design) -> wiring.Signature:
 class AssociativeMemory(wiring.Component):
     """Takes a query's levels, and gives its Hamming distance to each class.
 
-    The data path never stalls. Instead, a query's last beat waits until the distances of the query
-    before it have left, so queries are at least `latency(design)` + `classes` cycles apart.
+    The data path never stalls. Instead, a query's last beat waits until `interval(design)` cycles
+    after the last beat of the query before it.
 
     Reset drops the queries in progress and their distances, and keeps the stored classes.
 
@@ -66,29 +70,33 @@ class AssociativeMemory(wiring.Component):
     ----------
     image : MemoryImage
         The design, and the classes that the memory starts with.
+    stalls : bool
+        If this is false, `i.ready` is the constant 1, so that synthesis removes the stall logic
+        before it. The source must then keep the interval itself.
 
     Members
     -------
     i : In(sample_stream(unsigned(level_bits), lanes))
         Each query, as `design.rows` beats that are at least `design.row_reads` cycles apart. The
         beats are counted, so `last` is ignored, as are lanes past the last dimension.
-    o : Out(sample_stream(unsigned(distance_bits), 1))
-        One distance for each class, in order. The first comes `latency(design)` cycles after the
-        query's last beat.
+    o : Out(distance_stream(design))
+        One distance for each class, in order. The last beat comes `latency(design)` cycles after
+        the query's last beat.
     classes : In(Table.port)
         The model port's access to the stored classes. Use it only while no query is in progress.
     learner : In(learner_port(design))
         The learner's access, under the same condition. Only a design that learns has it.
     """
 
-    def __init__(self, image: MemoryImage) -> None:
+    def __init__(self, image: MemoryImage, *, stalls: bool = True) -> None:
         self._image = image
+        self._stalls = stalls
         design, geometry = image.design, image.design.geometry
-        self._table = tables(design)["classes"]
+        self._table = class_table(design)
         super().__init__(
             {
                 "i": In(sample_stream(unsigned(geometry.level_bits), design.folding.lanes)),
-                "o": Out(sample_stream(unsigned(geometry.distance_bits), 1)),
+                "o": Out(distance_stream(design)),
                 "classes": In(self._table.port),
                 **({"learner": In(learner_port(design))} if design.extras.learn else {}),
             }
@@ -96,44 +104,38 @@ class AssociativeMemory(wiring.Component):
 
     @staticmethod
     def latency(design: Design) -> int:
-        """Return the cycles from a query's last beat to its first distance."""
-        counting = popcount.latency(design.folding.lanes * design.geometry.bits)
-        return 2 + design.row_reads + design.folding.register_classes + counting
+        """Return the cycles from a query's last beat to the last beat of its distances."""
+        counting = popcount.latency(design.row_lanes * design.geometry.bits)
+        summing = 2 + design.row_reads + design.folding.register_classes + counting
+        if design.grouped:
+            return QueryBuffer.latency(design) + summing + design.last_group_classes - 1
+        return summing + design.readout_beats - 1
+
+    @staticmethod
+    def interval(design: Design) -> int:
+        """Return the fewest cycles that the memory needs between the last beats of two queries."""
+        return max(_MIN_INTERVAL, design.class_rows if design.grouped else design.readout_beats)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         design, geometry = self._image.design, self._image.design.geometry
-        lanes = design.folding.lanes
-        m.submodules.skid = skid = SkidBuffer(self.i.signature.flip())
-        wiring.connect(m, wiring.flipped(self.i), skid.i)
-        i = skid.o
+        lanes, classes = design.row_lanes, design.group_classes
+        pipe, row, levels = self._take_beats(m)
+        if design.grouped:
+            pipe, row, levels = self._repeat_for_groups(pipe, levels)
 
-        row, final_row = counter(m, design.rows, transfer(i), name="row")
-        distances_pending = Signal()
-        last_distance_leaves = transfer(self.o) & self.o.payload.last
-        m.d.sync += distances_pending.eq(
-            distances_pending & ~last_distance_leaves | transfer(i) & final_row
-        )
-        m.d.comb += i.ready.eq(~(distances_pending & final_row))
-
-        # Unused lanes of the last row are stored as level 0, so the query's must be 0 as well.
-        last_row_lanes = geometry.encoder.dim - (design.rows - 1) * lanes
-        levels = [
-            level if lane < last_row_lanes else Mux(final_row, 0, level)
-            for lane, level in enumerate(i.payload.data)
-        ]
+        row_starts = pipe.valid
         query = Cat(level[bit] for bit in range(geometry.level_bits) for level in levels)
-        pipe = Pipeline(m, Const(1), transfer(i), last=final_row)
         (query,) = pipe.stage({"query": query}, "reading")
         if design.paced:
-            query, stored = self._read_in_parts(pipe, transfer(i), query)
+            query, stored = self._read_in_parts(pipe, row_starts, query)
         elif design.extras.learn:
             stored = self._read_with_learner(pipe, row, query)
         else:
             stored = self._read(m, row)
 
-        # For each bit of `query`, a plane holds the same bit of every class.
-        planes = [stored.word_select(n, geometry.classes) for n in range(len(query))]
+        # For each bit of `query`, a plane holds the same bit of every class in the group.
+        planes = [stored.word_select(n, classes) for n in range(len(query))]
         if design.folding.register_classes:
             named_planes = {f"plane{n}": plane for n, plane in enumerate(planes)}
             query, *planes = pipe.stage({"query": query, **named_planes}, "fetched")
@@ -141,7 +143,7 @@ class AssociativeMemory(wiring.Component):
             m.d.comb += self.classes.data.eq(Cat(planes))
 
         differences = [
-            class_bits ^ Mux(query_bit, (1 << geometry.classes) - 1, 0)
+            class_bits ^ Mux(query_bit, (1 << classes) - 1, 0)
             for lane in range(lanes)
             for query_bit, class_bits in zip(
                 _to_thermometer(list(query[lane::lanes]), geometry.bits),
@@ -152,8 +154,50 @@ class AssociativeMemory(wiring.Component):
         counts = popcount.popcounts(m, differences)
         for n in range(popcount.latency(lanes * geometry.bits)):
             pipe.stage(name=f"counting{n}")
-        self._accumulate(m, pipe, counts)
+        self._read_out(m, *self._accumulate(pipe, counts))
         return m
+
+    def _take_beats(self, m: Module) -> tuple[Pipeline, Value, list[Value]]:
+        """Take the beats of `i`, and keep the interval between queries.
+
+        Returns a pipeline with no stages yet, the number of the beat that enters it, and that
+        beat's levels.
+        """
+        design, i = self._image.design, self.i
+        if self._stalls:
+            m.submodules.skid = skid = SkidBuffer(self.i.signature.flip())
+            wiring.connect(m, wiring.flipped(self.i), skid.i)
+            i = skid.o
+        row, final_row = counter(m, design.rows, transfer(i), name="row")
+        too_soon = Signal()
+        if self._stalls:
+            _, wait_ends = counter(m, self.interval(design) - 1, too_soon, name="wait")
+            m.d.sync += too_soon.eq(too_soon & ~wait_ends | transfer(i) & final_row)
+        m.d.comb += i.ready.eq(~(too_soon & final_row))
+
+        # Unused lanes of the last row are stored as level 0, so the query's must be 0 as well.
+        last_row_lanes = design.geometry.encoder.dim - (design.rows - 1) * design.folding.lanes
+        levels = [
+            level if lane < last_row_lanes else Mux(final_row, 0, level)
+            for lane, level in enumerate(i.payload.data)
+        ]
+        return Pipeline(m, Const(1), transfer(i), last=final_row), row, levels
+
+    def _repeat_for_groups(
+        self, pipe: Pipeline, levels: list[Value]
+    ) -> tuple[Pipeline, Value, list[Value]]:
+        """Store each query, and play it once for each group. The return is as for `_take_beats`."""
+        m, design = pipe.m, self._image.design
+        m.submodules.queries = queries = QueryBuffer(design)
+        m.d.comb += [
+            queries.i.valid.eq(pipe.valid),
+            queries.i.payload.data.eq(Cat(levels)),
+            queries.i.payload.last.eq(pipe.tags["last"]),
+        ]
+        played = queries.o
+        row, _ = counter(m, design.class_rows, played.valid, name="class_row")
+        pipe = Pipeline(m, Const(1), played.valid, last=played.payload.last)
+        return pipe, row, list(played.payload.data)
 
     def _read(self, m: Module, row: Value, update: tuple[Value, Value] | None = None) -> Value:
         """Add the class RAM, and return its `row` one cycle later. See `read_table`."""
@@ -182,7 +226,7 @@ class AssociativeMemory(wiring.Component):
     def _read_with_learner(self, pipe: Pipeline, row: Value, query: Value) -> Value:
         """Return `row` one cycle later, from a RAM in which the learner can rewrite one class."""
         m, learner = pipe.m, self.learner
-        classes = self._image.design.geometry.classes
+        classes = self._image.design.group_classes
         updated_row = Signal(self._table.row_bits)
         stored = self._read(m, Mux(learner.active, learner.row, row), (learner.write, updated_row))
         # The table needs `updated_row` to be 0 while the learner is idle. Replacing every class
@@ -194,14 +238,16 @@ class AssociativeMemory(wiring.Component):
         m.d.comb += [
             updated_row.eq(new_planes & mask | stored & ~mask),
             learner.query.eq(query),
-            learner.query_row.eq(register(m, row, "query_row")),
             learner.query_valid.eq(pipe.valid),
         ]
         return stored
 
-    def _accumulate(self, m: Module, pipe: Pipeline, counts: list[Signal]) -> None:
-        """Sum each class's counts over the rows of a query, then shift the sums out on `o`."""
-        o = self.o
+    def _accumulate(self, pipe: Pipeline, counts: list[Signal]) -> tuple[Value, Value]:
+        """Sum each class's counts over the rows of a group.
+
+        Returns the sums side by side, and a pulse for the one cycle in which they are complete.
+        """
+        m = pipe.m
         width = self._image.design.geometry.distance_bits
         sums = [Signal(width, name=f"sum{n}", reset_less=True) for n in range(len(counts))]
         first_row = Signal(init=1)
@@ -211,15 +257,24 @@ class AssociativeMemory(wiring.Component):
             m.d.sync += first_row.eq(pipe.tags["last"])
             for total, count in zip(sums, counts, strict=True):
                 m.d.sync += total.eq(Mux(first_row, count, total + count))
+        return Cat(sums), sums_complete
 
-        # The finished sums are held here, so that the next query can start while they leave.
-        held = Signal(width * len(sums), reset_less=True)
-        _, final_class = counter(m, len(sums), transfer(o), name="output_class")
-        m.d.comb += [o.payload.data.eq(held[:width]), o.payload.last.eq(final_class)]
-        with m.If(sums_complete):
-            m.d.sync += [held.eq(Cat(sums)), o.valid.eq(1)]
-        with m.Elif(transfer(o)):
-            m.d.sync += [held[:-width].eq(held[width:]), o.valid.eq(~final_class)]
+    def _read_out(self, m: Module, sums: Value, complete: Value) -> None:
+        """Shift the complete sums out on `o`, from a copy, so that the next sums can start."""
+        design, o = self._image.design, self.o
+        held = Signal(len(sums), reset_less=True)
+        _, final_beat = counter(m, design.readout_beats, o.valid, name="output_beat")
+        group_ends = final_beat
+        if design.grouped:
+            _, final_class = counter(
+                m, design.group_classes, o.valid, clear=o.valid & final_beat, name="output_class"
+            )
+            group_ends |= final_class
+        m.d.comb += [o.payload.data.eq(held), o.payload.last.eq(final_beat)]
+        m.d.sync += [
+            held.eq(Mux(complete, sums, held.shift_right(len(o.payload.data.as_value())))),
+            o.valid.eq(complete | o.valid & ~group_ends),
+        ]
 
 
 def _to_thermometer(level: Sequence[Value], bits: int) -> list[Value]:

@@ -4,7 +4,7 @@ from amaranth import Module, Mux, Shape, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from thermohd.rtl.lib.pipeline import counter, sample_stream
+from thermohd.rtl.lib.pipeline import counter, sample_stream, wire
 from thermohd.rtl.spec.design import Design
 
 
@@ -21,6 +21,10 @@ class Splitter(wiring.Component):
         Gives the widths of both streams, and the pace of the output.
     shape : Shape
         The shape of one lane.
+    stalls : bool
+        If this is false, `i.ready` is the constant 1, so that synthesis removes the stall logic
+        before it. `o.ready` must then stay high, and each beat must come no sooner than the
+        pieces of the one before it have had their cycles.
 
     Members
     -------
@@ -32,8 +36,9 @@ class Splitter(wiring.Component):
 
     latency = 1
 
-    def __init__(self, design: Design, shape: Shape) -> None:
+    def __init__(self, design: Design, shape: Shape, *, stalls: bool = True) -> None:
         self._design = design
+        self._stalls = stalls
         super().__init__(
             {
                 "i": In(sample_stream(shape, design.encoder_lanes)),
@@ -53,12 +58,13 @@ class Splitter(wiring.Component):
         has_piece = Signal(name="has_piece") if design.paced else o.valid
         _, gap_over = counter(m, design.row_reads, o.ready & has_piece, name="gap")
         may_advance = gap_over | ~has_piece if design.paced else 1
+        has_room = wire(m, o.ready & final_piece & may_advance, "has_room")
         m.d.comb += [
-            i.ready.eq(o.ready & final_piece & may_advance),
+            i.ready.eq(has_room if self._stalls else 1),
             o.payload.data.eq(unsent[:piece_bits]),
             o.payload.last.eq(last_beat & final_piece),
         ]
-        with m.If(i.ready):
+        with m.If(has_room):
             is_one_piece = Mux(i.payload.last, design.last_split == 1, design.split == 1)
             m.d.sync += [
                 o.valid.eq(i.valid),

@@ -12,8 +12,8 @@ from thermohd.constraints.families import FAMILIES
 from thermohd.golden.errors import require_choice
 from thermohd.golden.inputs.scaling import INPUT_BITS
 from thermohd.golden.model.model import COUNTER_BITS, Geometry
-from thermohd.rtl.core.core import cycles_per_sample, latency_cycles
-from thermohd.rtl.core.learner import lesson_cycles
+from thermohd.rtl.core.core import cycles_per_sample, latency_cycles, memory_stalls
+from thermohd.rtl.core.memory import AssociativeMemory
 from thermohd.rtl.encoders import circuit_of, widths_of
 from thermohd.rtl.link import link_of
 from thermohd.rtl.spec.design import Design, Extras, Folding
@@ -23,6 +23,7 @@ from thermohd.rtl.vendor import pll
 from thermohd.rtl.vendor.ram import SPRAM_BITS, SPRAM_DEPTH
 
 from . import cost
+from .grouping import GroupSearch
 
 if TYPE_CHECKING:
     from .advice import TooLarge
@@ -30,8 +31,12 @@ if TYPE_CHECKING:
 #: The design with the fewest lanes is nearly the smallest of its encoder width. If it needs this
 #: many times a board's LUTs, no design of that width or a greater one fits.
 _HOPELESS_LUT_RATIO = 1.2
-#: A learner should keep up with the core if one sample in this many causes an update.
-_SAMPLES_PER_UPDATE = 3
+#: The most distances that are read out in a cycle.
+_MAX_READOUT = 16
+#: Dividing the classes into groups nearly doubles the latency, so it has to give this much speed.
+_MIN_GROUPING_SPEEDUP = 1.05
+#: Groups save accumulators. That is no help while those take less than this share of a board.
+_MIN_ACCUMULATOR_SHARE = 0.08
 #: An upper bound on the cycles that the link controller adds between a request and its reply.
 _CONTROLLER_CYCLES = 32
 
@@ -89,9 +94,7 @@ class Plan:
     @property
     def sustained_cycles(self) -> int:
         """The cycles for each sample at which the learner, if there is one, also keeps up."""
-        if not self.design.extras.learn:
-            return self.cycles_per_sample
-        return max(self.cycles_per_sample, lesson_cycles(self.design) // _SAMPLES_PER_UPDATE)
+        return max(self.cycles_per_sample, cost.learner_cycles(self.design))
 
     @property
     def sustained_rate(self) -> float:
@@ -118,11 +121,11 @@ class Plan:
     @property
     def demands(self) -> dict[str, tuple[int, int]]:
         """For each resource, how much the design needs and how much of the board's is usable."""
-        used, board, family = self.resources, self.board, FAMILIES[self.board.family]
+        used, board = self.resources, self.board
         spram_words = [table.rows for table in tables(self.design).values() if table.spram]
         return {
             "SPRAM words": (max(spram_words, default=0), SPRAM_DEPTH),
-            "LUTs": (used.luts, int(min(board.luts * family.usable, family.most_luts))),
+            "LUTs": (used.luts, cost.usable_luts(board)),
             "block RAMs": (used.block_rams, board.block_rams),
             "DSPs": (used.dsps, board.dsps),
         }
@@ -171,35 +174,53 @@ def plan(geometry: Geometry, board: Board, extras: Extras | None = None) -> Plan
     """Return the fastest plan that fits, and among equals the smallest; or else the nearest miss.
 
     The class memory goes into SPRAM only if nothing else fits, since it must then be loaded from
-    the flash at power-on. A learner's counters go there whenever that is faster.
+    the flash at power-on. A learner's counters go there whenever that is faster. The classes
+    are divided into groups only if that is clearly faster, or if nothing else fits.
     """
     extras = extras or Extras()
     plans = [_fastest(geometry, board, extras, "replay" if board.spram else None)]
     if board.spram and board.flash_pins and (extras.learn or not plans[0].fits):
         plans.append(_fastest(geometry, board, extras, "counters" if extras.learn else "classes"))
-    return min(plans, key=lambda p: -p.sustained_rate if p.fits else p.load)
+    return _best(plans)
+
+
+def _best(plans: list[Plan]) -> Plan:
+    """Return the fastest of the plans that fit and then the smallest, or else the nearest miss."""
+    if fitting := [p for p in plans if p.fits]:
+        return min(fitting, key=lambda p: (-p.sustained_rate, p.resources.luts, p.load))
+    return min(plans, key=lambda p: p.load)
 
 
 def _fastest(geometry: Geometry, board: Board, extras: Extras, spram: str | None) -> Plan:
-    """Return the best plan in which the SPRAM holds `spram`.
+    """Return the best plan in which the SPRAM holds `spram`."""
+    whole = _fastest_ungrouped(geometry, board, extras, spram)
+    accumulators = cost.memory_terms(whole.design, board)["classes"]
+    few_classes = accumulators < _MIN_ACCUMULATOR_SHARE * cost.usable_luts(board)
+    if whole.fits and few_classes and spram != "classes":
+        return whole
+    min_rate = _MIN_GROUPING_SPEEDUP * whole.sustained_rate if whole.fits else 0
+    return _best([whole, *_grouped_plans(geometry, board, extras, spram, min_rate)])
+
+
+def _fastest_ungrouped(geometry: Geometry, board: Board, extras: Extras, spram: str | None) -> Plan:
+    """Return the best plan that compares a query with every class at once.
 
     For each input width, from the widest down, the encoder is widened until that cannot help.
     """
-    max_input_lanes = board.input_bits // INPUT_BITS
-    widths = widths_of(geometry.encoder, max_input_lanes)
     top_clock_hz = FAMILIES[board.family].clocks[0][1] * 1e6
     plans: list[Plan] = []
     best_rate = 0.0
     finished_input_lanes = set()
-    for input_lanes, steps in sorted(widths, key=lambda width: (-width[0], width[1])):
+    for input_lanes, steps in _widths(geometry, board):
         if input_lanes in finished_input_lanes:
             continue
         designs = [
-            _with_class_register(Design(geometry, folding, extras), board)
+            design
             for folding in _foldings(geometry, board, input_lanes, steps, spram)
+            for design in _readouts(Design(geometry, folding, extras))
         ]
         promising = [
-            Plan.of(design, board)
+            Plan.of(cost.with_class_register(design, board), board)
             for design in designs
             if top_clock_hz / cycles_per_sample(design) >= best_rate
         ]
@@ -213,9 +234,31 @@ def _fastest(geometry: Geometry, board: Board, extras: Extras, spram: str | None
         luts, usable_luts = Plan.of(designs[0], board).demands["LUTs"]
         if input_bound or input_too_slow or luts > _HOPELESS_LUT_RATIO * usable_luts:
             finished_input_lanes.add(input_lanes)
-    if fitting := [p for p in plans if p.fits]:
-        return min(fitting, key=lambda p: (-p.sustained_rate, p.resources.luts, p.load))
-    return min(plans, key=lambda p: p.load)
+    return _best(plans)
+
+
+def _grouped_plans(
+    geometry: Geometry, board: Board, extras: Extras, spram: str | None, min_rate: float
+) -> Iterator[Plan]:
+    """Yield the most promising plans with several groups that give `min_rate` samples a second."""
+    search = GroupSearch(geometry, board, extras, min_rate)
+    finished_input_lanes = set()
+    for input_lanes, steps in _widths(geometry, board):
+        if input_lanes in finished_input_lanes:
+            continue
+        designs, wider_may_help = search.shortlist(
+            _foldings(geometry, board, input_lanes, steps, spram)
+        )
+        plans = (Plan.of(design, board) for design in designs)
+        yield from (p for p in plans if p.sustained_rate >= min_rate)
+        if not wider_may_help:
+            finished_input_lanes.add(input_lanes)
+
+
+def _widths(geometry: Geometry, board: Board) -> list[tuple[int, int]]:
+    """Return each pair of `input_lanes` and `steps`, from the widest input and the fewest steps."""
+    widths = widths_of(geometry.encoder, board.input_bits // INPUT_BITS)
+    return sorted(widths, key=lambda width: (-width[0], width[1]))
 
 
 def _foldings(
@@ -231,7 +274,13 @@ def _foldings(
         )
 
 
-def _with_class_register(design: Design, board: Board) -> Design:
-    """Return `design` with a register after its class memory, if it needs one on `board`."""
-    needed = cost.needs_class_register(design, board)
-    return replace(design, folding=replace(design.folding, register_classes=needed))
+def _readouts(design: Design) -> Iterator[Design]:
+    """Yield `design`, and then double its read-out for as long as that holds the encoder up."""
+    yield design
+    while memory_stalls(design) and not design.extras.learn:
+        readout = 2 * design.folding.readout
+        wider = replace(design, folding=replace(design.folding, readout=readout))
+        is_quicker = AssociativeMemory.interval(wider) < AssociativeMemory.interval(design)
+        if readout > _MAX_READOUT or not is_quicker:
+            return
+        yield (design := wider)

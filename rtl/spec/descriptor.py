@@ -25,7 +25,7 @@ _ABBREVIATED = (
 )  # fmt: skip
 #: These fields come after all the others of their list, and are left out at its end while they have
 #: their defaults. A design that does not use them thus has the descriptor that it always had.
-_OPTIONAL = ("feature_bits",)
+_OPTIONAL = ("feature_bits", "readout", "groups", "gather")
 
 
 def descriptor_of(design: Design, clock_mhz: int) -> str:

@@ -29,6 +29,15 @@ class Folding:
         Whether a register follows the class memory, for where that is slow to read.
     spram
         What the SPRAM holds, if anything: `replay`, `classes` or `counters`.
+    readout
+        The number of distances that go from the memory to the argmin in a cycle. It is a power of
+        two. A design that learns, or that has several `groups`, reads out one.
+    groups
+        The number of groups that the classes are divided into. With more than one, the memory
+        stores each query, and compares it with one group after another.
+    gather
+        The number of beats of `lanes` dimensions that are compared with a group in one cycle. It is
+        1 unless there are several `groups`, and in a design that learns.
     """
 
     input_lanes: int
@@ -37,6 +46,9 @@ class Folding:
     bank_style: str = "block"
     register_classes: bool = False
     spram: str | None = None
+    readout: int = 1
+    groups: int = 1
+    gather: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +68,32 @@ class Design:
     extras: Extras = field(default_factory=Extras)
 
     def __post_init__(self) -> None:
-        if self.encoder_lanes % self.folding.lanes:
-            raise ThermoHDError(f"lanes must divide {self.encoder_lanes}, not {self.folding.lanes}")
+        folding, classes = self.folding, self.geometry.classes
+        if self.encoder_lanes % folding.lanes:
+            raise ThermoHDError(f"lanes must divide {self.encoder_lanes}, not {folding.lanes}")
+        if folding.readout < 1 or folding.readout.bit_count() != 1:
+            raise ThermoHDError(f"readout must be a power of two, not {folding.readout}")
+        if folding.readout > 1 and (self.grouped or self.extras.learn):
+            raise ThermoHDError(
+                f"readout must be 1 with a learner or with several groups, not {folding.readout}"
+            )
+        if folding.gather < 1 or (folding.gather > 1 and (not self.grouped or self.extras.learn)):
+            raise ThermoHDError(
+                "gather must be positive, and must be 1 with a learner or with a single group, "
+                f"not {folding.gather}"
+            )
+        if folding.groups < 1 or self.last_group_classes < 1:
+            raise ThermoHDError(f"{classes} classes do not make {folding.groups} groups")
+        if self.grouped and self.group_classes > self.group_rows:
+            raise ThermoHDError(
+                f"a group of {self.group_classes} classes cannot be read out in the "
+                f"{self.group_rows} cycles that the next one takes: use more groups or fewer lanes"
+            )
+        if self.grouped and self.paced:
+            raise ThermoHDError(
+                f"a group's row of {self.row_bits} bits is wider than the SPRAM's {SPRAM_BITS}: "
+                "use more groups or fewer lanes"
+            )
 
     def differences(self, model: Model) -> list[str]:
         """Return the reasons why `model` cannot be loaded into this design, if there are any."""
@@ -126,13 +162,48 @@ class Design:
 
     @property
     def rows(self) -> int:
-        """The number of rows in the class memory. One is read for each beat of a query."""
+        """The number of beats of `folding.lanes` dimensions in a query."""
         return math.ceil(self.geometry.encoder.dim / self.folding.lanes)
+
+    @property
+    def grouped(self) -> bool:
+        """Whether a query is compared with one group of classes at a time."""
+        return self.folding.groups > 1
+
+    @property
+    def group_classes(self) -> int:
+        """The number of classes in a group, each of which has a popcount and an accumulator."""
+        return math.ceil(self.geometry.classes / self.folding.groups)
+
+    @property
+    def last_group_classes(self) -> int:
+        """The number of classes in the last group, which need not be full."""
+        return self.geometry.classes - (self.folding.groups - 1) * self.group_classes
+
+    @property
+    def row_lanes(self) -> int:
+        """The number of dimensions in a row of the class memory."""
+        return self.folding.lanes * self.folding.gather
+
+    @property
+    def group_rows(self) -> int:
+        """The number of rows that each group has in the class memory."""
+        return math.ceil(self.geometry.encoder.dim / self.row_lanes)
+
+    @property
+    def class_rows(self) -> int:
+        """The number of rows in the class memory. A query reads each of them once, in order."""
+        return self.folding.groups * self.group_rows
 
     @property
     def row_bits(self) -> int:
         """The width of a row of the class memory."""
-        return self.geometry.classes * self.geometry.level_bits * self.folding.lanes
+        return self.group_classes * self.geometry.level_bits * self.row_lanes
+
+    @property
+    def readout_beats(self) -> int:
+        """The number of beats in which a query's distances leave the memory."""
+        return math.ceil(self.geometry.classes / self.folding.readout)
 
 
 def differences(circuit: Geometry, model: Geometry) -> list[str]:

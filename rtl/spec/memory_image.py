@@ -25,12 +25,17 @@ from .table import Table
 CHANNEL_FIELDS = (SENSOR_BITS, MANTISSA_BITS, EXPONENT_BITS)
 
 
+def class_table(design: Design) -> Table:
+    """Return the class memory's table."""
+    spram = design.folding.spram == "classes"
+    width = min(design.row_bits, SPRAM_BITS) if spram else design.row_bits
+    return Table(Region.CLASSES, design.class_rows * design.row_reads, width, spram)
+
+
 def tables(design: Design) -> dict[str, Table]:
     """Return every loadable memory of the design, by its name."""
     folding, rows = design.folding, design.rows
-    spram = folding.spram == "classes"
-    width = min(design.row_bits, SPRAM_BITS) if spram else design.row_bits
-    found = {"classes": Table(Region.CLASSES, rows * design.row_reads, width, spram)}
+    found = {"classes": class_table(design)}
     if design.extras.learn:
         depth, width = (1 + design.geometry.classes) * rows, folding.lanes * COUNTER_BITS
         found["counters"] = Table(Region.COUNTERS, depth, width, folding.spram == "counters")
@@ -150,10 +155,11 @@ class MemoryImage:
     def levels(self) -> Array:
         """Return the levels in the class memory, (slots, D)."""
         design, geometry = self.design, self.design.geometry
-        bits = tables(design)["classes"].bits(self.words["classes"]).reshape(design.rows, -1)
-        planes = bits[:, : design.row_bits].reshape(design.rows, geometry.level_bits, -1)
-        levels = np.packbits(planes, axis=1, bitorder="little").reshape(-1, geometry.classes)
-        return levels[: geometry.encoder.dim].T.copy()
+        bits = class_table(design).bits(self.words["classes"]).reshape(design.class_rows, -1)
+        planes = bits[:, : design.row_bits].reshape(design.class_rows, geometry.level_bits, -1)
+        levels = np.packbits(planes, axis=1, bitorder="little")
+        by_group = levels.reshape(design.folding.groups, -1, design.group_classes)
+        return np.concatenate(by_group.swapaxes(1, 2))[: geometry.classes, : geometry.encoder.dim]
 
     def state(self) -> Array:
         """Return the learner's counters, (1 + slots, D)."""
@@ -184,8 +190,13 @@ def _table_bits(model: Model, design: Design) -> dict[str, Array]:
         state = state_of(model, geometry.classes)
         levels = state[1:] >> Rule.of(geometry).shift
         bits["counters"] = _bits(state, lanes, COUNTER_BITS).swapaxes(0, 1)
-    # From its low end a row runs through the classes, then the lanes, then the bits of a level.
-    rows = _bits(levels, lanes, geometry.level_bits).transpose(0, 3, 2, 1).reshape(design.rows, -1)
+    # From its low end a row runs through a group's classes, then the lanes, then a level's bits.
+    levels = np.pad(levels, ((0, design.group_classes - design.last_group_classes), (0, 0)))
+    groups = [
+        _bits(group, design.row_lanes, geometry.level_bits).transpose(0, 3, 2, 1)
+        for group in np.split(levels, design.folding.groups)
+    ]
+    rows = np.concatenate(groups).reshape(design.class_rows, -1)
     bits["classes"] = np.pad(rows, ((0, 0), (0, -design.row_bits % SPRAM_BITS * design.paced)))
     if design.extras.sensor:
         bits["channels"] = _fields(channel_scales(model), CHANNEL_FIELDS)

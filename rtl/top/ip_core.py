@@ -151,6 +151,9 @@ class IpCore(wiring.Component):
         result_taken = Signal()
         result_invalid = wire(m, wrong_length & (results_owed == 1), "result_invalid")
         result = RESULT(self.m_axis_tdata)
+        # The core's `unsure` follows the rest of its result by a cycle.
+        label = register(m, core.results.payload.label, "taken_label")
+        margin = register(m, core.results.payload.margin, "taken_margin")
         m.d.comb += [
             core.results.ready.eq(~result_taken & ~self.m_axis_tvalid),
             self.m_axis_tlast.eq(1),
@@ -165,8 +168,8 @@ class IpCore(wiring.Component):
             m.d.sync += [
                 self.m_axis_tvalid.eq(1),
                 self.m_axis_tuser.eq(result_invalid),
-                result.label.eq(Mux(result_invalid, 0, core.results.payload.label)),
-                result.margin.eq(Mux(result_invalid, 0, core.results.payload.margin)),
+                result.label.eq(Mux(result_invalid, 0, label)),
+                result.margin.eq(Mux(result_invalid, 0, margin)),
                 result.unsure.eq(result_invalid | core.unsure),
             ]
         with m.If(result_taken & result_invalid):

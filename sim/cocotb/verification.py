@@ -17,9 +17,11 @@ from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.stimulus import corners
 from thermohd.sim.stimulus.payloads import (
+    distance_chunks,
     mismatched,
     read_beats,
     sample_beats,
+    split_distances,
     split_results,
     write_beats,
 )
@@ -167,13 +169,16 @@ def _mismatches(design: Design, phase: _Phase, recorded: dict[str, list[int]]) -
     """Yield whether each sample of `phase` mismatched, and raise an error for any other fault."""
     if phase.reset_after is not None:
         return
-    slots = design.geometry.classes
-    given, expected = len(recorded["distances"]), len(phase.inputs) * slots
+    given, expected = len(recorded["distances"]), len(phase.inputs) * design.readout_beats
     if given != expected:
-        raise ThermoHDError(f"verification failed: the core gave {given} distances, not {expected}")
+        raise ThermoHDError(
+            f"verification failed: the core gave {given} beats of distances, not {expected}"
+        )
     if phase.read_back is not None and recorded["words"] != phase.read_back[:, 1].tolist():
         raise ThermoHDError("verification failed: the words read back differ from the model")
-    distances = np.reshape(recorded["distances"], (-1, slots))
+    chunks = distance_chunks(design)
+    payloads = b"".join(beat.to_bytes(4 * chunks, "little") for beat in recorded["distances"])
+    distances = split_distances(design, np.frombuffer(payloads, "<u4").reshape(-1, chunks))
     results = np.array(recorded["results"])
     for n, model in enumerate(phase.models):
         one = slice(n, n + 1)

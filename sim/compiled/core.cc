@@ -1,4 +1,5 @@
 // Loads a model into the core, streams samples through it back to back, then reads it back.
+#include <algorithm>
 #include <cstring>
 #include <memory>
 
@@ -21,14 +22,22 @@ template <class Port> void offer(Port &port, const uint32_t *payloads, int64_t i
     std::memcpy(&port, payloads + index * ((sizeof port + 3) / 4), sizeof port);
 }
 
+// Copies an output port's bits to the payload at `index`, of `chunks` 32-bit chunks.
+template <class Port>
+void record(const Port &port, uint32_t *payloads, int64_t index, size_t chunks) {
+    std::memcpy(payloads + index * chunks, &port, std::min(sizeof port, 4 * chunks));
+}
+
 // `writes`, `reads` and `beats` hold raw payloads in 32-bit chunks, and the words that are read go
 // to `words`. A sample's entry in `teach_classes` is the class to learn it as, or -1. For each
 // sample, `results` gets the result's payload and `times` its cycle, counted from the first beat.
+// `distances` gets `readout_beats` raw payloads for each sample, each of `distance_chunks` chunks.
 // Returns how many results came, or -1 if the core gave too many distances or ignored a read.
 EXPORT int64_t
 run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
     int64_t read_count, const uint32_t *beats, int64_t beat_count,
-    const int32_t *teach_classes, int64_t samples, int64_t classes, int64_t timeout_cycles,
+    const int32_t *teach_classes, int64_t samples, int64_t readout_beats,
+    int64_t distance_chunks, int64_t timeout_cycles,
     uint32_t *words, uint32_t *distances, uint32_t *results, int64_t *times,
     const char *vcd_path, int64_t half_period_ps) {
     auto design = std::make_unique<Design>();
@@ -89,8 +98,9 @@ run(const uint32_t *writes, int64_t write_count, const uint32_t *reads,
         top.cycle([&] {
             sent += sent < beat_count && get(FIELD(samples, ready));
             if (get(FIELD(distances, valid))) {
-                too_many |= distance_count == samples * classes;
-                if (!too_many) distances[distance_count++] = get(FIELD(distances, payload));
+                too_many |= distance_count == samples * readout_beats;
+                if (!too_many)
+                    record(FIELD(distances, payload), distances, distance_count++, distance_chunks);
             }
             if (get(FIELD(results, valid))) {
                 results[done] = get(FIELD(results, payload));

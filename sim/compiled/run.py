@@ -20,9 +20,11 @@ from thermohd.rtl.core.learner import lesson_cycles
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.stimulus.payloads import (
+    distance_chunks,
     mismatched,
     read_beats,
     sample_beats,
+    split_distances,
     split_results,
     write_beats,
 )
@@ -153,8 +155,7 @@ def _load_core(design: Design, translator: translators.Translator) -> ctypes.CDL
     library.run.restype = number
     library.run.argtypes = [
         *[array, number] * 4,
-        number,
-        number,
+        *[number] * 3,
         *[array] * 4,
         ctypes.c_char_p,
         number,
@@ -176,9 +177,9 @@ def _run(
     Return the distances, the raw results, the cycle of each result and the words that were read.
     `vcd` is the file for the waveforms, and half the clock period in picoseconds.
     """
-    samples, classes = len(inputs), design.geometry.classes
+    samples, chunks = len(inputs), distance_chunks(design)
     beats = sample_beats(design, inputs)
-    distances = np.zeros((samples, classes), np.uint32)
+    distances = np.zeros((samples * design.readout_beats, chunks), np.uint32)
     results = np.zeros(samples, np.uint32)
     times = np.zeros(samples, np.int64)
     reads = read_beats(np.empty(0) if addresses is None else addresses)
@@ -188,8 +189,8 @@ def _run(
         np.full(samples, -1) if teach_classes is None else teach_classes, np.int32
     )
     done = library.run(
-        writes, len(writes), reads, len(reads), beats, len(beats), teach_classes, samples, classes,
-        timeout_cycles, words, distances, results, times,
+        writes, len(writes), reads, len(reads), beats, len(beats), teach_classes, samples,
+        design.readout_beats, chunks, timeout_cycles, words, distances, results, times,
         vcd and os.fsencode(vcd[0]), vcd[1] if vcd else 0,
     )  # fmt: skip
     if done != samples:
@@ -198,4 +199,4 @@ def _run(
         else:
             problem = f"stopped after {done} of {samples} results"
         raise ThermoHDError(f"the simulated core {problem}; this is a fault in ThermoHD: {design}")
-    return distances, results, times, words
+    return split_distances(design, distances), results, times, words

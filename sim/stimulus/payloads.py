@@ -1,5 +1,7 @@
 """Stream payloads as arrays, and their comparison with the golden model."""
 
+import math
+
 import numpy as np
 
 from thermohd.golden.arrays import Array
@@ -41,6 +43,21 @@ def split_results(design: Design, results: Array) -> tuple[Array, Array]:
     """Return the class indices and the margins in the payloads of the core's `results` stream."""
     label_bits = result(design.geometry).members["payload"].shape["label"].width
     return results & ((1 << label_bits) - 1), results >> label_bits
+
+
+def distance_chunks(design: Design) -> int:
+    """Return the number of 32-bit chunks in a payload of the core's `distances` monitor."""
+    return math.ceil(design.folding.readout * design.geometry.distance_bits / 32)
+
+
+def split_distances(design: Design, payloads: Array) -> Array:
+    """Return the distances, (n, slots), in the monitor's payloads, given as rows of chunks."""
+    lanes, width = design.folding.readout, design.geometry.distance_bits
+    chunks = np.pad(payloads.astype(np.uint64), ((0, 0), (0, 1)))
+    chunk, shift = np.divmod(np.arange(lanes, dtype=np.uint64) * width, 32)
+    values = (chunks[:, chunk] | chunks[:, chunk + 1] << 32) >> shift & (1 << width) - 1
+    by_sample = values.astype(np.uint32).reshape(-1, design.readout_beats * lanes)
+    return np.asarray(by_sample[:, : design.geometry.classes])
 
 
 def mismatched(

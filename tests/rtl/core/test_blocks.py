@@ -7,8 +7,9 @@ import pytest
 from amaranth.sim import Simulator
 
 from tests.cases import geometry, random_inputs, random_model
+from thermohd.golden.model.model import decide
 from thermohd.rtl.core.argmin import Argmin
-from thermohd.rtl.core.core import Core
+from thermohd.rtl.core.core import Core, latency_cycles, queue_depth
 from thermohd.rtl.encoders.cosine import Cosine
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
@@ -70,18 +71,54 @@ def test_cosine_of_every_phase():
     run(dut, send, receive)
 
 
-def test_argmin_over_every_order_and_tie():
-    dut = Argmin(geometry(classes=4))
+@pytest.mark.parametrize("readout", [1, 2, 4, 8])
+@pytest.mark.parametrize("enabled", [0b11111, 0b11010, 0b00100, 0])
+def test_argmin_over_every_order_and_tie_with_samples_back_to_back(readout, enabled):
+    folding = Folding(input_lanes=1, steps=1, lanes=1, readout=readout)
+    dut = Argmin(Design(geometry(dim=2, classes=5), folding))
+    samples = list(np.ndindex(3, 3, 3, 3, 3))
 
-    async def bench(ctx):
-        ctx.set(dut.enabled, 15)
-        for distances in np.ndindex(4, 4, 4, 4):
-            await put_sample(ctx, dut.i, distances)
-            result, ranked = await get(ctx, dut.o), sorted(distances)
-            assert result.label == distances.index(ranked[0])
-            assert result.margin == ranked[1] - ranked[0]
+    async def send(ctx):
+        ctx.set(dut.enabled, enabled)
+        ctx.set(dut.i.valid, 1)
+        for distances in samples:
+            for first in range(0, 5, readout):
+                beat = [*distances, *[0] * readout][first : first + readout]
+                ctx.set(dut.i.payload, {"data": beat, "last": first + readout >= 5})
+                await ctx.tick()
 
-    run(dut, bench)
+    async def receive(ctx):
+        for distances in samples:
+            distances = [d if enabled >> n & 1 else 7 for n, d in enumerate(distances)]
+            best, second, *_ = sorted(distances)
+            (result,) = await ctx.tick().sample(dut.o.payload).until(dut.o.valid)
+            assert (result.label, result.margin) == (distances.index(best), second - best)
+
+    run(dut, send, receive)
+
+
+@pytest.mark.parametrize("features", [1, 6])
+@pytest.mark.parametrize("kind", ["hadamard", "hypervectors"])
+def test_a_full_result_queue_closes_the_input_and_loses_nothing(kind, features, rng):
+    model = random_model(rng, geometry(kind, features=features, dim=features))
+    design = Design(model.geometry, Folding(input_lanes=1, steps=1, lanes=1))
+    core, depth = Core(MemoryImage.of(model, design)), queue_depth(design)
+    inputs = random_inputs(rng, 2 * depth, features)
+    sent = []
+
+    async def send(ctx):
+        for sample in inputs:
+            await put_sample(ctx, core.samples, sample)
+            sent.append(sample)
+
+    async def receive(ctx):
+        await ctx.tick().repeat(4 * latency_cycles(design))
+        assert len(sent) == depth
+        for expected in zip(*decide(model.distances(inputs)), strict=True):
+            result = await get(ctx, core.results)
+            assert (result.label, result.margin) == expected
+
+    run(core, send, receive)
 
 
 @pytest.fixture(

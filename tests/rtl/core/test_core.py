@@ -1,5 +1,7 @@
 """The emitted Verilog under cocotb, across geometries and foldings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -14,6 +16,7 @@ from tests.cases import (
     with_extras,
     with_spares,
 )
+from tests.rtl.core.refolding import random_grouped, random_wide_readout, refolded
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.cocotb.verification import verify
@@ -23,7 +26,10 @@ pytestmark = needs_icarus
 
 def check(design, rng, spare=0):
     """Check that the design's Verilog agrees with the golden model, for a random model."""
-    model, design = random_model(rng, design.geometry), with_spares(design, spare)
+    check_model(with_spares(design, spare), random_model(rng, design.geometry), rng)
+
+
+def check_model(design, model, rng):
     inputs = inputs_for(rng, 12, design.geometry.encoder)
     mismatches = verify(
         MemoryImage.of(model, design), model, inputs, "icarus", int(rng.integers(1000))
@@ -65,6 +71,32 @@ def test_lessons_mixed_with_unlabelled_samples_for_every_encoder(seed, kind):
 def test_classes_in_spram(classes, lanes, rng):
     design = Design(geometry(dim=30, classes=classes), Folding(input_lanes=4, steps=1, lanes=lanes))
     check(with_extras(design, "classes"), rng)
+
+
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate([None] * 5 + ["hypervectors", "ngram"])))
+def test_several_distances_are_read_out_in_a_cycle(seed, kind):
+    rng = np.random.default_rng(seed)
+    check(random_wide_readout(rng, kind), rng, spare=seed % 3)
+
+
+def test_a_wide_readout_follows_rows_that_take_several_reads(rng):
+    design = Design(geometry(dim=8), Folding(input_lanes=4, steps=1, lanes=4))
+    check(refolded(design, 35, readout=2, spram="classes"), rng)
+
+
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate([None] * 6 + ["hypervectors", "record"])))
+def test_classes_in_groups(seed, kind):
+    rng = np.random.default_rng(seed)
+    check(random_grouped(rng, kind, spram="classes" if seed % 3 == 2 else None), rng)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_lessons_with_classes_in_groups(seed):
+    rng = np.random.default_rng(seed)
+    design = random_grouped(rng, learn=True, spram="counters" if seed % 2 else None)
+    spare = min(seed % 3, design.geometry.classes - 2)
+    shape = replace(design.geometry, classes=design.geometry.classes - spare)
+    check_model(design, random_model(rng, shape), rng)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Formal proofs, by ABC's property-directed reachability, that hold for any sequence of inputs."""
 
+from functools import partial, reduce
+
 import pytest
 from amaranth import Array, Assert, Assume, Cat, Module, Mux, ResetSignal, Signal, signed, unsigned
 from amaranth.lib import wiring
@@ -8,10 +10,12 @@ from tests.cases import geometry
 from thermohd.flow.toolchain import Tool
 from thermohd.rtl.core import argmin
 from thermohd.rtl.core.quantizer import ThermometerQuantizer
+from thermohd.rtl.core.query_buffer import QueryBuffer
 from thermohd.rtl.core.splitter import Splitter
 from thermohd.rtl.encoders.sample_buffer import SampleBuffer
 from thermohd.rtl.lib import emit, pipeline, popcount
 from thermohd.rtl.lib.pipeline import sample_stream, transfer
+from thermohd.rtl.lib.queue import BypassQueue
 from thermohd.rtl.lib.reframer import reframed
 from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.spec.design import Design, Folding
@@ -129,6 +133,52 @@ def splitter(m, free):
     m.d.comb += Assert(dut.o.valid == (count > 0))
 
 
+def spaced(m, wanted, cycles):
+    """Return a pulse that follows `wanted`, but at most once in that many cycles."""
+    recent = Signal(cycles - 1)
+    pulse = pipeline.wire(m, wanted & ~recent.any(), "pulse")
+    m.d.sync += recent.eq(Cat(pulse, recent))
+    return pulse
+
+
+def splitter_without_stalls(m, free, gap=2):
+    """Check a splitter that is always ready, for beats that are at least `gap` cycles apart."""
+    design = Design(geometry(dim=8), Folding(input_lanes=1, steps=1, lanes=2))
+    m.submodules.dut = dut = Splitter(design, unsigned(1), stalls=False)
+    m.d.comb += [dut.i.valid.eq(spaced(m, free(1), gap)), dut.i.payload.eq(free(5))]
+    m.d.comb += [dut.o.ready.eq(1), Assert(dut.i.ready)]
+    data = dut.i.payload.data.as_value()
+    pieces = [Cat(data[:2], 0), Cat(data[2:], dut.i.payload.last)]
+    count = in_order(m, dut.i.valid, pieces, dut.o.valid, dut.o.payload.as_value(), room=2)
+    m.d.comb += Assert(dut.o.valid == (count > 0))
+
+
+def queue(m, free):
+    m.submodules.dut = dut = BypassQueue(2, 3)
+    m.d.comb += [dut.i.valid.eq(free(1)), dut.i.payload.eq(free(2)), dut.o.ready.eq(free(1))]
+    count = in_order(m, dut.i.valid, [dut.i.payload], transfer(dut.o), dut.o.payload, room=3)
+    m.d.comb += Assume(~dut.i.valid | (count < 3))
+    m.d.comb += Assert(dut.o.valid == (dut.i.valid | (count > 0)))
+
+
+def query_buffer(m, free, interval=4):
+    """Check that a query of three beats is played twice as two rows, the second half empty."""
+    folding = Folding(input_lanes=1, steps=1, lanes=1, groups=2, gather=2)
+    m.submodules.dut = dut = QueryBuffer(Design(geometry(dim=3, classes=2, bits=1), folding))
+    _, final = pipeline.counter(m, 3, dut.i.valid, name="beat")
+    offered, level, earlier = free(1), free(1), Signal(2)
+    ends = spaced(m, offered & final, interval)
+    m.d.comb += [dut.i.valid.eq(offered & ~final | ends), dut.i.payload.eq(Cat(level, final))]
+    with m.If(dut.i.valid):
+        m.d.sync += earlier.eq(Cat(earlier[1], level))
+    # Each row is expected a fixed number of cycles after the query's last beat.
+    rows = Cat(earlier, 0, 1, level, 0, 1, 1).replicate(2)
+    expected = Signal(4 * 6)
+    m.d.sync += expected.eq(expected[4:] | Mux(ends, rows << 8, 0))
+    seen = Mux(dut.o.valid, Cat(dut.o.payload.as_value(), 1), 0)
+    m.d.comb += Assert(seen == expected[:4])
+
+
 def reframer(m, free):
     """Check that samples of the right length pass through unchanged."""
     i, ready = sample_stream(signed(1), 1).create(), free(1)
@@ -157,37 +207,61 @@ def sample_buffer(m, free):
     drains(m, count, ~full & ~reading, 0)
 
 
-def nearest(m, free, classes=3):
+def nearest(m, free, classes=3, readout=1):
     """Check the argmin's label and margin against a direct comparison of every pair."""
-    shape = geometry(dim=2, classes=classes)
-    m.submodules.dut = dut = argmin.Argmin(shape)
-    source(m, free, dut.i)
-    _, final = pipeline.counter(m, classes, transfer(dut.i), name="index")
-    distance = dut.i.payload.data[0]
-    m.d.comb += [dut.enabled.eq(-1), dut.o.ready.eq(free(1))]
-    m.d.comb += Assume(~dut.i.valid | (dut.i.payload.last == final) & (distance <= 6))
-    earlier = Signal(3 * (classes - 1))
-    with m.If(transfer(dut.i)):
-        m.d.sync += earlier.eq(Cat(earlier[3:], distance))
-    distances = [*(earlier.word_select(n, 3) for n in range(classes - 1)), distance]
+    folding = Folding(input_lanes=1, steps=1, lanes=1, readout=readout)
+    design = Design(geometry(dim=2, classes=classes, bits=1), folding)
+    m.submodules.dut = dut = argmin.Argmin(design)
+    _, final = pipeline.counter(m, design.readout_beats, dut.i.valid, name="beat")
+    beat, enabled = free(2 * readout), Signal(classes)
+    started = Signal()
+    m.d.sync += [started.eq(1), enabled.eq(Mux(started, enabled, free(classes)))]
+    m.d.comb += [dut.enabled.eq(enabled), dut.i.valid.eq(started & free(1))]
+    m.d.comb += dut.i.payload.eq(Cat(beat, final))
+    m.d.comb += [Assume(distance < 3) for distance in dut.i.payload.data]
+    earlier = Signal(len(beat) * (design.readout_beats - 1))
+    with m.If(dut.i.valid):
+        m.d.sync += earlier.eq(Cat(earlier, beat)[len(beat) :])
+    distances = [Mux(enabled[n], Cat(earlier, beat).word_select(n, 2), 3) for n in range(classes)]
     expected = Signal.like(dut.o.payload)
     for n, own in reversed(list(enumerate(distances))):
         others = [other for other in distances if other is not own]
         with m.If(Cat(own <= other for other in others).all()):
-            m.d.comb += [
-                expected.label.eq(n),
-                expected.margin.eq(Mux(others[0] < others[1], *others) - own),
-            ]
-    seen = dut.o.payload.as_value()
-    count = in_order(
-        m, transfer(dut.i) & final, [expected.as_value()], transfer(dut.o), seen, room=1
-    )
-    drains(m, count, ~dut.o.valid, argmin.Argmin.latency - 1)
+            second = reduce(lambda a, b: Mux(a < b, a, b), others)
+            m.d.comb += [expected.label.eq(n), expected.margin.eq(second - own)]
+    due = Mux(dut.i.valid & final, Cat(expected, 1), 0)
+    for _ in range(argmin.Argmin.latency(design)):
+        due = pipeline.register(m, due, "due")
+    m.d.comb += Assert(Mux(dut.o.valid, Cat(dut.o.payload, 1), 0) == due)
 
 
-@pytest.mark.parametrize("check", [skid, quantizer, splitter, reframer, sample_buffer, nearest])
+@pytest.mark.parametrize(
+    "check",
+    [
+        skid,
+        queue,
+        quantizer,
+        splitter,
+        splitter_without_stalls,
+        reframer,
+        sample_buffer,
+        query_buffer,
+    ],
+)
 def test_a_block_gives_each_correct_output_once_and_in_order(check, proved):
     assert proved(check)
+
+
+@pytest.mark.parametrize(("classes", "readout"), [(3, 1), (2, 2), (5, 2), (5, 4)])
+def test_the_argmin_gives_each_correct_result_on_time(classes, readout, proved):
+    assert proved(partial(nearest, classes=classes, readout=readout))
+
+
+@pytest.mark.parametrize(
+    "check", [partial(splitter_without_stalls, gap=1), partial(query_buffer, interval=3)]
+)
+def test_input_that_comes_too_soon_is_refuted(check, proved):
+    assert not proved(check)
 
 
 @pytest.mark.parametrize("planes", [2, 3, 7, 9])

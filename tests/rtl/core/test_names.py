@@ -6,14 +6,17 @@ from amaranth import Fragment, Module, Signal
 from amaranth.back import rtlil
 
 from tests.cases import geometry, random_model, with_extras
+from tests.rtl.core.refolding import refolded
 from thermohd.rtl.core.argmin import Argmin
 from thermohd.rtl.core.core import Core
 from thermohd.rtl.core.learner import Learner
 from thermohd.rtl.core.memory import AssociativeMemory
 from thermohd.rtl.core.quantizer import ThermometerQuantizer
+from thermohd.rtl.core.query_buffer import QueryBuffer
 from thermohd.rtl.core.splitter import Splitter
 from thermohd.rtl.lib import uart
 from thermohd.rtl.lib.pipeline import Pipeline, sample_stream
+from thermohd.rtl.lib.queue import BypassQueue
 from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
@@ -35,8 +38,13 @@ def test_every_signal_has_a_name_and_no_two_registers_share_one(rng):
     model = random_model(rng, design.geometry)
     learning = MemoryImage.of(model, with_extras(design, learn=True))
     paced = MemoryImage.of(model, with_extras(design, "classes"))
+    grouped = MemoryImage.of(model, refolded(design, learn=True, groups=6))
     blocks = [
-        Argmin(design.geometry),
+        Argmin(refolded(design, readout=4)),
+        AssociativeMemory(grouped),
+        BypassQueue(8, 3),
+        Learner(grouped),
+        QueryBuffer(refolded(design, groups=9, gather=2)),
         AssociativeMemory(learning),
         AssociativeMemory(paced),
         Core(learning),

@@ -14,17 +14,20 @@ from tests.cases import (
     random_model,
     with_extras,
 )
-from thermohd.rtl.core.core import Core, cycles_per_sample, latency_cycles
+from tests.rtl.core.refolding import random_grouped, random_wide_readout, refolded
+from thermohd.rtl.core.core import Core, cycles_per_sample, latency_cycles, queue_depth
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
 
+# The splitter stalls this encoder so often that its pipeline holds several samples.
+OFTEN_STALLED = Design(geometry("gaussian", 1, 17), Folding(input_lanes=1, steps=2, lanes=1))
 SHORT_LAST_BEAT = Design(geometry("gaussian", 2, 34), Folding(input_lanes=1, steps=2, lanes=2))
 
 
-def result_cycles(design, samples):
+def result_cycles(design, samples, **options):
     """Return the cycle of each result, counted from the first beat, with the input always valid."""
     model = random_model(np.random.default_rng(0), design.geometry)
-    core = Core(MemoryImage.of(model, design))
+    core = Core(MemoryImage.of(model, design), **options)
     times = []
 
     async def bench(ctx):
@@ -57,6 +60,7 @@ def balanced_designs(count, draw=random_design, most_lanes=16, most_cycles=20):
 
 DESIGNS = [
     *balanced_designs(30),
+    OFTEN_STALLED,
     SHORT_LAST_BEAT,
     *(
         with_extras(Design(shape, Folding(input_lanes=1, steps=1, lanes=lanes)), "classes")
@@ -75,6 +79,11 @@ DESIGNS = [
             6, partial(random_design_of, kind), 32, 170 if kind == "framed" else 20
         )
     ),
+    *balanced_designs(12, random_wide_readout, most_cycles=12),
+    *balanced_designs(12, random_grouped, most_cycles=30),
+    *balanced_designs(3, partial(random_grouped, spram="classes"), most_cycles=30),
+    *balanced_designs(3, partial(random_wide_readout, kind="hypervectors")),
+    *balanced_designs(3, partial(random_grouped, kind="hypervectors")),
 ]
 
 
@@ -83,3 +92,28 @@ def test_latency_and_steady_rate_are_as_predicted(design):
     times = result_cycles(design, 20)
     assert times[0] == latency_cycles(design)
     assert np.diff(times[9:]).tolist() == [cycles_per_sample(design)] * 10
+
+
+def ten_classes(dim, **folding):
+    """Return a design whose encoder makes 8 dimensions a cycle, from 4 input beats."""
+    shape = geometry(features=16, dim=dim, points=8)
+    return refolded(Design(shape, Folding(input_lanes=4, steps=1, lanes=8)), 10, **folding)
+
+
+@pytest.mark.parametrize(
+    ("design", "cycles"),
+    [
+        (ten_classes(64), 10),
+        (ten_classes(64, readout=2), 8),
+        (ten_classes(32, readout=2), 5),
+        (ten_classes(16, readout=8), 4),
+        (ten_classes(64, groups=2), 16),
+        (ten_classes(64, groups=4, gather=2), 16),
+        (ten_classes(96, groups=2, gather=2), 12),
+    ],
+)
+def test_worked_examples_keep_their_timing_without_the_result_queue(design, cycles):
+    samples = 3 * queue_depth(design)
+    expected = [latency_cycles(design) + n * cycles for n in range(samples)]
+    assert result_cycles(design, samples) == expected
+    assert result_cycles(design, samples, back_pressure=False) == expected
