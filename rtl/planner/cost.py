@@ -44,6 +44,12 @@ def usable_luts(board: Board) -> int:
     return int(min(board.luts * family.usable, family.most_luts))
 
 
+def share(needed: int, usable: int) -> float:
+    """Return the share of a board's resource that a design takes."""
+    # A resource that the board lacks counts as half a unit, so that any need is too much.
+    return needed / (usable or 0.5)
+
+
 def learner_cycles(design: Design) -> int:
     """Return the fewest cycles for each sample at which the learner keeps up, or 0 without one."""
     return lesson_cycles(design) // _SAMPLES_PER_UPDATE if design.extras.learn else 0
@@ -106,18 +112,14 @@ def memory_terms(design: Design, board: Board) -> dict[str, float]:
     }
 
 
-def logic_terms(design: Design, board: Board) -> dict[str, float]:
-    """Return how much of each kind of logic the design has, in rough LUTs.
-
-    The estimate of the LUTs is the sum of these terms, each times the family's fitted weight. A
-    term that has no weight in `lut_weights` counts as it is.
-    """
+def _other_terms(design: Design, board: Board) -> dict[str, float]:
+    """Return the part of `logic_terms` that is outside the associative memory."""
     family, geometry, folding = FAMILIES[board.family], design.geometry, design.folding
     circuit, bus, lanes = circuit_of(design), bus_of(design), folding.lanes
     beat_bits = design.encoder_lanes * circuit.shape.width
     other_tables = (table for name, table in tables(design).items() if name != "classes")
     terms = circuit.logic(family) | _ram_terms(_other_rams(design, board), family)
-    terms |= {
+    return terms | {
         "fixed": _BASE_LUTS + link_of(design).luts,
         "read_back": 0.6 * sum(table.row_bits for table in other_tables),
         "learner": 350 + 140 * lanes if design.extras.learn else 0,
@@ -130,7 +132,15 @@ def logic_terms(design: Design, board: Board) -> dict[str, float]:
         "enables": 3 * geometry.classes,
         "readout": (folding.readout - 1) * 20 * geometry.distance_bits,
     }
-    memory = memory_terms(design, board)
+
+
+def logic_terms(design: Design, board: Board) -> dict[str, float]:
+    """Return how much of each kind of logic the design has, in rough LUTs.
+
+    The estimate of the LUTs is the sum of these terms, each times the family's fitted weight. A
+    term that has no weight in `lut_weights` counts as it is.
+    """
+    terms, memory = _other_terms(design, board), memory_terms(design, board)
     return terms | {name: terms.get(name, 0) + amount for name, amount in memory.items()}
 
 
@@ -157,6 +167,16 @@ def memory_resources(design: Design, board: Board) -> Resources:
     family = FAMILIES[board.family]
     luts = _luts(memory_terms(design, board), family)
     return Resources(luts=luts, block_rams=_block_rams(_memory_rams(design), family), dsps=0)
+
+
+def resources_outside_memory(design: Design, board: Board) -> Resources:
+    """Estimate the part of `resources` that is outside the associative memory."""
+    family = FAMILIES[board.family]
+    return Resources(
+        luts=_luts(_other_terms(design, board), family),
+        block_rams=_block_rams(_other_rams(design, board), family),
+        dsps=circuit_of(design).dsps(family),
+    )
 
 
 def size_limit_mhz(luts: int, board: Board) -> int:

@@ -14,6 +14,7 @@ from thermohd.golden.model.model import Geometry
 from thermohd.rtl.core.core import encoding_cycles
 from thermohd.rtl.encoders import circuit_of
 from thermohd.rtl.spec.design import Design, Extras, Folding
+from thermohd.rtl.spec.memory_image import tables
 from thermohd.rtl.vendor.ram import SPRAM_BITS, SPRAM_DEPTH
 
 from . import cost
@@ -27,7 +28,10 @@ _SHORTLIST = 4
 
 
 class _Candidate(NamedTuple):
-    """A grouping of the design `smallest`, with rough figures that sort the best first."""
+    """A grouping of the design `smallest`, with rough figures that sort the best first.
+
+    `overload` is the share that it takes of the board's scarcest resource, or 1 if it fits.
+    """
 
     overload: float
     microseconds: float
@@ -35,10 +39,6 @@ class _Candidate(NamedTuple):
     groups: int
     gather: int
     smallest: Design
-
-    @property
-    def fits(self) -> bool:
-        return self.overload == 1
 
 
 class GroupSearch:
@@ -50,6 +50,8 @@ class GroupSearch:
     def __init__(self, geometry: Geometry, board: Board, extras: Extras, min_rate: float) -> None:
         self._geometry, self._board, self._extras = geometry, board, extras
         self._max_microseconds = 1e6 / min_rate if min_rate else math.inf
+        self._usable_luts = cost.usable_luts(board)
+        self._top_mhz = cost.size_limit_mhz(0, board)
         self._memories: dict[tuple[int, int], cost.Resources] = {}
         classes = geometry.classes
         sizes = {math.ceil(classes / groups) for groups in range(2, _FEW_GROUPS + 1)}
@@ -62,38 +64,38 @@ class GroupSearch:
         Also returns whether a wider encoder may do better.
         """
         candidates: list[_Candidate] = []
-        any_fits = encoder_keeps_up = False
+        has_room = encoder_keeps_up = False
         for folding in foldings:
             if folding.lanes > self._max_row_lanes(folding, 1):
                 continue
             one_class_a_group = replace(folding, groups=self._geometry.classes)
             smallest = Design(self._geometry, one_class_a_group, self._extras)
-            used = cost.resources(smallest, self._board)
-            fits = self._overload(used.luts, used.block_rams) == 1
-            # Of the designs that cannot fit, only the first is needed, as the nearest miss.
-            if fits or not candidates:
-                candidates += self._candidates(smallest, used)
-            any_fits |= fits and used.dsps <= self._board.dsps
-            encoder_keeps_up |= encoding_cycles(smallest) <= circuit_of(smallest).intake_cycles
+            intake, encoding = circuit_of(smallest).intake_cycles, encoding_cycles(smallest)
+            encoder_keeps_up |= encoding <= intake
+            cycles = max(intake, encoding, cost.learner_cycles(smallest))
+            if has_room and cycles / self._top_mhz > self._max_microseconds:
+                continue
+            rest = cost.resources_outside_memory(smallest, self._board)
+            fits = self._overload(rest.luts, rest.block_rams, rest.dsps) == 1
+            if fits or not candidates:  # The first may be needed as the nearest miss.
+                candidates += self._candidates(smallest, rest, cycles)
+            has_room |= fits
         best = sorted(candidates, key=lambda c: (c.overload, c.microseconds, c.luts))[:_SHORTLIST]
-        if best and best[0].fits:
-            self._max_microseconds = best[0].microseconds
         designs = [self._grouped(c.smallest, c.groups, c.gather) for c in best]
-        return designs, any_fits and not encoder_keeps_up
+        return designs, has_room and not encoder_keeps_up
 
-    def _candidates(self, smallest: Design, used: cost.Resources) -> Iterator[_Candidate]:
-        """Yield each useful grouping of `smallest`, a design that takes `used`."""
+    def _candidates(
+        self, smallest: Design, rest: cost.Resources, min_cycles: int
+    ) -> Iterator[_Candidate]:
+        """Yield each useful grouping of `smallest`.
+
+        Apart from its memory, that design takes `rest`, and `min_cycles` for each sample.
+        """
         board, geometry, folding = self._board, self._geometry, smallest.folding
-        own_memory = cost.memory_resources(smallest, board)
-        top_mhz = cost.clock_mhz(smallest, replace(used, luts=0), board)
-        max_cycles = self._max_microseconds * top_mhz
-        other_cycles = max(
-            circuit_of(smallest).intake_cycles,
-            encoding_cycles(smallest),
-            cost.learner_cycles(smallest),
-        )
-        if other_cycles > max_cycles or not top_mhz:
+        top_mhz = cost.clock_mhz(smallest, rest, board)
+        if not top_mhz or min_cycles / top_mhz > self._max_microseconds:
             return
+        counter_rows = tables(smallest)["counters"].rows if folding.spram == "counters" else 0
         for groups in self._group_counts:
             size = math.ceil(geometry.classes / groups)
             max_gather = self._max_row_lanes(folding, size) // folding.lanes
@@ -102,24 +104,19 @@ class GroupSearch:
                 class_rows = groups * group_rows
                 if size > group_rows:
                     break
-                if class_rows > max_cycles:
+                if class_rows / top_mhz > self._max_microseconds:
                     continue
                 memory = self._memory(smallest, groups, gather)
-                luts = used.luts - own_memory.luts + memory.luts
-                block_rams = used.block_rams - own_memory.block_rams + memory.block_rams
-                overload = self._overload(luts, block_rams)
-                too_deep = folding.spram == "classes" and class_rows > SPRAM_DEPTH
+                luts, block_rams = rest.luts + memory.luts, rest.block_rams + memory.block_rams
+                spram_words = class_rows if folding.spram == "classes" else counter_rows
+                overload = self._overload(luts, block_rams, rest.dsps, spram_words)
                 mhz = min(top_mhz, cost.size_limit_mhz(luts, board))
-                yield _Candidate(
-                    max(overload, class_rows / SPRAM_DEPTH) if too_deep else overload,
-                    max(other_cycles, class_rows) / mhz,
-                    luts,
-                    groups,
-                    gather,
-                    smallest,
-                )
+                microseconds = max(min_cycles, class_rows) / mhz
+                if overload == 1:
+                    self._max_microseconds = min(self._max_microseconds, microseconds)
+                yield _Candidate(overload, microseconds, luts, groups, gather, smallest)
                 # A wider row is larger, and no faster once the memory keeps up.
-                if class_rows <= other_cycles or luts > cost.usable_luts(board):
+                if class_rows <= min_cycles or luts > self._usable_luts:
                     break
 
     def _max_row_lanes(self, folding: Folding, group_classes: int) -> int:
@@ -128,9 +125,15 @@ class GroupSearch:
             return _MAX_ROW_LANES
         return min(_MAX_ROW_LANES, SPRAM_BITS // (group_classes * self._geometry.level_bits))
 
-    def _overload(self, luts: int, block_rams: int) -> float:
-        """Return the share that these take of the board's scarcer resource, or 1 if they fit."""
-        return max(1, luts / cost.usable_luts(self._board), block_rams / self._board.block_rams)
+    def _overload(self, luts: int, block_rams: int, dsps: int, spram_words: int = 0) -> float:
+        """Return the share that these take of the board's scarcest resource, or 1 if they fit."""
+        return max(
+            1,
+            luts / self._usable_luts,
+            cost.share(block_rams, self._board.block_rams),
+            cost.share(dsps, self._board.dsps),
+            spram_words / SPRAM_DEPTH,
+        )
 
     def _memory(self, smallest: Design, groups: int, gather: int) -> cost.Resources:
         """Return the resources of the associative memory of a grouping."""

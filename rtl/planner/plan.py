@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -130,11 +130,10 @@ class Plan:
             "DSPs": (used.dsps, board.dsps),
         }
 
-    @property
+    @cached_property
     def load(self) -> float:
         """The share that the design takes of the board's scarcest resource."""
-        # A resource that the board lacks counts as half a unit, so that any need is too much.
-        return max(needed / (usable or 0.5) for needed, usable in self.demands.values())
+        return max(cost.share(needed, usable) for needed, usable in self.demands.values())
 
     @property
     def fits(self) -> bool:
@@ -194,12 +193,23 @@ def _best(plans: list[Plan]) -> Plan:
 def _fastest(geometry: Geometry, board: Board, extras: Extras, spram: str | None) -> Plan:
     """Return the best plan in which the SPRAM holds `spram`."""
     whole = _fastest_ungrouped(geometry, board, extras, spram)
-    accumulators = cost.memory_terms(whole.design, board)["classes"]
-    few_classes = accumulators < _MIN_ACCUMULATOR_SHARE * cost.usable_luts(board)
-    if whole.fits and few_classes and spram != "classes":
+    if not _groups_may_help(whole):
         return whole
     min_rate = _MIN_GROUPING_SPEEDUP * whole.sustained_rate if whole.fits else 0
     return _best([whole, *_grouped_plans(geometry, board, extras, spram, min_rate)])
+
+
+def _groups_may_help(whole: Plan) -> bool:
+    """Return whether groups are worth a search, given the best plan without them."""
+    design, board, geometry = whole.design, whole.board, whole.design.geometry
+    if design.folding.spram == "classes":  # A group's row can be made to fill the SPRAM's width.
+        return True
+    if whole.fits:
+        accumulators = cost.memory_terms(design, board)["classes"]
+        return accumulators >= _MIN_ACCUMULATOR_SHARE * cost.usable_luts(board)
+    block_bits = max(depth * width for depth, width in FAMILIES[board.family].ram_shapes)
+    class_bits = geometry.classes * geometry.encoder.dim * geometry.level_bits
+    return class_bits <= board.block_rams * block_bits
 
 
 def _fastest_ungrouped(geometry: Geometry, board: Board, extras: Extras, spram: str | None) -> Plan:

@@ -1,5 +1,7 @@
 """The compiled simulators, against the golden model and the predicted cycle counts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -14,6 +16,7 @@ from tests.cases import (
     random_model,
     with_extras,
 )
+from tests.rtl.core.refolding import refolded
 from thermohd import ThermoHDError
 from thermohd.golden.model import online
 from thermohd.rtl.core.core import cycles_per_sample, latency_cycles
@@ -38,6 +41,27 @@ def test_random_designs_match_and_take_the_predicted_cycles(seed, kind):
     assert result.mismatched.tolist() == [False] * 300
     assert result.cycles_per_sample == cycles_per_sample(design)
     assert (result.latency_cycles, result.simulator) == (latency_cycles(design), simulator)
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS)
+@pytest.mark.parametrize(
+    "design",
+    [
+        refolded(DESIGN, 5, readout=2),
+        refolded(DESIGN, 37, readout=16),
+        refolded(DESIGN, 11, groups=3, gather=2),
+    ],
+    ids=["narrow monitor", "monitor of five chunks", "groups"],
+)
+def test_every_distance_is_checked_in_every_folding(design, simulator, rng):
+    design = replace(design, geometry=replace(design.geometry, bits=4))  # Distances of 9 bits.
+    model, inputs = random_model(rng, design.geometry), random_inputs(rng, 20, 21)
+    result = run.simulate(MemoryImage.of(model, design), model, inputs, simulator)
+    assert not result.mismatched.any()
+    assert result.cycles_per_sample == cycles_per_sample(design)
+    assert result.latency_cycles == latency_cycles(design)
+    faulty = MemoryImage.of(flip_one_bit(model), design)
+    assert run.simulate(faulty, model, inputs, simulator).mismatched.all()
 
 
 def test_a_lesson_that_updates_takes_six_cycles_a_row_and_keeps_to_its_bound(rng):

@@ -3,7 +3,9 @@
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -15,17 +17,68 @@ from thermohd.flow.target import Target
 from thermohd.flow.toolchain import Tool
 from thermohd.golden.model.sensor import Sensor
 from thermohd.rtl.planner import cost
-from thermohd.rtl.planner.plan import plan
+from thermohd.rtl.planner.plan import Plan, plan
+from thermohd.rtl.spec.design import Design, Extras, Folding
 from thermohd.rtl.vendor import PRIMITIVES, pll
 
 ISOLET = geometry(features=617, dim=1024, classes=26, points=8)
 
 
 def test_isolet_on_the_icebreaker_matches_a_worked_example():
-    # Eight lanes would need 26 block RAMs for the classes beside the 8 banks; four need 13.
-    planned = plan(ISOLET, BOARDS["icebreaker"])
+    # Eight lanes would need 26 block RAMs for the classes beside the 8 banks. Four need 13, and
+    # take 256 cycles. Seven groups of 4 classes by 32 dimensions need 16, and 4 for the query.
+    planned = plan(ISOLET, replace(BOARDS["icebreaker"], block_rams=21, luts=6000))
     assert (planned.design.folding.lanes, planned.design.folding.input_lanes) == (4, 4)
     assert (planned.resources.block_rams, planned.cycles_per_sample) == (21, 256)
+    folding = Folding(input_lanes=4, steps=1, lanes=8, spram="replay", groups=7, gather=4)
+    grouped = Plan.of(Design(ISOLET, folding), BOARDS["icebreaker"])
+    assert (grouped.resources.block_rams, grouped.cycles_per_sample) == (28, 7 * 32)
+
+
+@pytest.mark.parametrize(("dim", "readout", "cycles"), [(128, 1, 16), (64, 2, 8)])
+def test_the_readout_is_only_as_wide_as_the_encoder_needs(dim, readout, cycles):
+    # Eighteen block RAMs hold one copy of the banks and eight lanes, so a beat is 8 dimensions.
+    board = replace(BOARDS["icebreaker"], block_rams=18)
+    planned = plan(geometry(features=32, dim=dim, classes=10, points=8), board)
+    assert (planned.design.folding.readout, planned.cycles_per_sample) == (readout, cycles)
+
+
+def test_a_learner_takes_one_distance_a_cycle():
+    planned = plan(geometry(features=4, dim=8, classes=30), BOARDS["ulx3s-85f"], Extras(learn=True))
+    assert (planned.design.folding.readout, planned.cycles_per_sample) == (1, 30)
+
+
+@pytest.mark.parametrize(
+    ("classes", "dim", "spram", "most_cycles"),
+    [(64, 512, "replay", 256), (64, 1024, "classes", 2048), (128, 1024, "classes", 4096)],
+)
+def test_many_classes_fit_the_icebreaker_in_groups(classes, dim, spram, most_cycles):
+    shape = geometry(features=617, dim=dim, classes=classes, points=8)
+    planned = plan(shape, BOARDS["icebreaker"]).require_fit()
+    assert planned.design.grouped and planned.design.folding.spram == spram
+    assert planned.cycles_per_sample <= most_cycles
+
+
+def test_groups_are_not_used_merely_to_save_logic():
+    planned = plan(ISOLET, BOARDS["tangnano9k"])
+    folding = replace(planned.design.folding, groups=2, gather=2)
+    grouped = Plan.of(Design(ISOLET, folding), planned.board)
+    assert grouped.samples_per_second == planned.samples_per_second
+    assert grouped.resources.luts < planned.resources.luts
+    assert not planned.design.grouped
+
+
+@pytest.mark.parametrize(("features", "dim", "classes"), [(617, 512, 64), (64, 256, 40)])
+def test_no_grouping_is_faster_than_the_planned_one(features, dim, classes):
+    shape, board = geometry("hadamard", features, dim, classes, points=8), BOARDS["icebreaker"]
+    rates = []
+    for lanes, groups, gather in product((1, 2, 4, 8), range(2, classes + 1), range(1, 17)):
+        widths = {"lanes": lanes, "groups": groups, "gather": gather}
+        with suppress(ThermoHDError):
+            design = Design(shape, Folding(input_lanes=4, steps=1, spram="replay", **widths))
+            other = Plan.of(cost.with_class_register(design, board), board)
+            rates += [other.samples_per_second] * other.fits
+    assert plan(shape, board).samples_per_second >= max(rates)
 
 
 def test_the_dense_basis_takes_every_dsp():
@@ -50,17 +103,17 @@ def test_a_larger_board_is_faster_and_keeps_to_its_input_width():
 
 
 def test_a_model_too_large_names_the_resource_that_it_lacks():
-    planned = plan(geometry(features=617, dim=20_000, classes=26), BOARDS["icebreaker"])
+    planned = plan(geometry(features=617, dim=10_000, classes=64), BOARDS["icebreaker"])
     with pytest.raises(ThermoHDError, match=r"20,000 SPRAM words of 16,384.*--dim"):
         planned.require_fit()
 
 
 def test_only_what_would_help_is_advised():
     # The classes take 20,000 words of SPRAM at two bits a level, and 10,000 at one.
-    large = geometry(features=617, dim=20_000, classes=26)
+    large = geometry(features=617, dim=10_000, classes=64)
     advice = plan(large, BOARDS["icebreaker"]).shortfall.partition(". ")[2]
     assert advice == (
-        "It would fit if trained with --bits 1, or on ulx3s-85f, or if trained with --dim 16384"
+        "It would fit if trained with --bits 1, or on ulx3s-85f, or if trained with --dim 8192"
     )
     huge = geometry(features=617, dim=65_536, classes=1000, bits=1)
     advice = plan(huge, BOARDS["ulx3s-85f"]).shortfall.partition(". ")[2]
@@ -92,7 +145,10 @@ def test_the_classes_go_into_spram_only_if_block_ram_is_too_small():
     small, large = (geometry(features=617, dim=dim, classes=26) for dim in (2048, 10_000))
     assert plan(small, BOARDS["icebreaker"]).design.folding.spram == "replay"
     planned = plan(large, BOARDS["icebreaker"]).require_fit()
-    assert (planned.design.folding.spram, planned.cycles_per_sample) == ("classes", 10_000)
+    assert (planned.design.folding.spram, planned.cycles_per_sample) == (
+        "classes",
+        26 * 10_000 // 32,
+    )
     assert not plan(large, replace(BOARDS["icebreaker"], flash_pins=())).fits
 
 
