@@ -1,5 +1,6 @@
 """The block that finds the nearest class, and its margin over the runner-up."""
 
+import math
 from typing import NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, unsigned
@@ -7,11 +8,21 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.golden.model.model import Geometry
-from thermohd.rtl.lib.pipeline import counter, reaches, register, sample_stream
+from thermohd.rtl.lib.pipeline import (
+    Pipeline,
+    counter,
+    numbered,
+    reaches,
+    register,
+    sample_stream,
+    wire,
+)
 from thermohd.rtl.spec.design import Design
 
-#: The cycles from a lane's last distance until its two nearest classes are known.
-_RANKING_CYCLES = 3
+#: The most bits of a beat's number by which a class's enable is selected in one cycle.
+_SELECT_BITS = 5
+#: The cycles from comparing a lane's last distance until its two nearest classes are known.
+_RANKING_CYCLES = 2
 #: The cycles for each level of the tree that merges the lanes.
 _MERGING_CYCLES = 2
 
@@ -81,34 +92,28 @@ class Argmin(wiring.Component):
     @staticmethod
     def latency(design: Design) -> int:
         """Return the cycles from a sample's last beat to its result."""
-        return _RANKING_CYCLES + _MERGING_CYCLES * (design.folding.readout.bit_length() - 1) + 1
+        merging = _MERGING_CYCLES * (design.folding.readout.bit_length() - 1)
+        return len(_select_widths(design)) + _RANKING_CYCLES + merging + 1
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         design, i, o = self._design, self.i, self.o
-        lanes = design.folding.readout
-        beat, _ = counter(m, design.readout_beats, i.valid, name="beat")
-        mid_sample = Signal()
-        with m.If(i.valid):
-            m.d.sync += mid_sample.eq(~i.payload.last)
-        is_first = register(m, i.valid & ~mid_sample, "distance_is_first")
+        pipe, distances, competing = self._select_enables(m)
+        is_first = pipe.tags["is_first"]
         previous_is_first = register(m, is_first, "previous_is_first")
-        previous_beat = register(m, register(m, beat, "distance_beat"), "previous_beat")
-
-        ranked = []
-        for lane, distance in enumerate(i.payload.data):
-            enabled = self.enabled[lane::lanes].bit_select(beat, 1)
-            ranked.append(
-                _rank(
-                    m,
-                    f"lane{lane}",
-                    distance=register(m, distance, f"lane{lane}_distance"),
-                    competes=register(m, i.valid & enabled, f"lane{lane}_competes"),
-                    is_first=is_first,
-                    previous_is_first=previous_is_first,
-                    previous_beat=previous_beat,
-                )
+        previous_beat = register(m, pipe.tags["beat"], "previous_beat")
+        ranked = [
+            _rank(
+                m,
+                f"lane{lane}",
+                distance=distance,
+                competes=competes,
+                is_first=is_first,
+                previous_is_first=previous_is_first,
+                previous_beat=previous_beat,
             )
+            for lane, (distance, competes) in enumerate(zip(distances, competing, strict=True))
+        ]
         while len(ranked) > 1:
             ranked = [
                 _merge(m, f"merge{len(ranked)}_{n // 2}", ranked[n], ranked[n + 1])
@@ -127,6 +132,45 @@ class Argmin(wiring.Component):
                 o.payload.margin.eq(nearest.best - nearest.second),
             ]
         return m
+
+    def _select_enables(self, m: Module) -> tuple[Pipeline, list[Value], list[Value]]:
+        """Add the stages that find whether the class in each lane of `i` is enabled.
+
+        Returns their pipeline, with the tags `beat` and `is_first`, and for each lane its distance
+        and whether that competes. No distance competes in a gap.
+        """
+        design, i, lanes = self._design, self.i, self._design.folding.readout
+        beat, _ = counter(m, design.readout_beats, i.valid, name="beat")
+        mid_sample = Signal()
+        with m.If(i.valid):
+            m.d.sync += mid_sample.eq(~i.payload.last)
+        pipe = Pipeline(m, Const(1), i.valid, beat=beat, is_first=i.valid & ~mid_sample)
+
+        # Each stage keeps the enables that agree with some more of the low bits of `beat`.
+        distances = i.payload.data.as_value()
+        enables = [self.enabled[lane::lanes] for lane in range(lanes)]
+        used_bits = 0
+        for n, width in enumerate(_select_widths(design)):
+            index = pipe.tags["beat"][used_bits:][:width]
+            used_bits += width
+            selected = (
+                Cat(
+                    pipe.valid & choices[low:][: 1 << width].bit_select(index, 1)
+                    for low in range(0, len(choices) or 1, 1 << width)
+                )
+                for choices in enables
+            )
+            values = {"distances": distances, **numbered("enables", selected)}
+            distances, *enables = pipe.stage(values, f"select{n}")
+        width = design.geometry.distance_bits
+        return pipe, [distances.word_select(lane, width) for lane in range(lanes)], enables
+
+
+def _select_widths(design: Design) -> list[int]:
+    """Return how many bits of a beat's number each stage of the enables' multiplexer uses."""
+    bits = max(1, (design.readout_beats - 1).bit_length())
+    stages = math.ceil(bits / _SELECT_BITS)
+    return [(bits + n) // stages for n in range(stages)]
 
 
 def _rank(
@@ -149,19 +193,20 @@ def _rank(
     best_beat = Signal(len(previous_beat), reset_less=True, name=f"{name}_best_beat")
     second = Signal(len(distance), reset_less=True, name=f"{name}_second_inverted")
 
-    # `previous` is being ranked in this same cycle, so `distance` is compared with whichever
-    # values that will leave in first and second place.
-    beats_previous, beats_best, beats_second = (
-        ~reaches(distance, other) for other in (previous, best, second)
-    )
-    is_best = Signal(reset_less=True, name=f"{name}_is_best")
-    in_top_two = Signal(reset_less=True, name=f"{name}_in_top_two")
-    beats_next_best = Mux(is_best, beats_previous, beats_best)
-    beats_next_second = Mux(is_best, beats_best, Mux(in_top_two, beats_previous, beats_second))
-    m.d.sync += [
-        is_best.eq(is_first | competes & beats_next_best),
-        in_top_two.eq(is_first | competes & (previous_is_first | beats_next_second)),
-    ]
+    # `previous` is being ranked in this same cycle, so `distance` is compared with all three. The
+    # next cycle picks the comparisons with the two that were left in first and second place.
+    def beats(other: Value, other_name: str, is_stale: Value | int = 0) -> Signal:
+        is_nearer = competes & (is_stale | ~reaches(distance, other))
+        return register(m, is_first | is_nearer, f"{name}_beats_{other_name}")
+
+    beats_previous, beats_second = beats(previous, "previous"), beats(second, "second")
+    beats_best = beats(best, "best", is_stale=previous_is_first)
+    was_best = Signal(reset_less=True, name=f"{name}_was_best")
+    was_in_top_two = Signal(reset_less=True, name=f"{name}_was_in_top_two")
+    is_best = wire(m, Mux(was_best, beats_previous, beats_best), f"{name}_is_best")
+    in_top_two = Mux(was_best, beats_best, Mux(was_in_top_two, beats_previous, beats_second))
+    in_top_two = wire(m, in_top_two, f"{name}_in_top_two")
+    m.d.sync += [was_best.eq(is_best), was_in_top_two.eq(in_top_two)]
     with m.If(is_best):
         m.d.sync += [best.eq(previous), best_beat.eq(previous_beat)]
     with m.If(in_top_two):

@@ -97,6 +97,24 @@ def test_argmin_over_every_order_and_tie_with_samples_back_to_back(readout, enab
     run(dut, send, receive)
 
 
+@pytest.mark.parametrize(("classes", "readout"), [(33, 1), (70, 2), (300, 1)])
+def test_argmin_finds_the_enable_of_each_of_many_classes(classes, readout, rng):
+    folding = Folding(input_lanes=1, steps=1, lanes=1, readout=readout)
+    design = Design(geometry(classes=classes), folding)
+    dut = Argmin(design)
+
+    async def bench(ctx):
+        for label in (0, classes - 1, *rng.integers(classes, size=8).tolist()):
+            ctx.set(dut.enabled, 1 << label)
+            for beat in range(1, design.readout_beats + 1):
+                await put(ctx, dut.i, {"data": [5] * readout, "last": beat == design.readout_beats})
+            await ctx.tick().repeat(Argmin.latency(design) - 1)
+            assert ctx.get(dut.o.valid)
+            assert (ctx.get(dut.o.payload.label), ctx.get(dut.o.payload.margin)) == (label, 255 - 5)
+
+    run(dut, bench)
+
+
 @pytest.mark.parametrize("features", [1, 6])
 @pytest.mark.parametrize("kind", ["hadamard", "hypervectors"])
 def test_a_full_result_queue_closes_the_input_and_loses_nothing(kind, features, rng):
