@@ -10,6 +10,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from thermohd.golden.errors import ThermoHDError
 from thermohd.golden.model.model import COUNTER_BITS
 from thermohd.golden.model.online import LEAK_SHIFT, STEP_SHIFTS, TYPICAL_SHIFT, Rule
 from thermohd.rtl.lib.pipeline import Pipeline, counter, exceeds, lookup, register, wire
@@ -73,6 +74,8 @@ class Learner(wiring.Component):
 
     def __init__(self, image: MemoryImage) -> None:
         design, geometry = image.design, image.design.geometry
+        if (widths := (design.folding.readout, design.folding.gather)) != (1, 1):
+            raise ThermoHDError(f"a learner needs a readout and a gather of 1, not {widths}")
         self._image = image
         self._rule = Rule.of(geometry)
         self._table = tables(design)["counters"]

@@ -35,6 +35,8 @@ _HOPELESS_LUT_RATIO = 1.2
 _MAX_READOUT = 16
 #: Dividing the classes into groups nearly doubles the latency, so it has to give this much speed.
 _MIN_GROUPING_SPEEDUP = 1.05
+#: The latency is what limits a stand-alone design, so there it has to give this much.
+_MIN_STANDALONE_GROUPING_SPEEDUP = 2
 #: Groups save accumulators. That is no help while those take less than this share of a board.
 _MIN_ACCUMULATOR_SHARE = 0.08
 #: An upper bound on the cycles that the link controller adds between a request and its reply.
@@ -195,7 +197,8 @@ def _fastest(geometry: Geometry, board: Board, extras: Extras, spram: str | None
     whole = _fastest_ungrouped(geometry, board, extras, spram)
     if not _groups_may_help(whole):
         return whole
-    min_rate = _MIN_GROUPING_SPEEDUP * whole.sustained_rate if whole.fits else 0
+    speedup = _MIN_STANDALONE_GROUPING_SPEEDUP if extras.sensor else _MIN_GROUPING_SPEEDUP
+    min_rate = speedup * whole.sustained_rate if whole.fits else 0
     return _best([whole, *_grouped_plans(geometry, board, extras, spram, min_rate)])
 
 

@@ -73,14 +73,11 @@ class Design:
             raise ThermoHDError(f"lanes must divide {self.encoder_lanes}, not {folding.lanes}")
         if folding.readout < 1 or folding.readout.bit_count() != 1:
             raise ThermoHDError(f"readout must be a power of two, not {folding.readout}")
-        if folding.readout > 1 and (self.grouped or self.extras.learn):
+        if folding.readout > 1 and self.grouped:
+            raise ThermoHDError(f"readout must be 1 with several groups, not {folding.readout}")
+        if folding.gather < 1 or (folding.gather > 1 and not self.grouped):
             raise ThermoHDError(
-                f"readout must be 1 with a learner or with several groups, not {folding.readout}"
-            )
-        if folding.gather < 1 or (folding.gather > 1 and (not self.grouped or self.extras.learn)):
-            raise ThermoHDError(
-                "gather must be positive, and must be 1 with a learner or with a single group, "
-                f"not {folding.gather}"
+                f"gather must be positive, and 1 with a single group, not {folding.gather}"
             )
         if folding.groups < 1 or self.last_group_classes < 1:
             raise ThermoHDError(f"{classes} classes do not make {folding.groups} groups")

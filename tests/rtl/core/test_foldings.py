@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """What a folding changes: the stall logic, the memory's layout and the descriptor."""
 
 from dataclasses import replace
@@ -10,6 +11,7 @@ from tests.rtl.core.refolding import random_grouped, refolded
 from thermohd import ThermoHDError
 from thermohd.flow.toolchain import Tool
 from thermohd.rtl.core.core import Core, encoder_stalls
+from thermohd.rtl.core.learner import Learner
 from thermohd.rtl.lib import emit
 from thermohd.rtl.spec.descriptor import descriptor_of, parse_descriptor
 from thermohd.rtl.spec.design import Design, Folding
@@ -86,10 +88,8 @@ def test_grouped_classes_are_read_back_as_they_were_written(seed):
     [
         (9, {"readout": 3}, "power of two, not 3"),
         (9, {"readout": 0}, "power of two, not 0"),
-        (9, {"readout": 2, "learn": True}, "readout must be 1"),
         (9, {"readout": 2, "groups": 3}, "readout must be 1"),
         (9, {"gather": 2}, "gather must be"),
-        (9, {"gather": 2, "groups": 3, "learn": True}, "gather must be"),
         (9, {"groups": 0}, "9 classes do not make 0 groups"),
         (9, {"groups": 4}, "9 classes do not make 4 groups"),
         (9, {"groups": 2, "gather": 4}, "5 classes cannot be read out in the 4 cycles"),
@@ -99,3 +99,9 @@ def test_grouped_classes_are_read_back_as_they_were_written(seed):
 def test_a_folding_that_cannot_be_built_is_refused(classes, changes, message):
     with pytest.raises(ThermoHDError, match=message):
         refolded(DESIGN, classes, **changes)
+
+
+@pytest.mark.parametrize("folding", [{"readout": 2}, {"groups": 3, "gather": 2}])
+def test_a_learner_refuses_a_wide_readout_and_gathered_rows(folding):
+    with pytest.raises(ThermoHDError, match="a learner needs"):
+        Learner(MemoryImage.blank(refolded(DESIGN, learn=True, **folding)))

@@ -68,6 +68,13 @@ def test_groups_are_not_used_merely_to_save_logic():
     assert not planned.design.grouped
 
 
+def test_a_stand_alone_design_does_not_trade_latency_for_a_little_speed():
+    shape, board = geometry(features=8, dim=10_000, classes=26), BOARDS["icebreaker"]
+    assert plan(shape, board).design.grouped
+    standalone = plan(shape, replace(board, luts=6000), Extras(sensor=Sensor("spi", 8, 1, 1)))
+    assert standalone.fits and not standalone.design.grouped
+
+
 @pytest.mark.parametrize(("features", "dim", "classes"), [(617, 512, 64), (64, 256, 40)])
 def test_no_grouping_is_faster_than_the_planned_one(features, dim, classes):
     shape, board = geometry("hadamard", features, dim, classes, points=8), BOARDS["icebreaker"]
