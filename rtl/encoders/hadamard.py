@@ -42,6 +42,10 @@ class HadamardCircuit(ProjectionCircuit):
     def combine_stages(self) -> int:
         return 2 + self._levels
 
+    @property
+    def meets_top_clock(self) -> bool:
+        return self.fourier
+
     def logic(self, family: Family) -> dict[str, float]:
         lanes, levels = self.design.encoder_lanes, self._levels
         adder = min(self.sum_shape.width, 10 + levels / 2)

@@ -52,10 +52,6 @@ class ProjectionCircuit(BufferedCircuit):
     def activation_latency(self) -> int:
         return self.fourier * Cosine.latency
 
-    @property
-    def meets_top_clock(self) -> bool:
-        return self.fourier and self.reads == 1
-
     def logic(self, family: Family) -> dict[str, float]:
         return super().logic(family) | {"cosine": self.fourier * self.design.folding.lanes * 25}
 

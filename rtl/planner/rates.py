@@ -34,7 +34,7 @@ def rows_per_second(plan: Plan) -> float | None:
     bus, circuit = sensor_bus(sensor.bus), circuit_of(design)
     wire_bytes = bus.wire_bytes(SENSOR_BITS // 8 * sensor.channels)
     wire_cycles = bus.cycles_per_row(wire_bytes, plan.board, plan.clock_mhz)
-    beat_cycles = VALUE_CYCLES * design.folding.input_lanes
+    beat_cycles = VALUE_CYCLES * design.beat_features
     feeding_cycles = beat_cycles + circuit.input_delay(beat_cycles) + _HANDOVER_CYCLES
     spare_rows = ring_buffer(design).depth // sensor.channels - sensor.window
     cycles_per_row = max(

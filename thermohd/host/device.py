@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 #: How many times a model is written before the board's memory is given up as faulty.
 _LOAD_ATTEMPTS = 4
 _MAX_REPLAY_SAMPLES = 16
+#: A bitstream of release 0.4.0 or before takes up to this many cycles a sample beyond one a class.
+_READOUT_CYCLES = 12
 _NO_SPARE_ALARMS = (
     "This board's bitstream raises no alarm for the classes that it learns: build it again. "
     "Uploading the model also fixes that, but only until power-off"
@@ -554,7 +556,8 @@ class Device:
         buffer_bytes = replay_ram(design, plan.board.family).depth * design.folding.input_lanes
         samples = (self._sample_request(Command.REPLAY, sample).payload for sample in inputs)
         payload = b"".join(samples)[:buffer_bytes]
-        work = plan.link_bytes(count * plan.cycles_per_sample + plan.latency_cycles)
+        cycles = max(plan.cycles_per_sample, design.geometry.classes + _READOUT_CYCLES)
+        work = plan.link_bytes(count * cycles + plan.latency_cycles)
         require_range("the count of a replay", count, 1, (1 << COUNT_BITS) - 1)
         _, image = self._model_in_use()
         request = Request(Command.REPLAY, count, image.model, payload, work=work)

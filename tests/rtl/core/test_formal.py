@@ -194,7 +194,7 @@ def reframer(m, free):
 def sample_buffer(m, free):
     """Check the buffer for samples of two features, which are read in the same cycle."""
     design = Design(geometry(features=2, points=2), Folding(input_lanes=1, steps=1, lanes=1))
-    m.submodules.dut = dut = SampleBuffer(design, banks=2, copies=1)
+    m.submodules.dut = dut = SampleBuffer(design, banks=2, depth=1, copies=1, word=1)
     source(m, free, dut.i)
     full, second, first, reading = Signal(), Signal(), Signal(), Signal()
     m.d.comb += [Assume(~dut.i.valid | (dut.i.payload.last == second)), dut.pause.eq(free(1))]

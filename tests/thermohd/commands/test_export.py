@@ -70,7 +70,7 @@ def test_the_testbench_passes_and_the_verilog_is_clean(seed, kind, tmp_path):
     ("file", "pattern", "replacement", "reason"),
     [
         ("thermohd_results.hex", r"\A.", "7", "2 errors"),
-        ("thermohd_writes.hex", r"(?m)^(00800003).*", r"\g<1>00000000", r"\d+ errors"),
+        ("thermohd_writes.hex", r"(?m)^(00800001).*", r"\g<1>00000000", r"\d+ errors"),
         ("thermohd_samples.hex", r"(?s).*", "", "the vectors are missing"),
         ("thermohd_core.v", "m_axis_tlast = 1'h1;", "s_axis_tready = 1'h0;", "the core hung"),
     ],

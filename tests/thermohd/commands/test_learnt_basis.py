@@ -49,8 +49,7 @@ def test_it_goes_on_learning_on_the_chip_as_in_software(model):
 
 def test_a_sweep_scores_the_basis_that_it_trained(tmp_path):
     fixed = SHAPE | QUICK | {"feature_bits": 4, "width": 1}
-    thermohd.sweep((X, Y), tmp_path, **fixed | {"bits": [1, 3]})
-    table = pd.read_csv(tmp_path / "results.csv")
+    table = thermohd.sweep((X, Y), tmp_path, **fixed | {"bits": [1, 3]}).rows
     trained = [thermohd.train((X, Y), **fixed, bits=bits).accuracy for bits in (1, 3)]
     assert table.sort_values("bits").accuracy.tolist() == pytest.approx(trained)
 
