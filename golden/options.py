@@ -147,8 +147,8 @@ class OptionValues:
     )
     points: int | None = option(
         "P",
-        "The number of dimensions that the encoder makes in one step, which is the size of the "
-        "Hadamard butterfly.",
+        "The number of dimensions that the encoder makes in one step. For the hadamard basis, that "
+        "is the size of the butterfly.",
         subject=_MODEL,
         shapes_circuit=True,
     )

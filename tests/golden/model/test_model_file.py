@@ -32,7 +32,7 @@ def rewrite(path, header=(), **arrays):
 
 
 def test_there_are_released_models():
-    assert len(RELEASED) >= 16
+    assert len(RELEASED) >= 20
 
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
