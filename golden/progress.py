@@ -15,7 +15,9 @@ from itertools import count
 DELAY_SECONDS = 1.0
 REDRAW_SECONDS = 0.2
 _BAR_COLUMNS = 20
-_COUNTED_FORMAT = "{desc} [{bar:20}] {n}/{total}, {elapsed}, {remaining} to go{postfix}"
+_COUNTED_FORMAT = (
+    f"{{desc}} [{{bar:{_BAR_COLUMNS}}}] " + "{n}/{total}, {elapsed}, {remaining} to go{postfix}"
+)
 _UNCOUNTED_FORMAT = "{desc} {elapsed}{postfix}"
 
 
@@ -35,14 +37,15 @@ class _Stage:
         return f"{self.what} ({self.note})" if self.note else self.what
 
     def caption(self, frame: int) -> str:
-        """Return the start of its line. With no total, that has a marker which each frame moves."""
+        """Return the text before the bar. With no total, add a marker that moves with `frame`."""
         if self.total:
             return self.what
         marker = " " * (frame % (_BAR_COLUMNS - 2)) + "==="
         return f"{self.text()} [{marker:{_BAR_COLUMNS}}]"
 
 
-#: The stages that are under way, outermost first.
+#: The stages that are under way, outermost first. The drawing thread reads this list too, so it is
+#: read through slices, which need no lock and cannot fail if a stage has just ended.
 _stages: list[_Stage] = []
 
 

@@ -155,7 +155,7 @@ def train(
         require_range("the number of folds", folds, 2, _MOST_FOLDS)
     board = None if board is None else board_named(board)
     target = None if board is None else Target(board=board, **circuit)
-    record = {"board": board and board.name, "target": circuit}
+    record = {"board": None if board is None else board.name, "target": circuit}
     alarms = AlarmRule(normal=normal, alarm=alarm)
     dataset = read(data, encoder=settings.encoder, **reading)
     dataset = split_for_training(dataset, hold_out=folds is None)

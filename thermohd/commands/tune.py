@@ -217,7 +217,7 @@ def tune(
     unsure = usual.unsure_below(best.options)
     record = {
         "options": asdict(best.options),
-        "board": board and board.name,
+        "board": None if board is None else board.name,
         "target": circuit,
         "trials": [
             trial_row(t) | {"feasible": not limits.missed(t), "pareto": t in front} for t in tried
