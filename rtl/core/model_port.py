@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from thermohd.rtl.lib.counting import last_of
 from thermohd.rtl.lib.pipeline import register
 from thermohd.rtl.spec.memory_image import MemoryImage, tables
 from thermohd.rtl.spec.register_types import Block
@@ -17,8 +18,15 @@ from thermohd.rtl.spec.registers import (
     word_name,
 )
 from thermohd.rtl.spec.table import Table
+from thermohd.rtl.vendor.flip_flops import written
 
-from .readout import check_implemented, decode_address, event_counters, read_multiplexer
+from .readout import (
+    check_implemented,
+    decode_address,
+    event_counters,
+    read_multiplexer,
+    words_differ,
+)
 
 #: One access to the address map: a write of `word` to `address`, or a read if `write` is low.
 ACCESS = data.StructLayout({"address": ADDRESS_BITS, "word": WORD_BITS, "write": 1})
@@ -43,8 +51,8 @@ class ModelPort(wiring.Component):
     i : In(stream.Signature(ACCESS))
         The reads and writes.
     word : Out(32)
-        The word that was read, valid in the cycle in which a read is accepted. An address that
-        the core does not implement reads 0.
+        The word that was read, in the cycle in which a read is accepted, and 0 in every other
+        cycle. An address that the core does not implement reads 0.
     waiting : Out(1)
         The access on `i` is a write, or a read of a table, so the data path has to stop for it.
     allow : In(1)
@@ -62,7 +70,7 @@ class ModelPort(wiring.Component):
     loaded : Out(1)
         `model` is not 0.
     key : Out(32)
-        The KEY register.
+        The KEY register, or 0 if the design has none.
     rekeyed : Out(1)
         High in the cycle at whose end `key` is written.
     unsure_below : Out(distance_bits)
@@ -122,18 +130,23 @@ class ModelPort(wiring.Component):
             write_strobe.eq(start & i.payload.write),
         ]
 
-        choices = self._add_registers(m, write_strobe)
+        choices = self._add_registers(m, write_strobe, platform)
         for name, table in tables(design).items():
-            choices += self._connect_table(m, name, table, tables_seized, write_strobe)
+            choices += self._connect_table(m, name, table, tables_seized, start & i.payload.write)
 
-        read_word, multiplexer_cycles = read_multiplexer(m, choices)
-        read_progress = Signal(1 + design.reads_back_late + multiplexer_cycles)
-        m.d.sync += read_progress.eq(Cat(start & ~i.payload.write, read_progress))
-        m.d.sync += i.ready.eq(start & i.payload.write | read_progress[-1])
+        read_ends = Signal()
+        read_word, multiplexer_cycles = read_multiplexer(m, choices, read_ends)
+        reading = Signal()
+        read_cycles = 1 + design.reads_back_late + multiplexer_cycles
+        m.d.comb += read_ends.eq(last_of(m, read_cycles, reading, name="read_cycle"))
+        m.d.sync += reading.eq(start & ~i.payload.write | reading & ~read_ends)
+        m.d.sync += i.ready.eq(start & i.payload.write | read_ends)
         m.d.comb += self.word.eq(read_word)
         return m
 
-    def _add_registers(self, m: Module, write_strobe: Value) -> list[tuple[Value, Value]]:
+    def _add_registers(
+        self, m: Module, write_strobe: Value, platform: object
+    ) -> list[tuple[Value, Value]]:
         """Add the core's registers, and return a (select, value) pair to read each word."""
         design, access = self._image.design, self.i.payload
         status = Signal(STATUS)
@@ -147,17 +160,18 @@ class ModelPort(wiring.Component):
         for address, width in widths.items():
             init = self._image.registers.get(address, 0)
             value = Signal(width, init=init, reset_less=True, name=f"{word_name(address)}_register")
+            kept = value
             if design.extras.learn and address in enables:
-                taught = self.taught[(address - Register.ENABLES) * WORD_BITS :][:width]
-                m.d.sync += value.eq(value | taught)
+                kept = value | self.taught[(address - Register.ENABLES) * WORD_BITS :][:width]
             writable = ~loaded if address == Register.MODEL else 1
-            with m.If(write_strobe & selects[address] & writable):
-                m.d.sync += value.eq(access.word)
+            write = write_strobe & selects[address] & writable
+            m.d.sync += value.eq(written(platform, write, access.word[:width], kept))
             values[address] = value
         check_implemented(design, Block.CORE, values)
 
         changed = Signal(reset_less=True)
-        word_nonzero = register(m, access.word.any(), "word_nonzero")
+        # MODEL is 0 whenever it can be set. Comparing with it shares the link's hash comparator.
+        word_nonzero = words_differ(m, access.word, values[Register.MODEL], "bytes_unlike_model")
         with m.If(write_strobe):
             m.d.sync += loaded.eq(selects[Register.MODEL] & (loaded | word_nonzero))
         m.d.sync += changed.eq(changed & loaded | self.taught.any())
@@ -174,7 +188,7 @@ class ModelPort(wiring.Component):
             self.loaded.eq(loaded),
             self.model.eq(contents(Register.MODEL)),
             self.key.eq(contents(Register.KEY)),
-            self.rekeyed.eq(write_strobe & selects[Register.KEY]),
+            self.rekeyed.eq(write_strobe & selects.get(Register.KEY, 0)),
             self.unsure_below.eq(contents(Register.UNSURE_BELOW)),
             self.thresholds.eq(contents(Register.THRESHOLDS)),
             self.enabled.eq(contents(Register.ENABLES)),
@@ -183,7 +197,7 @@ class ModelPort(wiring.Component):
         return [(selects[address], value) for address, value in values.items()]
 
     def _connect_table(
-        self, m: Module, name: str, table: Table, seized: Value, write_strobe: Value
+        self, m: Module, name: str, table: Table, seized: Value, will_write: Value
     ) -> list[tuple[Value, Value]]:
         """Drive a table's port, and return a (select, value) pair to read each of its columns."""
         design, address, port = self._image.design, self.i.payload.address, getattr(self, name)
@@ -194,15 +208,15 @@ class ModelPort(wiring.Component):
         in_table = register(m, in_table, f"in_{name}")
         selects = Cat(in_table & (column == n) for n in range(len(table.columns)))
         selects = register(m, selects, f"select_{name}_columns")
+        m.d.sync += port.strobes.eq(selects & will_write.replicate(len(selects)))
         m.d.comb += [
             port.seized.eq(seized),
             port.row.eq(row),
             port.word.eq(self.i.payload.word),
-            port.strobes.eq(selects & write_strobe.replicate(len(selects))),
         ]
 
         # The bits of one level are placed close together in the class memory's output register.
-        # Merging the words that hold them first keeps the multiplexer's wires short.
+        # Making neighbours of the words that hold them keeps the multiplexer's wires short.
         planes = design.geometry.level_bits if name == "classes" and design.reads_back_late else 1
         plane_bits = table.row_bits // planes
         low_bits = sorted(range(0, table.row_bits, WORD_BITS), key=lambda low: low % plane_bits)

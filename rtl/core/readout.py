@@ -1,15 +1,19 @@
 """The parts of a register file: event counters, an address decoder and a read multiplexer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
+from itertools import batched
 from operator import or_
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 
 from thermohd.rtl.lib.pipeline import register
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.register_types import Block
 from thermohd.rtl.spec.registers import REGISTER_BITS, Register, word_name
+
+#: The most pairs of words in one chain of a read multiplexer. Each pair adds a cycle to a read.
+_CHAIN_PAIRS = 16
 
 
 def event_counters(
@@ -26,8 +30,7 @@ def event_counters(
         if counter.exists(design, block):
             name = word_name(counter)
             counts[counter] = count = Signal(counter.bits(design, block), name=f"{name}_count")
-            with m.If(register(m, event, f"{name}_event")):
-                m.d.sync += count.eq(count + 1)
+            m.d.sync += count.eq(count + register(m, event, f"{name}_event"))
     return counts
 
 
@@ -47,35 +50,84 @@ def check_implemented(design: Design, block: Block, addresses: Iterable[int]) ->
             )
 
 
-def decode_address(m: Module, address: Value, words: Iterable[int]) -> dict[int, Signal]:
+def decode_address(
+    m: Module, address: Value, words: Iterable[int], low_bits: int = 0
+) -> dict[int, Signal]:
     """Return a select signal for each of the register addresses in `words`.
 
-    It is high once `address` has been equal to that address for two cycles. It has no reset.
+    It is high once `address` has been equal to that address for two cycles, apart from its
+    `low_bits`. It has no reset.
     """
     in_registers = register(m, ~address[REGISTER_BITS:].any(), "in_registers")
+    offset = address[low_bits:REGISTER_BITS]
     return {
-        word: register(
-            m, in_registers & (address[:REGISTER_BITS] == word), f"select_{word_name(word)}"
-        )
+        word: register(m, in_registers & (offset == word >> low_bits), f"select_{word_name(word)}")
         for word in words
     }
 
 
-def read_multiplexer(m: Module, choices: Iterable[tuple[Value, Value]]) -> tuple[Signal, int]:
-    """Add a pipelined AND-OR multiplexer over (select, value) pairs.
+def words_differ(m: Module, word: Value, other: Value, name: str) -> Value:
+    """Return whether two words differed in the cycle before. It has no reset."""
+    pairs = ((word[low:][:8], other[low:][:8]) for low in range(0, len(word), 8))
+    return register(m, Cat(ours != theirs for ours, theirs in pairs), name).any()
+
+
+def read_multiplexer(
+    m: Module, choices: Iterable[tuple[Value, Value]], enable: Value | None = None
+) -> tuple[Signal, int]:
+    """Add a pipelined multiplexer over (select, value) pairs, at half a LUT for each bit.
 
     Returns its output and its latency in cycles. At most one select may be high, and with none the
-    output is 0. It has no reset.
+    output is 0. The selects must be steady from one cycle before that latency starts. All the bits
+    of a value are taken in the same cycle, so a counter may run on meanwhile. If there is an
+    `enable`, the output is 0 unless that was high in the cycle before. It has no reset.
+
+    Values of equal width should be given in the order in which they lie on the chip.
     """
-    terms = [Mux(select, value, 0) for select, value in choices]
-    group_size, cycles = 2, 0
-    while len(terms) > 1 or not cycles:
-        groups = (terms[start : start + group_size] for start in range(0, len(terms), group_size))
-        terms = [
-            register(m, reduce(or_, group, Const(0, 1)), f"read_mux_level{cycles}_group{n}")
-            for n, group in enumerate(groups)
-        ]
-        # Many terms lie far apart, and merging them in small groups keeps most wires short.
-        group_size = 16 if len(terms) <= 16 else 4
+    widest_first = sorted(choices, key=lambda choice: -len(choice[1]))
+    pairs = list(batched(widest_first, 2, strict=False))
+    terms = [
+        _chain(m, chain[::-1], f"read_chain{n}")
+        for n, chain in enumerate(batched(pairs, _CHAIN_PAIRS, strict=False))
+    ]
+    cycles = min(len(pairs), _CHAIN_PAIRS)
+    while len(terms) > 1:
+        held = [register(m, term, f"read_merge{cycles}_{n}") for n, term in enumerate(terms)]
+        terms = [reduce(or_, group) for group in batched(held, 4, strict=False)]
         cycles += 1
-    return terms[0], cycles
+    word = terms[0] if enable is None else Mux(enable, terms[0], 0)
+    return register(m, word, "read_word"), cycles
+
+
+def select_byte(m: Module, word: Value, index: Value) -> Signal:
+    """Return a byte of `word` once its `index` has been steady for two cycles. It has no reset."""
+    odd, upper = index
+    lower = _chain_stage(~upper, odd.replicate(8), word[:8], word[8:16])
+    lower = register(m, lower, "lower_byte")
+    return register(m, _chain_stage(upper, lower, word[16:24], word[24:]), "selected_byte")
+
+
+def _chain(m: Module, pairs: Sequence[Sequence[tuple[Value, Value]]], name: str) -> Value:
+    """Return the value selected among `pairs`, which get wider, with a register between each two.
+
+    A stage whose pair is not selected passes its input on. Until the selected stage, every bit of
+    that word says which of the pair's two values is wanted, and that stage replaces it by the
+    value. So a four-input LUT takes in two bits, and has wires only to its neighbours.
+    """
+    word = Cat()
+    for n, pair in enumerate(pairs):
+        selects, (first, *second) = zip(*pair, strict=True)
+        selected = register(m, Cat(selects).any(), f"{name}_select{n}")
+        earlier = register(m, word, f"{name}_stage{n - 1}") if n else word
+        if new_bits := len(first) - len(earlier):
+            seconds = Cat(select for later in pairs[n:] for select, _ in later[1:])
+            wants_second = register(m, seconds.any(), f"{name}_wants_second{n}")
+            earlier = Cat(earlier, wants_second.replicate(new_bits))
+        word = _chain_stage(selected, earlier, first, Cat(second))
+    return word
+
+
+def _chain_stage(selected: Value, earlier: Value, first: Value, second: Value) -> Value:
+    """Return `earlier`, or if `selected`, the bits of `first` or `second` that it asks for."""
+    chosen = selected.replicate(len(first))
+    return chosen & (~earlier & first | earlier & second) | ~chosen & earlier

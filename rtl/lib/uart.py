@@ -5,7 +5,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from .pipeline import counter
+from .counting import ticker
+from .pipeline import register
 
 #: A start bit, eight data bits and a stop bit.
 BITS_PER_BYTE = 10
@@ -38,22 +39,20 @@ class Receiver(wiring.Component):
         m = Module()
         line = Signal(init=1)
         receiving = Signal()
-        mid_bit = Signal()
+        started = Signal(reset_less=True)
         m.submodules.synchronizer = FFSynchronizer(self.pin, line, init=1)
-        phase, _ = counter(m, self._divisor, receiving, clear=~receiving, name="phase")
-        bit, stop_bit = counter(m, BITS_PER_BYTE, mid_bit, clear=~receiving, name="bit")
-        # `receiving` and `mid_bit` are registers, so each adds a cycle to the phase.
-        m.d.sync += mid_bit.eq(receiving & (phase == self._divisor // 2 - 2))
-        m.d.sync += self.o.valid.eq(0)
+        mid_bit = ticker(m, self._divisor, receiving, first=self._divisor // 2, name="phase")
+        # The start bit moves through ones, and reaches the low end when the stop bit is next.
+        bits = Signal(BITS_PER_BYTE - 1, reset_less=True)
+        at_stop_bit = ~bits[0]
         with m.If(~receiving):
-            m.d.sync += receiving.eq(~line)
+            m.d.sync += [receiving.eq(~line), started.eq(0), bits.eq(-1)]
         with m.Elif(mid_bit):
-            with m.If(stop_bit):
-                m.d.sync += [receiving.eq(0), self.o.valid.eq(line)]
-            with m.Elif((bit == 0) & line):
-                m.d.sync += receiving.eq(0)  # The falling edge was a glitch, not a start bit.
-            with m.Else():
-                m.d.sync += self.o.payload.eq(Cat(self.o.payload[1:], line))
+            glitch = ~started & line
+            m.d.sync += [receiving.eq(~at_stop_bit & ~glitch), started.eq(1)]
+            m.d.sync += bits.eq(Cat(bits[1:], line))
+        m.d.sync += self.o.valid.eq(receiving & mid_bit & at_stop_bit & line)
+        m.d.comb += self.o.payload.eq(bits)
         return m
 
 
@@ -83,18 +82,21 @@ class Transmitter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         sending = Signal()
-        unsent_bits = Signal(8)
-        _, bit_ends = counter(m, self._divisor, sending, name="phase")
-        _, stop_bit = counter(m, BITS_PER_BYTE, bit_ends, name="bit")
+        # The data bits and the stop bit. Zeros follow them, so none is set during the stop bit.
+        unsent_bits = Signal(BITS_PER_BYTE - 1, reset_less=True)
+        bit_ends = ticker(m, self._divisor, sending, first=self._divisor, name="phase")
+        more_bits = register(m, unsent_bits.any(), "more_bits")
         m.d.comb += self.i.ready.eq(~sending)
         with m.If(~sending):
             m.d.sync += [
                 sending.eq(self.i.valid),
                 self.pin.eq(~self.i.valid),
-                unsent_bits.eq(self.i.payload),
+                unsent_bits.eq(Cat(self.i.payload, 1)),
             ]
         with m.Elif(bit_ends):
-            # The ones that are shifted in become the stop bit, and then the idle line.
-            m.d.sync += Cat(self.pin, unsent_bits).eq(Cat(unsent_bits, 1))
-            m.d.sync += sending.eq(~stop_bit)
+            m.d.sync += [
+                sending.eq(more_bits),
+                self.pin.eq(unsent_bits[0] | ~more_bits),
+                unsent_bits.eq(unsent_bits >> 1),
+            ]
         return m

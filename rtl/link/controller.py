@@ -1,23 +1,22 @@
 """The board's end of the link protocol: it decodes requests, carries them out and replies."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.rtl.core.model_port import ACCESS
-from thermohd.rtl.lib.pipeline import counter, register, transfer
-from thermohd.rtl.spec.protocol import (
-    BLOCK_BITS,
-    COUNT_BITS,
-    LEARN_NUMBER,
-    REPLY,
-    REQUEST,
-    Command,
-    Status,
-)
+from thermohd.rtl.core.readout import words_differ
+from thermohd.rtl.lib.pipeline import register, transfer, wire
+from thermohd.rtl.spec.protocol import BLOCK_BITS, LEARN_NUMBER, Status
 from thermohd.rtl.spec.registers import RESULT, WORD_BITS
 
-from .hdlc import Deframer, Framer
+from .decoder import RequestDecoder
+from .hdlc import PacketReceiver
+from .replier import Replier
+
+#: A request is done once it has been idle for this many cycles. That bridges the cycles that the
+#: data path's `busy` takes to rise.
+_IDLE_CYCLES = 3
 
 #: The controller's port to the data path, which is the packer, the replay buffer and the core.
 CLASSIFIER = wiring.Signature(
@@ -27,25 +26,24 @@ CLASSIFIER = wiring.Signature(
         "granted": In(1),
         # The bytes of the request's payload.
         "byte": Out(stream.Signature(8, always_ready=True)),
-        # The payload goes into the replay buffer, not straight to the core.
+        # The payload goes into the replay buffer, not to the core. It is low between requests.
         "storing": Out(1),
-        # High between requests. It empties the replay buffer.
-        "clear": Out(1),
         # The payload so far has a valid length, and none of it was dropped.
         "length_valid": In(1),
         # Pulses after the packet has ended, to release the sample's last beat.
         "end": Out(1),
-        # The core is to learn this sample.
+        # The core is to learn this sample, as the class `label`.
         "teach": Out(1),
+        "label": Out(LEARN_NUMBER["label"].shape),
         # Pulses to start a replay.
         "start": Out(1),
-        # The request's `number` field: the count of a replay, or the label of a sample to learn.
-        "number": Out(REQUEST["number"].shape),
+        # Pulses one cycle after each sample that has been played.
+        "sample_played": In(1),
+        # The sample that is being played is the replay's last.
+        "last_sample": Out(1),
         # A sample is still in the replay buffer or the core.
         "busy": In(1),
-        # High from `end` until the request is done. Results in that time belong to the request.
-        "running": Out(1),
-        # The request's result counts in the status registers. Those of a replay do not.
+        # A result is the request's, and counts in the status registers. Those of a replay do not.
         "counting": Out(1),
         # Pulses for each result, one cycle before `result` is read.
         "result_valid": In(1),
@@ -88,12 +86,15 @@ class LinkController(wiring.Component):
         The port to the data path.
     bus : Out(stream.Signature(ACCESS))
         Reads and writes of the registers and the model's tables.
-    word : In(WORD_BITS)
-        The word that was read, in the cycle in which a read transfers on `bus`.
+    core_word : In(WORD_BITS)
+    board_word : In(WORD_BITS)
+        The word that was read is on `core_word` in the cycle in which the read transfers on `bus`,
+        or on `board_word` in one of the two cycles after. Both must be 0 at all other times. The
+        address holds for one cycle after a transfer.
     """
 
     def __init__(self, *, learn: bool) -> None:
-        self._commands = [command for command in Command if learn or command is not Command.LEARN]
+        self._learn = learn
         super().__init__(
             {
                 "i": In(stream.Signature(8, always_ready=True)),
@@ -101,214 +102,130 @@ class LinkController(wiring.Component):
                 "damaged": Out(1),
                 "classifier": Out(CLASSIFIER),
                 "bus": Out(stream.Signature(ACCESS)),
-                "word": In(WORD_BITS),
+                "core_word": In(WORD_BITS),
+                "board_word": In(WORD_BITS),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.deframer = deframer = Deframer()
-        m.submodules.replier = replier = _Replier()
-        wiring.connect(m, wiring.flipped(self.i), deframer.i)
+        m.submodules.receiver = receiver = PacketReceiver()
+        m.submodules.decoder = request = RequestDecoder(learn=self._learn)
+        m.submodules.replier = replier = Replier()
+        wiring.connect(m, wiring.flipped(self.i), receiver.i)
+        wiring.connect(m, receiver.o, request.packet)
         wiring.connect(m, replier.o, wiring.flipped(self.o))
-        path, bus, packet, reply = self.classifier, self.bus, deframer.o, replier.i
-        m.d.comb += self.damaged.eq(packet.damaged)
+        path, bus, packet, reply = self.classifier, self.bus, receiver.o, replier.i
+        command = request.command
 
-        request = Signal(REQUEST)
-        in_payload = Signal()
-        has_payload = Signal()
-        intact = Signal()
+        # A request is `pending` until the previous reply has been taken. It is then judged, and is
+        # dispatched in the next cycle. A READ goes round again for each of its words.
+        pending = Signal()
+        dispatch = Signal()
+        running = Signal()
+        more_words = Signal()
+        intact = Signal(reset_less=True)
+        arrived = wire(m, packet.ended & request.has_header, "arrived")
+        judge = wire(m, pending & ~reply.valid, "judge")
+        accepted = wire(m, intact & (reply.payload.status == Status.OK), "accepted")
+        # A single bit moves up this register while the request is idle.
+        idle_for = Signal(_IDLE_CYCLES + 1)
+        done = idle_for[-1]
+        working = dispatch | request.busy & bus.valid | running & path.busy
+        m.d.sync += [
+            request.busy.eq(arrived | request.busy & (~done | more_words)),
+            pending.eq(arrived | done & more_words | pending & reply.valid),
+            dispatch.eq(judge),
+            idle_for.eq(Cat(working, idle_for & ~working.replicate(len(idle_for)))),
+            reply.valid.eq(done & intact | reply.valid & ~reply.ready),
+        ]
+        with m.If(~request.busy):
+            m.d.sync += intact.eq(packet.crc_ok)
+
         # An accepted WRITE came before this request, with nothing but LOADs in between.
         load_unlocked = Signal()
-
-        # Decoding the header takes several register stages, but is done long before the next byte.
-        decoded = {
-            command: register(m, request.command == command, f"is_{command.name.lower()}")
-            for command in self._commands
-        }
-        is_ = {command: decoded.get(command, Value.cast(0)) for command in Command}
-        replays = register(m, is_[Command.REPLAY] | is_[Command.TIME], "replays")
-        has_samples = is_[Command.CLASSIFY] | replays | is_[Command.LEARN]
-        has_samples = register(m, has_samples, "has_samples")
-        hash_difference = request.word ^ path.model
-        equal_bytes = Cat(hash_difference.word_select(n, 8) == 0 for n in range(WORD_BITS // 8))
-        equal_bytes = register(m, equal_bytes, "equal_hash_bytes")
-        model_matches = register(m, equal_bytes.all() & path.loaded, "model_matches")
-        in_sequence = register(
-            m, LEARN_NUMBER(request.number).sequence == path.lesson_count, "in_sequence"
-        )
-        # A table's address has a bit set above those of a count.
-        in_table = register(m, request.number[COUNT_BITS:].any(), "in_table")
-        allowed = Mux(is_[Command.LOAD], load_unlocked & in_table & ~path.loaded, 1)
-        allowed = register(m, allowed & (in_sequence | ~is_[Command.LEARN]), "allowed")
+        with m.If(dispatch & intact):
+            m.d.sync += load_unlocked.eq(accepted & command.writes | load_unlocked & command.loads)
+        may_load = register(m, load_unlocked & request.in_table & ~path.loaded, "may_load")
+        sequence = LEARN_NUMBER(request.number).sequence
+        out_of_turn = command.learns & register(m, sequence != path.lesson_count, "wrong_count")
+        right_model = request.quotes_model & path.loaded
+        wants_path = command.has_samples & right_model & ~out_of_turn
+        m.d.sync += path.claim.eq(running | (request.has_header | request.busy) & wants_path)
         feeding = register(m, path.claim & path.granted, "feeding")
-        loading = register(m, in_payload & is_[Command.LOAD] & allowed, "loading")
+        samples_fit = feeding & path.length_valid & (request.count_valid | ~command.replays)
+        length_ok = Mux(command.has_samples, samples_fit, request.length_fits)
+        length_ok = register(m, length_ok, "length_ok")
+        with m.If(judge):
+            self._judge(
+                m,
+                reply.payload.status,
+                known=Cat(command.reads, command.writes, command.loads, command.has_samples).any(),
+                wrong_model=command.has_samples & ~right_model,
+                out_of_turn=out_of_turn | command.loads & ~may_load,
+                length_ok=length_ok,
+            )
 
-        # The header is shifted into `request`. The words of a LOAD pass through its `word` field.
-        shift_header = Signal()
-        shift_word = Signal()
-        _, header_ends = counter(
-            m, REQUEST.size // 8, shift_header, clear=path.clear, name="header_byte"
+        # A READ's `word` is its last address.
+        word_read = transfer(bus) & command.reads
+        before_last = words_differ(
+            m, request.number[:BLOCK_BITS], request.word[:BLOCK_BITS], "before_last_address"
         )
-        word_byte, word_ends = counter(
-            m, WORD_BITS // 8, shift_word, clear=path.clear, name="word_byte"
-        )
-        header = request.as_value()
-        with m.If(shift_header):
-            m.d.sync += header[:-WORD_BITS].eq(header[8:])
-        with m.If(shift_header | shift_word):
-            m.d.sync += request.word.eq(Cat(request.word[8:], packet.payload))
-
-        # Each bus access steps the address within its block. A READ's `word` is its last address.
-        offset = request.number[:BLOCK_BITS]
-        at_last_address = register(m, offset == request.word[:BLOCK_BITS], "at_last_address")
-        with m.If(transfer(bus)):
-            m.d.sync += [bus.valid.eq(0), offset.eq(offset + 1)]
-        with m.If(transfer(bus) & ~bus.payload.write):
-            m.d.sync += reply.payload.last.eq(at_last_address)
-        with m.If(shift_word & word_ends):
-            m.d.sync += bus.valid.eq(1)
+        with m.If(word_read):
+            m.d.sync += more_words.eq(before_last)
+        accesses = dispatch & accepted & (command.reads | command.writes)
+        loads_word = request.word_complete & command.loads & may_load
+        in_service = running & accepted
+        add_result = Signal()
+        m.d.sync += [
+            bus.valid.eq(accesses | loads_word | bus.valid & ~bus.ready),
+            running.eq(dispatch & feeding | running & ~done),
+            request.next_address.eq(transfer(bus)),
+            path.storing.eq(command.replays & path.claim & path.granted),
+            path.end.eq(dispatch & feeding),
+            path.start.eq(dispatch & accepted & command.replays),
+            path.teach.eq((dispatch | running) & accepted & command.learns),
+            add_result.eq(in_service & path.result_valid & ~command.times),
+            replier.add_one.eq(in_service & command.times),
+        ]
         m.d.comb += [
+            self.damaged.eq(receiver.damaged),
+            request.model.eq(path.model),
+            request.passes_payload.eq(feeding),
+            request.sample_played.eq(path.sample_played),
             bus.payload.address.eq(request.number),
             bus.payload.word.eq(request.word),
-            bus.payload.write.eq(~is_[Command.READ]),
-            path.byte.payload.eq(packet.payload),
-            path.storing.eq(replays & path.granted),
-            path.number.eq(request.number),
+            bus.payload.write.eq(~command.reads),
+            path.byte.payload.eq(request.byte.payload),
+            path.byte.valid.eq(request.byte.valid),
+            path.label.eq(LEARN_NUMBER(request.number).label),
+            path.last_sample.eq(request.last_sample),
+            path.counting.eq(in_service & ~command.replays),
+            reply.payload.last.eq(~more_words),
+            replier.tag.eq(request.tag),
+            replier.take_tag.eq(judge & ~more_words),
+            replier.clear.eq(judge),
+            replier.addend.eq(Mux(add_result, path.result, 0) | self.board_word),
+            replier.bits.eq(self.core_word),
         ]
+        return m
 
-        count_ok = register(m, request.number[:COUNT_BITS].any() & ~in_table, "count_ok")
-        length_ok = Mux(
-            has_samples,
-            path.length_valid & (count_ok | ~replays),
-            Mux(is_[Command.LOAD], word_byte == 0, ~has_payload),
-        )
-        length_ok = register(m, length_ok, "length_ok")
-        status = Signal(range(len(Status)))
-        with m.If(~Cat(decoded.values()).any()):
+    def _judge(
+        self,
+        m: Module,
+        status: Signal,
+        *,
+        known: Value,
+        wrong_model: Value,
+        out_of_turn: Value,
+        length_ok: Value,
+    ) -> None:
+        """Set `status` to the first thing that is wrong with the request."""
+        with m.If(~known):
             m.d.sync += status.eq(Status.BAD_COMMAND)
-        with m.Elif(has_samples & ~model_matches):
-            m.d.sync += status.eq(Mux(path.loaded, Status.OTHER_MODEL, Status.NO_MODEL))
-        with m.Elif(~allowed):
+        with m.Elif(wrong_model):
+            m.d.sync += status.eq(Mux(self.classifier.loaded, Status.OTHER_MODEL, Status.NO_MODEL))
+        with m.Elif(out_of_turn):
             m.d.sync += status.eq(Status.SEQUENCE_ERROR)
         with m.Else():
             m.d.sync += status.eq(Mux(length_ok, Status.OK, Status.BAD_LENGTH))
-        accepted = register(m, intact & (status == Status.OK), "accepted")
-
-        # A reply's word is a sum: of the results, of the cycles, or of the one word that was read.
-        total = reply.payload.reply.word
-        clear_total = Signal()
-        read_word = Mux(transfer(bus) & ~bus.payload.write, self.word, 0)
-        add_result = register(
-            m, path.result_valid & path.running & ~is_[Command.TIME], "add_result"
-        )
-        add_cycle = path.running & is_[Command.TIME]
-        addend = register(m, Mux(add_result, path.result, 0) | read_word | add_cycle, "addend")
-        m.d.sync += total.eq(Mux(clear_total, 0, total + addend))
-        with m.If(transfer(reply)):
-            m.d.sync += reply.valid.eq(0)
-
-        pulses = (shift_header, shift_word, clear_total, path.byte.valid, path.end, path.start)
-        m.d.sync += [pulse.eq(0) for pulse in pulses]
-        m.d.sync += path.claim.eq(path.running | in_payload & has_samples & model_matches & allowed)
-        # This bridges the cycles that `path.busy` takes to rise, and the sum to take its last term.
-        recently_busy = Signal(3)
-        m.d.sync += recently_busy.eq(recently_busy << 1)
-        with m.FSM():
-            with m.State("clear"):
-                m.d.sync += [path.clear.eq(1), in_payload.eq(0), has_payload.eq(0), intact.eq(0)]
-                m.next = "listen"
-            with m.State("listen"):
-                with m.If(deframer.first):
-                    m.d.sync += [shift_header.eq(1), path.clear.eq(0)]
-                    m.next = "header"
-            with m.State("header"):
-                m.d.sync += shift_header.eq(packet.valid)
-                with m.If(packet.valid & header_ends):
-                    m.next = "payload"
-                with m.If(packet.intact | packet.damaged):
-                    m.next = "clear"
-            with m.State("payload"):
-                m.d.sync += [
-                    in_payload.eq(1),
-                    has_payload.eq(has_payload | packet.valid),
-                    path.byte.valid.eq(packet.valid & feeding),
-                    shift_word.eq(packet.valid & loading),
-                    intact.eq(packet.intact),
-                ]
-                with m.If(packet.intact | packet.damaged):
-                    m.next = "await previous reply"
-            with m.State("await previous reply"):
-                with m.If(~reply.valid):
-                    m.d.sync += clear_total.eq(1)
-                    m.next = "dispatch"
-            with m.State("dispatch"):
-                m.d.sync += [
-                    reply.payload.reply.status.eq(status),
-                    reply.payload.reply.tag.eq(request.tag),
-                    path.end.eq(feeding),
-                    path.running.eq(feeding),
-                    path.counting.eq(accepted & ~replays),
-                    path.teach.eq(accepted & is_[Command.LEARN]),
-                    path.start.eq(accepted & replays),
-                    bus.valid.eq(accepted & (is_[Command.READ] | is_[Command.WRITE])),
-                    recently_busy.eq(1),
-                ]
-                with m.If(intact):
-                    m.d.sync += load_unlocked.eq(
-                        accepted & is_[Command.WRITE] | load_unlocked & is_[Command.LOAD]
-                    )
-                m.next = "execute"
-            with m.State("execute"):
-                with m.If(bus.valid | path.running & path.busy):
-                    m.d.sync += recently_busy.eq(1)
-                with m.Elif(~recently_busy.any()):
-                    m.d.sync += [reply.valid.eq(intact), path.running.eq(0), path.teach.eq(0)]
-                    with m.If(accepted & is_[Command.READ] & ~reply.payload.last):
-                        m.next = "read next word"
-                    with m.Else():
-                        m.d.sync += reply.payload.last.eq(1)
-                        m.next = "clear"
-            with m.State("read next word"):
-                with m.If(~reply.valid):
-                    m.d.sync += [clear_total.eq(1), bus.valid.eq(1)]
-                    m.next = "execute"
-        return m
-
-
-class _Replier(wiring.Component):
-    """Sends each reply as an HDLC-framed packet.
-
-    A reply of several words takes one transfer on `i` for each word. The status and the tag are
-    sent only with the first, and `last` closes the packet. `i.ready` pulses one cycle after the
-    framer has taken the word's last byte. Reset abandons the packet.
-
-    Members
-    -------
-    i : In(stream.Signature(data.StructLayout({"reply": REPLY, "last": 1})))
-        The replies, a word at a time.
-    o : Out(stream.Signature(8))
-        The framed bytes.
-    """
-
-    def __init__(self) -> None:
-        replies = stream.Signature(data.StructLayout({"reply": REPLY, "last": 1}))
-        super().__init__({"i": In(replies), "o": Out(stream.Signature(8))})
-
-    def elaborate(self, platform: object) -> Module:
-        m, i = Module(), self.i
-        m.submodules.framer = framer = Framer()
-        wiring.connect(m, framer.o, wiring.flipped(self.o))
-        byte_index = Signal(range(REPLY.size // 8))
-        sent = transfer(framer.i)
-        at_last_byte = byte_index == REPLY.size // 8 - 1
-        m.d.sync += [
-            i.ready.eq(sent & at_last_byte),
-            framer.i.valid.eq(i.valid & ~i.ready & ~sent),
-            framer.i.payload.data.eq(i.payload.reply.as_value().word_select(byte_index, 8)),
-            framer.i.payload.last.eq(at_last_byte & i.payload.last),
-        ]
-        with m.If(sent):
-            restart_index = Mux(i.payload.last, 0, REPLY["word"].offset // 8)
-            m.d.sync += byte_index.eq(Mux(at_last_byte, restart_index, byte_index + 1))
-        return m

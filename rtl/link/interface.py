@@ -46,7 +46,7 @@ class HostLink(Interface):
     Besides `ports`, its component has these members:
 
     o : Out(stream.Signature(8, always_ready=True))
-        The bytes from the host. They must be at least 16 cycles apart, as `Deframer` requires.
+        The bytes from the host. They must be at least 16 cycles apart, as `PacketReceiver` needs.
     i : In(stream.Signature(8))
         The bytes for the host.
     """

@@ -20,7 +20,7 @@ FLAG = 0x7E
 #: Inside a packet, FLAG and ESCAPE are sent as ESCAPE and then the byte XOR ESCAPE_MASK.
 ESCAPE = 0x7D
 ESCAPE_MASK = 0x20
-#: The same CRC as `zlib.crc32`. The RTL computes it one bit a cycle.
+#: The same CRC as `zlib.crc32`. The RTL computes it one bit a cycle, lowest first.
 CRC = CRC32_ISO_HDLC(data_width=1)
 CRC_BYTES = 4
 #: A READ or a LOAD stays within one aligned block of 2 ** BLOCK_BITS words.

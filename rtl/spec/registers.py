@@ -25,6 +25,7 @@ RESULT = BitFields(
     BitField("unsure", 1, "The margin is below UNSURE_BELOW.", "IS_UNSURE"),
 )
 
+_KEYED = PerDesign("if the encoder has a key", lambda design: design.geometry.encoder.has_key)
 _LEARNER = PerDesign("with a learner", lambda design: design.extras.learn)
 _STAND_ALONE = PerDesign("if stand-alone", lambda design: design.extras.sensor is not None)
 _CLASS_SLOTS = PerDesign("L", lambda design: design.geometry.classes)
@@ -53,6 +54,7 @@ class Register(enum.IntEnum):
         Access.MODEL,
         {Block.CORE: WORD_BITS},
         "The key of the pseudo-random generator that makes the encoder's basis.",
+        only_if=_KEYED,
     )
     MODEL = Row(
         0x01,

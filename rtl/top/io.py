@@ -26,10 +26,10 @@ FLASH_PORTS = {
 class BoardIO(wiring.Component):
     """Converts between the board's pins and the byte streams of `System`.
 
-    A byte from the host reaches `wires.received` one cycle after the link gives it. In a design
-    that boots from the flash, the flash holds the requests that load the model. After each reset it
-    takes the host's place, and replies are discarded, until the model is loaded or a packet is
-    damaged.
+    A byte from the host reaches `wires.received` in the cycle in which the link gives it. In a
+    design that boots from the flash, the flash holds the requests that load the model. After each
+    reset it takes the host's place, and replies are discarded, until the model is loaded or a
+    packet is damaged.
 
     Parameters
     ----------
@@ -66,9 +66,9 @@ class BoardIO(wiring.Component):
             link.i.valid.eq(sent.valid),
             sent.ready.eq(link.i.ready),
         ]
+        # The payload rests at 0 between bytes, which lets a simulator skip `System` meanwhile.
         with m.If(link.o.valid):
-            m.d.sync += received.payload.eq(link.o.payload)
-        m.d.sync += received.valid.eq(link.o.valid)
+            m.d.comb += [received.payload.eq(link.o.payload), received.valid.eq(1)]
         if self._bus:
             m.submodules.sensor = sensor = self._component_on_pins(m, self._bus)
             wiring.connect(m, sensor.o, wiring.flipped(self.wires.sensor))
@@ -95,7 +95,8 @@ class BoardIO(wiring.Component):
         with m.If(from_host.valid):
             m.d.sync += packet_open.eq(from_host.payload != FLAG)
         with m.Elif(packet_open & silent_cycles[-1]):
-            m.d.sync += [received.payload.eq(FLAG), received.valid.eq(1), packet_open.eq(0)]
+            m.d.sync += packet_open.eq(0)
+            m.d.comb += [received.payload.eq(FLAG), received.valid.eq(1)]
 
     def _boot_from_flash(self, m: Module, to_host: stream.Interface) -> None:
         """Add the flash reader, which overrides the host link while it is active."""
@@ -109,6 +110,6 @@ class BoardIO(wiring.Component):
             flash.stop.eq(register(m, wires.loaded | wires.damaged, "boot_ended")),
         ]
         with m.If(flash.active):
-            m.d.sync += wires.received.payload.eq(flash.o.payload)
-            m.d.sync += wires.received.valid.eq(flash.o.valid)
+            m.d.comb += wires.received.payload.eq(flash.o.payload)
+            m.d.comb += wires.received.valid.eq(flash.o.valid)
             m.d.comb += [to_host.valid.eq(0), wires.sent.ready.eq(1)]

@@ -11,7 +11,7 @@ from thermohd.rtl.core.readout import (
     event_counters,
     read_multiplexer,
 )
-from thermohd.rtl.lib.pipeline import lookup, register, wire
+from thermohd.rtl.lib.pipeline import lookup, register, transfer, wire
 from thermohd.rtl.link.controller import LinkController
 from thermohd.rtl.link.hdlc import CONTENTS
 from thermohd.rtl.link.packer import Packer
@@ -21,7 +21,6 @@ from thermohd.rtl.sensors.scaler import ChannelScaler
 from thermohd.rtl.sensors.windows import Windows
 from thermohd.rtl.spec import descriptor
 from thermohd.rtl.spec.memory_image import MemoryImage
-from thermohd.rtl.spec.protocol import LEARN_NUMBER
 from thermohd.rtl.spec.register_types import Block
 from thermohd.rtl.spec.registers import RESULT, WORD_BITS, Register
 
@@ -44,9 +43,10 @@ RESULT_PINS = data.StructLayout(
 class System(wiring.Component):
     """The core with its host link and, on a stand-alone board, its sensor input.
 
-    The host's bytes pass through the link controller, the packer and the replay buffer to the
-    core. A sensor's rows pass through the scaler and the window buffer, and join that path at the
-    packer whenever no request from the host is using it. `Plan` gives the latencies.
+    The host's bytes pass through the link controller and the packer to the core, or into the replay
+    buffer, which later plays them through the packer. A sensor's rows pass through the scaler and
+    the window buffer, and join that path at the packer whenever no request from the host is using
+    it. `Plan` gives the latencies.
 
     With nothing to do, none of its registers changes, so a simulator may skip idle cycles. Reset
     drops the requests and samples under way and clears the counters. It keeps the model.
@@ -91,8 +91,9 @@ class System(wiring.Component):
         m.submodules.packer = packer = Packer(design)
         m.submodules.replay = replay = ReplayBuffer(design, self._plan.board.family)
         m.submodules.core = core = Core(self._image)
-        wiring.connect(m, packer.o, replay.i)
-        wiring.connect(m, replay.o, core.samples)
+        wiring.connect(m, packer.stored, replay.i)
+        wiring.connect(m, replay.o, packer.replayed)
+        wiring.connect(m, packer.o, core.samples)
         wiring.connect(m, link.bus, core.bus)
         wiring.connect(m, link.o, wiring.flipped(self.wires.sent))
         request = link.classifier
@@ -100,7 +101,7 @@ class System(wiring.Component):
         # The core's `unsure` follows the rest of its result by a cycle.
         result = Signal(RESULT)
         result_valid = register(m, core.results.valid, "result_valid")
-        m.d.sync += request.busy.eq(replay.busy | ~core.idle)
+        m.d.sync += request.busy.eq(replay.busy | packer.o.valid | ~core.idle)
         m.d.comb += [
             link.i.payload.eq(self.wires.received.payload),
             link.i.valid.eq(self.wires.received.valid),
@@ -109,13 +110,13 @@ class System(wiring.Component):
             packer.i.payload.eq(request.byte.payload),
             packer.i.valid.eq(request.byte.valid),
             packer.end.eq(request.end),
-            packer.any_length.eq(request.storing),
-            replay.store.eq(request.storing),
-            replay.clear.eq(request.clear),
+            packer.storing.eq(request.storing),
+            replay.clear.eq(~request.storing),
             replay.start.eq(request.start),
-            replay.count.eq(request.number),
+            replay.last.eq(packer.at_last_beat & request.last_sample),
+            request.sample_played.eq(packer.sample_played),
             core.teach.eq(request.teach),
-            core.label.eq(LEARN_NUMBER(request.number).label),
+            core.label.eq(request.label),
             core.results.ready.eq(1),
             result.label.eq(core.results.payload.label),
             result.margin.eq(core.results.payload.margin),
@@ -127,7 +128,7 @@ class System(wiring.Component):
             request.loaded.eq(core.loaded),
         ]
 
-        count_result = result_valid & request.running & request.counting
+        count_result = result_valid & request.counting
         values: dict[int, Value] = {}
         if design.extras.sensor:
             windows, values = self._add_sensor_path(m, core, packer, request, result_valid)
@@ -144,24 +145,27 @@ class System(wiring.Component):
         }
         values |= event_counters(m, design, Block.BOARD, events)
         m.d.comb += request.lesson_count.eq(values.get(Register.LESSONS, 0))
-        board_word = self._read_registers(m, link.bus.payload.address, values)
-        m.d.comb += link.word.eq(core.word | board_word)
+        m.d.comb += [
+            link.core_word.eq(core.word),
+            link.board_word.eq(self._read_registers(m, link.bus, values)),
+        ]
         return m
 
-    def _read_registers(self, m: Module, address: Value, values: dict[int, Value]) -> Value:
-        """Return the word at `address` among `values` and DESCRIPTION, or 0 for another address.
+    def _read_registers(self, m: Module, bus: stream.Interface, values: dict[int, Value]) -> Value:
+        """Return the word that `bus` reads among `values` and DESCRIPTION.
 
-        The word is ready no later than the core's, with which it is ORed.
+        It comes for one cycle, one or two after the transfer, and is 0 for another address.
         """
         check_implemented(self._image.design, Block.BOARD, [*values, Register.DESCRIPTION])
+        address, reading = bus.payload.address, transfer(bus) & ~bus.payload.write
         text = descriptor.descriptor_of(self._plan.design, self._plan.clock_mhz).encode()
         words = [int.from_bytes(text[n : n + 4], "little") for n in range(0, len(text), 4)]
         index_bits = (len(words) - 1).bit_length()
-        in_description = address[index_bits:] == Register.DESCRIPTION >> index_bits
-        in_description = register(m, in_description, "select_description")
-        description_word = Mux(in_description, lookup(words, address[:index_bits], WORD_BITS), 0)
         selects = decode_address(m, address, values)
-        word, _ = read_multiplexer(m, zip(selects.values(), values.values(), strict=True))
+        (in_description,) = decode_address(m, address, [Register.DESCRIPTION], index_bits).values()
+        other_access = register(m, ~(reading & in_description), "description_unread")
+        description_word = Mux(other_access, 0, lookup(words, address[:index_bits], WORD_BITS))
+        word, _ = read_multiplexer(m, zip(selects.values(), values.values(), strict=True), reading)
         return word | register(m, description_word, "description_word")
 
     def _add_sensor_path(

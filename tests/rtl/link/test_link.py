@@ -98,6 +98,19 @@ def test_every_encoder_takes_a_new_model(kind):
         assert device.session.repeats == 0
 
 
+def test_an_encoder_without_a_key_has_no_key_register(rng, monkeypatch):
+    design = random_design_of("stored", rng)
+    monkeypatch.setattr(type(design.geometry.encoder), "has_key", False)
+    model = random_model(rng, design.geometry)
+    inputs = inputs_for(rng, 4, design.geometry.encoder)
+    assert Register.KEY not in MemoryImage.of(model, design).registers
+    with virtual_device(design, random_model(rng, design.geometry)) as device:
+        replies_to(device.port, request(Command.WRITE, Register.KEY, 5))
+        assert replies_to(device.port, request(Command.READ, Register.KEY, 0)) == [bytes(7)]
+        assert device.load(model) == 0
+        assert device.classify(inputs).margins.tolist() == golden(model, inputs)[1]
+
+
 def test_a_model_with_fewer_classes_loads_and_another_shape_is_refused(rng):
     design, inputs = with_spares(DESIGN, 2), random_inputs(rng, 20, 10)
     with virtual_device(design, random_model(rng, design.geometry)) as device:
