@@ -37,7 +37,11 @@ class Composite(Encoder):
         )
         kind = f"{front_end.kind}+{inner.kind}".removesuffix(f"+{_USUAL_INNER}")
         vars(self).update(
-            kind=kind, features=front_end.features, dim=inner.dim, points=inner.points
+            kind=kind,
+            has_key=inner.has_key,
+            features=front_end.features,
+            dim=inner.dim,
+            points=inner.points,
         )
 
     @staticmethod

@@ -20,7 +20,7 @@ from thermohd.rtl.vendor import pll
 from thermohd.rtl.vendor.ram_cost import RamCost
 
 #: The LUTs that every design has apart from its host link: the protocol, registers and control.
-_BASE_LUTS = 1520
+_BASE_LUTS = 1070
 #: The LUTs that a stand-alone design adds apart from its sensor bus: scaling, windows and counters.
 _STANDALONE_LUTS = 600
 #: The LUTs of the counters that play a query once for each group of classes.
@@ -102,7 +102,7 @@ def memory_terms(design: Design, board: Board) -> dict[str, float]:
     comparison = 6 if geometry.bits == 3 else 3 * geometry.bits
     query_bits = design.row_lanes * geometry.level_bits
     return _ram_terms(_memory_rams(design), FAMILIES[board.family]) | {
-        "read_back": 0.6 * class_table(design).row_bits,
+        "read_back": 0.47 * class_table(design).row_bits,
         "corrections": design.row_bits if design.extras.learn else 0,
         "boot": design.row_bits if design.paced else 0,
         "compare": classes * design.row_lanes * comparison,
@@ -121,7 +121,7 @@ def _other_terms(design: Design, board: Board) -> dict[str, float]:
     terms = circuit.logic(family) | _ram_terms(_other_rams(design, board), family)
     return terms | {
         "fixed": _BASE_LUTS + link_of(design).luts,
-        "read_back": 0.6 * sum(table.row_bits for table in other_tables),
+        "read_back": 0.47 * sum(table.row_bits for table in other_tables),
         "learner": 350 + 140 * lanes if design.extras.learn else 0,
         "sensor": _STANDALONE_LUTS + bus.luts if bus else 0,
         "boot": 100 if design.boots else 0,

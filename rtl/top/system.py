@@ -90,7 +90,7 @@ class System(wiring.Component):
         m.submodules.link = link = LinkController(learn=design.extras.learn)
         m.submodules.packer = packer = Packer(design)
         m.submodules.replay = replay = ReplayBuffer(design, self._plan.board.family)
-        m.submodules.core = core = Core(self._image)
+        m.submodules.core = core = Core(self._image, back_pressure=False)
         wiring.connect(m, packer.stored, replay.i)
         wiring.connect(m, replay.o, packer.replayed)
         wiring.connect(m, packer.o, core.samples)

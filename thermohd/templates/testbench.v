@@ -124,11 +124,11 @@ module {{ name }}_tb;
     send(0, BEATS + 2);
     classify_all;
 
-    // Corrupt the key and the first class word, then load the whole model over the bus and test it.
+    // Overwrite a register and the first class word, then load the whole model over the bus and test it.
     access(1, REG_HOLD, HOLD_REQUEST);
     repeat (8) @(negedge aclk);
     check(REG_HOLD, HOLD_REQUEST | HOLD_HELD);
-    access(1, REG_KEY, 0);
+    access(1, REG_UNSURE_BELOW, 0);
     check(REG_MODEL, 0);
     access(1, REG_POINTER, writes[0][63:32]);
     access(1, REG_DATA, ~writes[0][31:0]);
