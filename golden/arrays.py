@@ -1,6 +1,8 @@
 """The array type, and working in blocks of rows so that intermediate arrays stay small."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ Array = NDArray[Any]
 _BLOCK_ELEMENTS = 1 << 20
 _LARGEST_BLOCK = 1 << 23
 _STRIP = 32
+_TILE_ROWS = 4096
+_LEAST_BUFFER = 16
 
 
 def exact_float(bound: int) -> type[np.floating[Any]]:
@@ -27,12 +31,23 @@ def factorized(values: Array) -> tuple[Array, Array]:
 
 def transposed(x: Array) -> Array:
     """Return a contiguous `x.T`. It is copied in strips, which keeps both sides in the cache."""
-    if x.T.flags.c_contiguous:
-        return x.T
+    if x.strides[0] < x.strides[1] or x.T.flags.c_contiguous:
+        return np.ascontiguousarray(x.T)
     result = np.empty(x.shape[::-1], x.dtype)
     for start in range(0, len(x), _STRIP):
         result[:, start : start + _STRIP] = x[start : start + _STRIP].T
     return result
+
+
+@contextmanager
+def unbuffered() -> Iterator[None]:
+    """Make NumPy broadcast along rows without copying the operands through its buffers.
+
+    That is twice as fast for long rows of one type, and far slower for operands that need a cast.
+    """
+    with np.errstate():  # Leaving this restores the buffer's size.
+        np.setbufsize(_LEAST_BUFFER)
+        yield
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:
@@ -43,6 +58,19 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     """
     size = max(_BLOCK_ELEMENTS // width, min(64, _LARGEST_BLOCK // width), 1)
     return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def tiles(x: Array, weight: int) -> Iterator[tuple[slice, slice]]:
+    """Yield the rows and the columns of `blocks` of a table, whose values count `weight` times.
+
+    If the table is stored column by column, as a data frame is, a block is a few long columns.
+    """
+    if x.strides[0] >= x.strides[1]:
+        return ((rows, slice(None)) for rows in blocks(len(x), weight * x.shape[1]))
+    height = min(len(x), _TILE_ROWS)
+    width = max(_BLOCK_ELEMENTS // weight // max(height, 1), 1)
+    corners = product(range(0, len(x), _TILE_ROWS), range(0, x.shape[1], width))
+    return ((slice(top, top + height), slice(left, left + width)) for top, left in corners)
 
 
 def blockwise(function: Callable[[Array], Array], x: Array, width: int) -> Array:

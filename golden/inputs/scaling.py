@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thermohd.golden.arrays import Array, blocks, blockwise
+from thermohd.golden.arrays import Array, blocks, tiles, unbuffered
 
 INPUT_BITS = 8
 FULL_SCALE = 1 << (INPUT_BITS - 1)
@@ -158,7 +158,7 @@ class Scaler:
         offsets, mantissas, exponents = self.fixed_point()
         return Scaler(offsets.astype(float), np.ldexp(mantissas, -GAIN_SHIFT - exponents))
 
-    def take(self, features: Array) -> Scaler:
+    def take(self, features: Array | slice) -> Scaler:
         """Return the scaler whose feature j is this one's feature `features[j]`."""
         return Scaler(**{k: v[features] for k, v in vars(self).items() if v is not None})
 
@@ -174,27 +174,34 @@ class Scaler:
 
     def scale(self, x: Array, limits: tuple[int, int] = _INT8) -> Array:
         """Return the scaled features before rounding, for an input range of `limits`."""
-        scaled: Array = self._compressed(x) - self.offset
+        return self._scale_into(np.empty_like(x, np.float64), x, limits)
+
+    def _scale_into(self, scaled: Array, x: Array, limits: tuple[int, int]) -> Array:
+        np.copyto(scaled, self._compressed(x))
+        is_finite = x.dtype.kind != "f" or np.isfinite(x).all()
         bias = 0 if self.bias is None else self.bias
-        if x.dtype.kind == "f" and (infinite := np.isinf(x)).any():
-            # One step beyond the range saturates, and stays finite in the floating-point model.
-            beyond = np.where(x > 0, limits[1] + 1, limits[0] - 1) - bias
-            np.copyto(scaled, beyond / np.where(self.gain, self.gain, 1), where=infinite)
-        scaled *= self.gain
-        if x.dtype.kind == "f":
+        with unbuffered():
+            scaled -= self.offset
+            if not is_finite:
+                # One step beyond the range saturates, and stays finite in the floating-point model.
+                beyond = np.where(x > 0, limits[1] + 1, limits[0] - 1) - bias
+                np.copyto(scaled, beyond / np.where(self.gain, self.gain, 1), where=np.isinf(x))
+            scaled *= self.gain
+        if not is_finite:
             np.copyto(scaled, (sum(limits) + 1) // 2, where=np.isnan(x))
         if self.bias is not None:
             scaled += bias
         return scaled
 
     def quantize(self, x: Array, limits: tuple[int, int] = _INT8) -> Array:
-        """Return the int8 samples that the chip receives."""
-
-        def convert(block: Array) -> Array:
-            scaled = self.scale(block, limits)
-            return np.rint(scaled, out=scaled).clip(*limits, out=scaled).astype(np.int8)
-
-        return blockwise(convert, x, _DOUBLES * x.shape[1])
+        """Return the int8 samples that the chip receives, in the same memory order as `x`."""
+        result, doubles = np.empty_like(x, np.int8), np.empty(0)
+        for rows, columns in tiles(x, _DOUBLES):
+            if doubles.shape != (tile := x[rows, columns]).shape:
+                doubles = np.empty_like(tile, np.float64)
+            self.take(columns)._scale_into(doubles, tile, limits)
+            result[rows, columns] = np.rint(doubles, out=doubles).clip(*limits, out=doubles)
+        return result
 
     def saturation(self, x: Array, limits: tuple[int, int] = _INT8) -> float:
         """Return the fraction of the values in `x` that lie outside `limits` once scaled."""

@@ -125,7 +125,6 @@ SCALING = SearchedOption(
     effort=QUICK,
     tolerance=0,
     overridden_by="value_range",
-    for_tables=(("rank",),),
 )
 #: Sigma 1 suits most data. A lower one gives a smoother boundary, so it is preferred to a higher.
 SIGMA = SearchedOption(

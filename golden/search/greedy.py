@@ -31,17 +31,27 @@ from thermohd.golden.train.splits import Runs, class_indices
 from thermohd.golden.train.trainer import Fit, fit
 
 from . import ruled_out
-from .choice import ENCODING_OPTIONS, TRAINING_OPTIONS, choose, choose_among, with_start_values
+from .choice import (
+    ENCODING_OPTIONS,
+    SCALING,
+    TRAINING_OPTIONS,
+    choose,
+    choose_among,
+    is_table,
+    with_start_values,
+)
 from .learnt import LearntSearch
 from .sizes import QUICK_DIM, Rate, RuledOut, Sizes, nearest_miss
 from .structures import structures, with_fewer_blocks
-from .validation import QUICK, TRIAL, Validation
+from .validation import QUICK, SCREEN, TRIAL, Validation
 
 log = logging.getLogger(__name__)
 
 #: The search gives up on smaller sizes later than on other values, because each has a P of its own,
 #: so their scores rise and fall, and because one that recovers would be faster.
 _SIZE_PATIENCE = 3
+#: With fewer samples than this, screening the structures would cost more than it saves.
+_LEAST_SCREENED_SAMPLES = 5000
 #: A learnt basis is tried on samples of at most this many values. With fewer samples than the
 #: second number, it is tried only if a minimum rate holds a random basis's D below the third.
 _MOST_LEARNT_FEATURES, _LEAST_LEARNT_SAMPLES, _ROOMY_DIM = 4096, 2000, 1024
@@ -140,9 +150,11 @@ class Search:
 
     def _settle_random(self, given: Options) -> Options:
         """Return the best options with a random basis, or with an encoder that has no basis."""
-        best = choose_among(self._validation, self._viable_structures(given), QUICK)
+        best = choose_among(self._validation, self._screened(self._viable_structures(given)), QUICK)
         for option in ENCODING_OPTIONS:
             best = option.settle(self._validation, best, given)
+        if is_table(self._validation, best) and SCALING.is_open(self._validation, best, given):
+            best = choose_among(self._validation, [best, replace(best, scaling="rank")], QUICK)
         best = self._settle_size(best, given)
         for option in TRAINING_OPTIONS:
             best = option.settle(self._validation, best, given)
@@ -209,6 +221,17 @@ class Search:
         if not viable:
             raise refusals[0]
         return viable
+
+    def _screened(self, viable: list[Options]) -> list[Options]:
+        """Leave out each front end that is hopeless on a few rows, as it is slow on many."""
+        validation, plainest = self._validation, viable[0]
+        if validation.samples < _LEAST_SCREENED_SAMPLES or plainest.front_end_class:
+            return viable
+        return [
+            each
+            for each in viable
+            if not (each.front_end_class and validation.is_hopeless(each, plainest, SCREEN))
+        ]
 
     def _largest(self, structure: Options, given: Options) -> Options:
         """Return `structure` at its largest size. A front end gives up blocks until it fits."""

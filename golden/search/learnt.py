@@ -46,10 +46,11 @@ def _tried(name: str, *series: tuple[Any, ...], effort: Effort = QUICK) -> Searc
 
 
 # The options of each kind of data. The shift moves in powers of two, and so does sigma.
+_RANK = (("rank",),)
 _WIDE_SIGMA = _tried("sigma", (0.7, 0.35), (1.4, 2.8))
 #: A few unlike features need a narrow kernel. They differ most, and their trials cost the least.
 _NARROW = (
-    replace(SCALING, effort=TRIAL),
+    replace(SCALING, effort=TRIAL, for_tables=_RANK),
     replace(_tried("sigma", (2.0, 1.0, 0.5), (4.0, 8.0), effort=TRIAL), tolerance=1),
     _tried("noise", (0.05, 0.2, 0.5), effort=TRIAL),
     _tried("margin", (1.0, 0.5, 0.25), effort=TRIAL),
@@ -62,7 +63,7 @@ _IMAGE = (
     _tried("margin", (0.35,), (0.7, 1.4)),
 )
 _WIDE = (
-    replace(SCALING, tolerance=1),
+    replace(SCALING, tolerance=1, for_tables=_RANK),
     _WIDE_SIGMA,
     _tried("noise", (0.2, 0.7)),
     _tried("margin", (0.7, 0.35), (1.4,)),

@@ -14,9 +14,6 @@ from .validation import QUICK, TRIAL, Validation
 
 log = logging.getLogger(__name__)
 
-#: Tuning does not make up for this many times the mistakes, or for this many times fewer hits.
-_HOPELESS_FACTOR = 2
-
 
 def warn(validation: Validation, sizes: Sizes, given: Options, chosen: Options) -> None:
     """Log a warning if a model that `sizes` rules out validates clearly better than `chosen`.
@@ -66,7 +63,7 @@ def _rivals(
         if other.structure() == chosen.structure() or not is_ruled_out(other):
             continue
         rival = with_start_values(validation, next(unlimited.of(other)), given)
-        if _is_hopeless(validation, rival, peer):
+        if validation.is_hopeless(rival, peer, QUICK):
             continue
         for option in ENCODING_OPTIONS:
             # A model that cannot be chosen is tuned only for as long as no step loses accuracy.
@@ -75,13 +72,6 @@ def _rivals(
         # The smallest front end comes first, because the least has to change for it to fit.
         smaller = [] if given.blocks else reversed(with_fewer_blocks(rival))
         yield from filter(is_ruled_out, [*smaller, rival])
-
-
-def _is_hopeless(validation: Validation, rival: Options, peer: Options) -> bool:
-    """Return whether a quick trial leaves `rival` too far behind `peer` to be worth tuning."""
-    target = validation.accuracy(peer, QUICK)
-    lowest = max(1 - _HOPELESS_FACTOR * (1 - target), target / _HOPELESS_FACTOR)
-    return validation.accuracy(rival, QUICK) < lowest - 2 * validation.noise(target)
 
 
 def _reason(sizes: Sizes, rival: Options, given: Options) -> str:

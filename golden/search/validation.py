@@ -31,6 +31,8 @@ _MIN_STEPS, _MAX_STEPS = 100, 2000
 _MIN_LEARNING_STEPS = 250
 #: Even a quick trial takes enough rows to expect this many of the rarest class.
 _ROWS_PER_CLASS = 50
+#: Tuning does not make up for this many times the mistakes, or for this many times fewer hits.
+_HOPELESS_FACTOR = 2
 #: The share of the validation samples that the default threshold marks as unsure.
 UNSURE_SHARE = 0.05
 
@@ -38,6 +40,7 @@ UNSURE_SHARE = 0.05
 @dataclass(frozen=True)
 class Effort:
     """The length of a trial: the most `rows` that it learns from, and its `epochs`.
+    Each fold scores at most `scored` rows, and trains for at least `least_steps`.
 
     A basis takes many steps to learn, however few the rows are. Its trial has at least `learning`
     steps x dimensions, which all its folds share.
@@ -46,15 +49,19 @@ class Effort:
     rows: int
     epochs: int
     learning: int
+    scored: int = _MAX_SCORED_ROWS
+    least_steps: int = _MIN_STEPS
 
     def steps(self, options: Options, rows: int, folds: int) -> int:
         """Return the number of training steps for each of `folds` folds of `rows` rows."""
-        steps = max(self.epochs * math.ceil(rows / BATCH), _MIN_STEPS)
+        steps = max(self.epochs * math.ceil(rows / BATCH), self.least_steps)
         if options.learns_basis and options.dim:
             steps = max(steps, self.learning // options.dim // max(folds, 1), _MIN_LEARNING_STEPS)
         return min(steps, _MAX_STEPS)
 
 
+#: A screening trial shows only whether a way of encoding a sample is hopeless.
+SCREEN = Effort(rows=500, epochs=4, learning=0, scored=300, least_steps=30)
 #: A quick trial is enough to rank ways of encoding a sample.
 QUICK = Effort(rows=16_000, epochs=4, learning=200_000)
 #: Sizes and training settings differ only late in training, so they need a longer trial.
@@ -119,16 +126,16 @@ class Validation:
 
     def accuracy(self, options: Options, effort: Effort = TRIAL) -> float:
         """Return the `score` of a model that is trained with `options` for the given `effort`."""
-        return self._cached_trial(options, *self._rows_and_steps(options, effort)).accuracy
+        return self._cached_trial(options, *self._length(options, effort)).accuracy
 
     def accuracy_in_full(self, options: Options) -> float:
         """Return the `score` of a model whose training is not cut short."""
-        rows, _ = self._rows_and_steps(options, TRIAL)
-        return self._cached_trial(options, rows, None).accuracy
+        rows, scored, _ = self._length(options, TRIAL)
+        return self._cached_trial(options, rows, scored, None).accuracy
 
     def unsure_below(self, options: Options) -> int:
         """Return the margin that all but `UNSURE_SHARE` of the validation samples reach."""
-        return self._cached_trial(options, *self._rows_and_steps(options, TRIAL)).unsure_below
+        return self._cached_trial(options, *self._length(options, TRIAL)).unsure_below
 
     def score(self, predicted: list[Array]) -> float:
         """Return the mean of accuracy and balanced accuracy, so that a rare class counts too.
@@ -144,25 +151,34 @@ class Validation:
         recalls = np.bincount(truth, right)[counts > 0] / counts[counts > 0]
         return float(right.mean() + recalls.mean()) / 2
 
-    def noise(self, accuracy: float) -> float:
-        """Return the standard error of a score of `accuracy`. Every effort scores the same rows."""
-        scored = sum(len(held) for _, held in self.folds)
+    def noise(self, accuracy: float, effort: Effort = TRIAL) -> float:
+        """Return the standard error of a score of `accuracy`."""
+        scored = sum(min(len(held), effort.scored) for _, held in self.folds)
         return math.sqrt(accuracy * (1 - accuracy) / max(scored, 1))
 
     def clearly_beats(self, accuracy: float, other: float) -> bool:
         """Return whether `accuracy` leads `other` by more than the noise of their difference."""
         return accuracy - other > math.hypot(self.noise(accuracy), self.noise(other))
 
-    def _rows_and_steps(self, options: Options, effort: Effort) -> tuple[int, int]:
-        """Apply `effort` to this data. On small data the efforts agree, and so share trials."""
+    def is_hopeless(self, options: Options, peer: Options, effort: Effort) -> bool:
+        """Return whether a trial leaves `options` too far behind `peer` to be worth tuning."""
+        target = self.accuracy(peer, effort)
+        lowest = max(1 - _HOPELESS_FACTOR * (1 - target), target / _HOPELESS_FACTOR)
+        return self.accuracy(options, effort) < lowest - 2 * self.noise(target, effort)
+
+    def _length(self, options: Options, effort: Effort) -> tuple[int, int, int]:
+        """Return a trial's rows to learn from, its rows to score and its steps, in each fold.
+
+        On small data the efforts agree, and so share trials.
+        """
         available = max((len(part) for fold in self.folds for part in fold), default=0)
         rows = min(max(effort.rows, self._min_rows), available)
-        return rows, effort.steps(options, rows, len(self.folds))
+        return rows, effort.scored, effort.steps(options, rows, len(self.folds))
 
-    def _trial(self, options: Options, rows: int, steps: int | None) -> _Result:
+    def _trial(self, options: Options, rows: int, most_scored: int, steps: int | None) -> _Result:
         """Train on the first `rows` rows of each fold for at most `steps` steps, and score it."""
         predicted, margins = [], []
-        remaining, inputs = self._inputs(options, rows)
+        remaining, inputs = self._inputs(options, (rows, most_scored))
         for (kept, _), (learnt, scored) in zip(self.folds, inputs, strict=True):
             model = fit(learnt, self.y[kept[:rows]], self.classes, remaining, trial=steps).model
             fold_classes, fold_margins = decide(model.distances(model.inputs(scored)))
@@ -176,11 +192,13 @@ class Validation:
         )  # fmt: skip
         return _Result(accuracy, _unsure_threshold(margins))
 
-    def _copy_samples(self, rows: int) -> list[tuple[Array, Array]]:
-        """Return, for each fold, the raw samples to learn from and those to score."""
-        return [(self.x[kept[:rows]], self.x[held]) for kept, held in self.folds]
+    def _copy_samples(self, rows: tuple[int, int]) -> list[tuple[Array, Array]]:
+        """Return, for each fold, so many raw samples to learn from and so many to score."""
+        return [(self.x[kept[: rows[0]]], self.x[held[: rows[1]]]) for kept, held in self.folds]
 
-    def _inputs(self, options: Options, rows: int) -> tuple[Options, Iterable[tuple[Array, Array]]]:
+    def _inputs(
+        self, options: Options, rows: tuple[int, int]
+    ) -> tuple[Options, Iterable[tuple[Array, Array]]]:
         """Return the options that a trial trains with, and each fold's inputs for it.
 
         A front end is slow, and most options do not affect it. So its outputs are cached, and the
@@ -197,7 +215,7 @@ class Validation:
         rest = replace(options, framing="none", scaling=scaling, **cleared)
         return rest, self._front_end_outputs(front_end, rows)
 
-    def _run_front_end(self, options: Options, rows: int) -> list[tuple[Array, Array]]:
+    def _run_front_end(self, options: Options, rows: tuple[int, int]) -> list[tuple[Array, Array]]:
         """Return `_samples` as they leave the front end of `options`."""
         shape = self.x.shape[1:]
         encoder = encoder_of(options, shape)

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from thermohd.golden.arrays import Array, blockwise
+from thermohd.golden.arrays import Array, blockwise, transposed
 from thermohd.golden.encoders.base import Encoder
 from thermohd.golden.inputs.scaling import Scaler
 from thermohd.golden.inputs.shapes import image_shape
@@ -54,7 +54,7 @@ class EncodedSamples:
         self._x, self._features, self._shape, self._keep = x, features, x.shape[1:], keep
         self._seed, self._jitter = options.seed, options.jitter
         self._image = image_shape(self._shape, options.width)
-        inputs = scaler.quantize(features, encoder.input_range)
+        inputs = transposed(scaler.quantize(features, encoder.input_range).T)  # Row by row.
         #: `inner` is the encoder behind any front end.
         self.basis, self.inner, self._inner_inputs = encoder.fit_basis(inputs, options)
         self._rng = np.random.default_rng(self._seed)

@@ -126,6 +126,8 @@ class LearntCircuit(BufferedCircuit):
         words: list[Value] = list(pipe.stage(values, "word"))
         if self._slow_ram:
             weights, *words = pipe.stage({"weights": weights, **numbered("word", words)}, "operand")
+        if self.design.reads_back_late:
+            pipe.m.d.comb += ports.weights.data.eq(weights)
         tree = Module()
         pipe.m.submodules.tree = EnableInserter(pipe.advance)(tree)
         width = self.encoder.turn_bits

@@ -11,6 +11,8 @@ from tests.cases import real_data
 from thermohd import ThermoHDError
 from thermohd.golden.encoders.local import LocalProjection
 from thermohd.golden.frontends.framed import Framed, flips, log2
+from thermohd.golden.search import greedy
+from thermohd.golden.search.validation import Validation
 
 
 def test_the_logarithm_by_hand():
@@ -73,10 +75,10 @@ def test_flat_rows_can_be_read_as_images(digits):
     assert (result.model.geometry.encoder.height, result.accuracy > 0.95) == (4, True)
 
 
-def test_mnist_gets_the_local_basis():
+def test_of_the_random_bases_mnist_gets_the_local_one():
     samples = thermohd.read(real_data("mnist/mnist.npz")).samples[:30_000]
-    result = thermohd.train(thermohd.Dataset(samples), scaling="shared", sigma=1.0, dim=2048)
-    assert result.options["basis"] == "local"
+    given = thermohd.Options(scaling="shared", sigma=1.0, dim=2048, margin=0.25)
+    assert greedy.settle(Validation(samples.x, samples.codes, None), given).basis == "local"
 
 
 @pytest.mark.parametrize(
