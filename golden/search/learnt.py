@@ -2,8 +2,8 @@
 
 It settles one option at a time, as the search among the random bases does:
 
-1. With quick trials at D <= 512: whether the samples are images, the scaling, sigma, the noise
-   and the margin.
+1. With quick trials at D <= 512: whether the samples are images, the scaling, sigma, the margin
+   and the noise.
 2. The width of a feature, the fan-in and the width of a weight. With a minimum rate, each candidate
    gets as many dimensions as that rate allows, so that the logic goes where it helps most.
 3. Jitter, for images.
@@ -32,7 +32,7 @@ from .validation import QUICK, TRIAL, Effort, Validation
 _QUICK_DIM, USUAL_LEARNT_DIM, _MOST_DIM = 512, 1024, 3072
 
 #: Data is short of samples if it has fewer than this many for each feature.
-_SAMPLES_PER_FEATURE = 16
+_SAMPLES_PER_FEATURE = 32
 #: The usual values are seldom far from the best, and short trials differ by chance. So another
 #: value has to lead by this many standard errors, which is about one of their difference.
 _TOLERANCE = 1.5
@@ -47,7 +47,6 @@ def _tried(name: str, *series: tuple[Any, ...], effort: Effort = QUICK) -> Searc
 
 # The options of each kind of data. The shift moves in powers of two, and so does sigma.
 _RANK = (("rank",),)
-_WIDE_SIGMA = _tried("sigma", (0.7, 0.35), (1.4, 2.8))
 #: A few unlike features need a narrow kernel. They differ most, and their trials cost the least.
 _NARROW = (
     replace(SCALING, effort=TRIAL, for_tables=_RANK),
@@ -55,21 +54,21 @@ _NARROW = (
     _tried("noise", (0.05, 0.2, 0.5), effort=TRIAL),
     _tried("margin", (1.0, 0.5, 0.25), effort=TRIAL),
 )
-#: The pixels of an image share their unit, and jitter does for it what noise would.
+#: The pixels of an image share their unit.
 _IMAGE = (
     _tried("scaling", ("shared", "feature")),
-    _WIDE_SIGMA,
-    _tried("noise", (0.0, 0.3, 0.7)),
-    _tried("margin", (0.35,), (0.7, 1.4)),
+    _tried("sigma", (0.7, 0.35), (1.4, 2.8)),
+    _tried("margin", (0.5, 0.25), (1.0,)),
 )
 _WIDE = (
     replace(SCALING, tolerance=1, for_tables=_RANK),
-    _WIDE_SIGMA,
-    _tried("noise", (0.2, 0.7)),
-    _tried("margin", (0.7, 0.35), (1.4,)),
+    _tried("sigma", (1.0, 0.5, 0.25), (2.0, 4.0)),
+    _tried("margin", (1.0, 0.5, 0.25)),
 )
-#: Noise stands in for the samples that such data lacks.
-_SHORT_OF_SAMPLES = (*_WIDE[:2], _tried("noise", (0.7, 0.2)), _WIDE[3])
+#: Noise stands in for samples that the data lacks. An image needs less, as it has jitter too.
+_NO_NOISE = _tried("noise", (0.0, 0.2))
+_SOME_NOISE = _tried("noise", (0.2, 0.0), (0.7,))
+_MUCH_NOISE = _tried("noise", (0.7, 0.2))
 
 _WIDTHS = {"feature_bits": FEATURE_BITS, "fan_in": FAN_INS, "weight_bits": WEIGHT_BITS}
 
@@ -100,12 +99,12 @@ class LearntSearch:
 
     def _options(self, structure: Options) -> tuple[SearchedOption, ...]:
         """Return the options to settle with quick trials, with the values that suit the data."""
+        lacks_samples = self._validation.samples < _SAMPLES_PER_FEATURE * self._features
         if self._is_image(structure):
-            return _IMAGE
+            return *_IMAGE, _SOME_NOISE if lacks_samples else _NO_NOISE
         if self._features <= WIDE:
             return _NARROW
-        lacks_samples = self._validation.samples < _SAMPLES_PER_FEATURE * self._features
-        return _SHORT_OF_SAMPLES if lacks_samples else _WIDE
+        return *_WIDE, _MUCH_NOISE if lacks_samples else _SOME_NOISE
 
     def _starts(self) -> list[Options]:
         """Return each way to read the samples, with the usual widths or the nearest that fit."""

@@ -13,9 +13,9 @@ from thermohd.golden.tables import Tables
 from . import aware
 from .descent import BATCH, Adam, batches, class_errors
 
-#: Adam's first step sizes: for a weight as a share of the largest, for a phase in radians, and for
-#: a class level as a share of the level range.
-_WEIGHT_RATE, _PHASE_RATE, _LEVEL_RATE = 0.04, 0.05, 0.03
+#: Adam's first step sizes: for a weight of each width, for a phase in radians, and for a class
+#: level as a share of the level range.
+_WEIGHT_RATES, _PHASE_RATE, _LEVEL_RATE = {2: 0.08, 3: 0.12}, 0.05, 0.03
 #: The weights settle after this share of the steps. A weight that flips changes its dimension at a
 #: stroke, so the phases and the levels need some time after the last flip.
 _WEIGHT_SHARE = 0.7
@@ -123,9 +123,9 @@ def fit_projection(
     _, angles = latent.forward(inputs[examples])
     queries = latent.thermometer(angles).sum(axis=0, dtype=np.uint8).T
     levels = aware.starting_levels(queries, y[examples], classes, bits, np.arange(len(examples)))
-    most = encoder.largest_weight
+    most, weight_rate = encoder.largest_weight, _WEIGHT_RATES[encoder.weight_bits]
     weight_steps = math.ceil(_WEIGHT_SHARE * steps)
-    weights = Adam(latent.weights, _WEIGHT_RATE * most, weight_steps, (-most - 0.5, most + 0.5))
+    weights = Adam(latent.weights, weight_rate, weight_steps, (-most - 0.5, most + 0.5))
     phases = Adam(latent.phases, _PHASE_RATE, steps)
     class_levels = Adam(levels, _LEVEL_RATE * bits, steps, (0, bits))
     size = encoder.features * batch

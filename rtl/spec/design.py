@@ -116,7 +116,7 @@ class Design:
 
     @property
     def reads_back_late(self) -> bool:
-        """Whether the bus reads the classes and learnt weights from their registers, and not from the RAMs.
+        """Whether the bus reads classes and learnt weights from registers, and not from RAMs.
 
         The wires along a row of block RAMs run out first, and a second reader would crowd them.
         """
