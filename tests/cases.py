@@ -111,9 +111,7 @@ def random_design(rng):
     )
     lanes = pick(*(n for n in range(1, 17) if steps * points % n == 0))
     input_lanes = pick(*(n for n in (1, 2, 4, 8) if n <= points)) if basis == "hadamard" else 1
-    folding = Folding(
-        input_lanes=input_lanes, steps=steps, lanes=lanes, register_classes=pick(False, True)
-    )
+    folding = Folding(input_lanes=input_lanes, steps=steps, lanes=lanes, ram_registers=pick(0, 1))
     return Design(shape, folding)
 
 
@@ -170,7 +168,8 @@ def random_design_of(kind, rng):
     widths = widths_of(shape.encoder, pick(1, 4, 8))
     input_lanes, steps = pick(*(w for w in widths if w[1] * points <= max(2 * points, 8)))
     lanes = pick(*(n for n in range(1, 17) if steps * points % n == 0))
-    return Design(shape, Folding(input_lanes=input_lanes, steps=steps, lanes=lanes))
+    folding = Folding(input_lanes=input_lanes, steps=steps, lanes=lanes)
+    return Design(shape, replace(folding, ram_registers=pick(0, 0, 1, 2)))
 
 
 def with_extras(design, spram=None, **extras):

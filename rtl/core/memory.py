@@ -106,7 +106,7 @@ class AssociativeMemory(wiring.Component):
     def latency(design: Design) -> int:
         """Return the cycles from a query's last beat to the last beat of its distances."""
         counting = popcount.latency(design.row_lanes * design.geometry.bits)
-        summing = 2 + design.row_reads + design.folding.register_classes + counting
+        summing = 2 + design.row_reads + design.folding.ram_registers + counting
         if design.grouped:
             return QueryBuffer.latency(design) + summing + design.last_group_classes - 1
         return summing + design.readout_beats - 1
@@ -136,10 +136,10 @@ class AssociativeMemory(wiring.Component):
 
         # For each bit of `query`, a plane holds the same bit of every class in the group.
         planes = [stored.word_select(n, classes) for n in range(len(query))]
-        if design.folding.register_classes:
+        for number in range(design.folding.ram_registers):
             named_planes = {f"plane{n}": plane for n, plane in enumerate(planes)}
-            query, *planes = pipe.stage({"query": query, **named_planes}, "fetched")
-        if design.reads_back_late:
+            query, *planes = pipe.stage({"query": query, **named_planes}, f"fetched{number}")
+        if design.read_back_delay:
             m.d.comb += self.classes.data.eq(Cat(planes))
 
         differences = [

@@ -36,8 +36,8 @@ class ModelPort(wiring.Component):
     """The core's registers, and the bus through which they and its tables are read and written.
 
     It serves one access at a time. A write is accepted in its fourth cycle on `i`, if `allow` is
-    high. A read takes a cycle longer, plus the latency of the read multiplexer, plus one if the
-    design `reads_back_late`.
+    high. A read takes a cycle longer, plus the latency of the read multiplexer, plus the
+    design's `read_back_delay`.
 
     Reset drops the access under way and clears the UPDATES counter. It keeps the model.
 
@@ -137,7 +137,7 @@ class ModelPort(wiring.Component):
         read_ends = Signal()
         read_word, multiplexer_cycles = read_multiplexer(m, choices, read_ends)
         reading = Signal()
-        read_cycles = 1 + design.reads_back_late + multiplexer_cycles
+        read_cycles = 1 + design.read_back_delay + multiplexer_cycles
         m.d.comb += read_ends.eq(last_of(m, read_cycles, reading, name="read_cycle"))
         m.d.sync += reading.eq(start & ~i.payload.write | reading & ~read_ends)
         m.d.sync += i.ready.eq(start & i.payload.write | read_ends)
@@ -217,7 +217,7 @@ class ModelPort(wiring.Component):
 
         # The bits of one level are placed close together in the class memory's output register.
         # Making neighbours of the words that hold them keeps the multiplexer's wires short.
-        planes = design.geometry.level_bits if name == "classes" and design.reads_back_late else 1
+        planes = design.geometry.level_bits if name == "classes" and design.read_back_delay else 1
         plane_bits = table.row_bits // planes
         low_bits = sorted(range(0, table.row_bits, WORD_BITS), key=lambda low: low % plane_bits)
         return [(selects[low // WORD_BITS], port.data[low:][:WORD_BITS]) for low in low_bits]

@@ -115,8 +115,8 @@ class LearntCosine(wiring.Component):
 
     @staticmethod
     def latency(design: Design) -> int:
-        """Return the cycles that a beat takes. A slow RAM adds one."""
-        return 3 + design.folding.register_classes
+        """Return the cycles that a beat takes."""
+        return 3 + design.folding.ram_registers
 
     def elaborate(self, platform: object) -> Module:
         m, design = Module(), self._image.design
@@ -125,8 +125,9 @@ class LearntCosine(wiring.Component):
         words = self._image.words["phases"]
         stored = read_table(m, self._table, "phases", words, self.phases, row, pipe.advance)
         values = pipe.stage(self.i.payload.data, "projection")
-        if design.folding.register_classes:
-            stored, *values = pipe.stage({"phases": stored, **numbered("value", values)}, "fetched")
+        for number in range(design.folding.ram_registers):
+            waiting = {"phases": stored, **numbered("value", values)}
+            stored, *values = pipe.stage(waiting, f"fetched{number}")
         bits = len(values[0])
         sums = ((value + stored.word_select(n, bits))[:bits] for n, value in enumerate(values))
         phases = pipe.stage(sums, "phase")

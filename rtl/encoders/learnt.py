@@ -71,11 +71,6 @@ class LearntCircuit(BufferedCircuit):
         return LearntCosine.latency(self.design)
 
     @property
-    def _slow_ram(self) -> bool:
-        """Whether a RAM needs a register after it, as the class memory has."""
-        return self.design.folding.register_classes
-
-    @property
     def _heights(self) -> tuple[int, ...]:
         """The number of bits of each binary weight that one read adds to a dimension."""
         feature_bits, magnitude_bits = self.encoder.feature_bits, self.encoder.weight_bits - 1
@@ -84,7 +79,8 @@ class LearntCircuit(BufferedCircuit):
 
     @property
     def combine_stages(self) -> int:
-        return 1 + self._slow_ram + compressor.latency(self._heights, self.encoder.turn_bits)
+        adding = compressor.latency(self._heights, self.encoder.turn_bits)
+        return 1 + self.design.folding.ram_registers + adding
 
     @property
     def meets_top_clock(self) -> bool:
@@ -93,8 +89,9 @@ class LearntCircuit(BufferedCircuit):
     def logic(self, family: Family) -> dict[str, float]:
         design, width, features = self.design, self.encoder.turn_bits, self.banks * self.word
         tree = sum(self._heights[:width]) + compressor.luts(self._heights, width)
-        registers = (1 + self._slow_ram) * self.copies * features * self.encoder.feature_bits
-        registers += self._slow_ram * design.encoder_lanes * features * self.encoder.weight_bits
+        delay = design.folding.ram_registers
+        registers = (1 + delay) * self.copies * features * self.encoder.feature_bits
+        registers += delay * design.encoder_lanes * features * self.encoder.weight_bits
         return super().logic(family) | {
             "tree": design.encoder_lanes * tree,
             "operands": registers,
@@ -113,8 +110,9 @@ class LearntCircuit(BufferedCircuit):
         bits = (self.encoder.depth - 1).bit_length()
         stored = ports.read(pipe, "addresses", row) if bits else Const(0, 0)
         row, read = pipe.stage({"row": row, "read": read[: self.reads.bit_length() - 1]}, "lookup")
-        if self._slow_ram:
-            row, read, stored = pipe.stage({"row": row, "read": read, "stored": stored}, "address")
+        for number in range(self.design.folding.ram_registers):
+            waiting = {"row": row, "read": read, "stored": stored}
+            row, read, stored = pipe.stage(waiting, f"address{number}")
         count = self.copies * self.banks
         return [Cat(read, stored[n * bits : (n + 1) * bits]) for n in range(count)], [row]
 
@@ -124,9 +122,10 @@ class LearntCircuit(BufferedCircuit):
         # The weights are read after the sample, or the schedule would run ahead into stale ones.
         weights = ports.read(pipe, "weights", coefficients[0])
         words: list[Value] = list(pipe.stage(values, "word"))
-        if self._slow_ram:
-            weights, *words = pipe.stage({"weights": weights, **numbered("word", words)}, "operand")
-        if self.design.reads_back_late:
+        for number in range(self.design.folding.ram_registers):
+            waiting = {"weights": weights, **numbered("word", words)}
+            weights, *words = pipe.stage(waiting, f"operand{number}")
+        if self.design.read_back_delay:
             pipe.m.d.comb += ports.weights.data.eq(weights)
         tree = Module()
         pipe.m.submodules.tree = EnableInserter(pipe.advance)(tree)

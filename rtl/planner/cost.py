@@ -25,6 +25,8 @@ _BASE_LUTS = 1070
 _STANDALONE_LUTS = 600
 #: The LUTs of the counters that play a query once for each group of classes.
 _GROUP_CONTROL_LUTS = 70
+#: The RAMs of a design whose class memory has rows this wide lie far from the logic that they feed.
+_WIDE_ROW_BITS = 512
 #: A learner should keep up with the core if one sample in this many causes an update.
 _SAMPLES_PER_UPDATE = 3
 
@@ -72,15 +74,17 @@ def _other_rams(design: Design, board: Board) -> list[RamCost]:
     return [*rams, replay_ram(design, board.family)]
 
 
-def with_class_register(design: Design, board: Board) -> Design:
-    """Return `design` with a register after its class memory, if it needs one on `board`.
+def with_ram_registers(design: Design, board: Board) -> Design:
+    """Return `design` with as many registers after its RAMs as it needs on `board`.
 
-    It does if the memory is too slow to feed the first adders in the same cycle.
+    It needs one if the class memory is too slow to feed the first adders in the same cycle. If the
+    RAMs also lie all over the chip, a second one lets the first stay beside its RAM.
     """
     family = FAMILIES[board.family]
     _, ranks = RamCost(1, design.class_rows, min(design.row_bits, WORD_BITS)).tiling(family)
     if family.slow_ram or ranks > 1 or design.geometry.bits > 3 or design.boots:
-        return replace(design, folding=replace(design.folding, register_classes=True))
+        count = 2 if family.slow_ram and design.row_bits >= _WIDE_ROW_BITS else 1
+        return replace(design, folding=replace(design.folding, ram_registers=count))
     return design
 
 
@@ -107,7 +111,7 @@ def memory_terms(design: Design, board: Board) -> dict[str, float]:
         "boot": design.row_bits if design.paced else 0,
         "compare": classes * design.row_lanes * comparison,
         "classes": classes * 2 * geometry.distance_bits,
-        "row_register": design.row_bits if design.folding.register_classes else 0,
+        "row_register": design.row_bits * design.folding.ram_registers,
         "query_buffer": _GROUP_CONTROL_LUTS + 3 * query_bits if design.grouped else 0,
     }
 

@@ -145,4 +145,4 @@ class GroupSearch:
 
     def _grouped(self, smallest: Design, groups: int, gather: int) -> Design:
         folding = replace(smallest.folding, groups=groups, gather=gather)
-        return cost.with_class_register(replace(smallest, folding=folding), self._board)
+        return cost.with_ram_registers(replace(smallest, folding=folding), self._board)

@@ -233,7 +233,7 @@ def _fastest_ungrouped(geometry: Geometry, board: Board, extras: Extras, spram: 
             for design in _readouts(Design(geometry, folding, extras))
         ]
         promising = [
-            Plan.of(cost.with_class_register(design, board), board)
+            Plan.of(cost.with_ram_registers(design, board), board)
             for design in designs
             if top_clock_hz / cycles_per_sample(design) >= best_rate
         ]

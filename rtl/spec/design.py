@@ -25,8 +25,9 @@ class Folding:
         a cycle. It divides `steps` x P.
     bank_style
         The kind of memory that holds the sample, as Yosys' `ram_style`.
-    register_classes
-        Whether a register follows the class memory, for where that is slow to read.
+    ram_registers
+        The number of registers that follow the class memory and the tables of a learnt basis, for
+        where a RAM is slow to read, or far from the logic that it feeds.
     spram
         What the SPRAM holds, if anything: `replay`, `classes` or `counters`.
     readout
@@ -44,7 +45,7 @@ class Folding:
     steps: int
     lanes: int
     bank_style: str = "block"
-    register_classes: bool = False
+    ram_registers: int = 0
     spram: str | None = None
     readout: int = 1
     groups: int = 1
@@ -115,12 +116,12 @@ class Design:
         return self.row_reads > 1
 
     @property
-    def reads_back_late(self) -> bool:
-        """Whether the bus reads classes and learnt weights from registers, and not from RAMs.
+    def read_back_delay(self) -> int:
+        """The number of registers behind which the bus reads the classes and learnt weights.
 
         The wires along a row of block RAMs run out first, and a second reader would crowd them.
         """
-        return self.folding.register_classes and not self.paced
+        return 0 if self.paced else self.folding.ram_registers
 
     @property
     def splits(self) -> bool:

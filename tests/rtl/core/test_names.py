@@ -33,7 +33,7 @@ def test_a_stage_names_its_registers_by_key_or_by_lane():
 
 
 def test_every_signal_has_a_name_and_no_two_registers_share_one(rng):
-    folding = Folding(input_lanes=1, steps=1, lanes=2, register_classes=True)
+    folding = Folding(input_lanes=1, steps=1, lanes=2, ram_registers=1)
     design = Design(geometry(dim=9, classes=18), folding)
     model = random_model(rng, design.geometry)
     learning = MemoryImage.of(model, with_extras(design, learn=True))

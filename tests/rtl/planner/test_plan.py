@@ -83,7 +83,7 @@ def test_no_grouping_is_faster_than_the_planned_one(features, dim, classes):
         widths = {"lanes": lanes, "groups": groups, "gather": gather}
         with suppress(ThermoHDError):
             design = Design(shape, Folding(input_lanes=4, steps=1, spram="replay", **widths))
-            other = Plan.of(cost.with_class_register(design, board), board)
+            other = Plan.of(cost.with_ram_registers(design, board), board)
             rates += [other.samples_per_second] * other.fits
     assert plan(shape, board).samples_per_second >= max(rates)
 
