@@ -39,7 +39,7 @@ def random_model(kind, rng, sensor):
     """Return a model of random size with an encoder of this `kind`, barely trained on noise."""
     features, dim, classes = (
         round(np.exp(rng.uniform(np.log(low), np.log(high))))
-        for low, high in ((4, 3000), (128, 8192), (2, 60))
+        for low, high in ((4, 3000), (128, 8192), (2, 130))
     )
 
     def pick(*choices):

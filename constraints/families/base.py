@@ -163,6 +163,8 @@ class Family:
         The fraction of a part's LUTs that a design can fill and still meet the clocks below.
     most_luts : float
         The largest design that routes in a reasonable time, on any part.
+    most_tree_luts : float
+        The same for the adder trees of a learnt basis, whose wires are denser than other logic's.
     lut_weights : dict
         The LUTs that one unit of each term of `rtl.planner.cost.logic_terms` takes.
     routing_adds_luts : bool
@@ -204,6 +206,7 @@ class Family:
     least_dsp_bits: float
     usable: float
     most_luts: float = math.inf
+    most_tree_luts: float = math.inf
     lut_weights: dict[str, float]
     routing_adds_luts: bool = False
 

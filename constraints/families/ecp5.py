@@ -22,6 +22,7 @@ ECP5 = Family(
     slow_ram=True,
     least_dsp_bits=0,
     usable=0.45,
+    most_tree_luts=13_000,
     lut_weights=_LUT_WEIGHTS,
     clocks=((13_000, 100), (28_000, 90), (math.inf, 80)),
     wide_mhz=90,

@@ -59,7 +59,7 @@ class EncodedSamples:
         self.basis, self.inner, self._inner_inputs = encoder.fit_basis(inputs, options)
         self._rng = np.random.default_rng(self._seed)
         self._examples = self._inner_inputs[self._rng.permutation(len(y))[:CALIBRATION_ROWS]]
-        self._calibration = self._encode_inner(self._examples)
+        self._calibration = self._typical = self._encode_inner(self._examples)
 
     def trained(self, basis: Basis, levels: Array) -> Self:
         """Return these samples under a `basis` that was trained with these class `levels`.
@@ -70,6 +70,7 @@ class EncodedSamples:
         for cached in ("integer_hypervectors", "float_hypervectors"):
             vars(trained).pop(cached, None)
         trained.basis, trained.joint_levels, trained.learnt_vectors = basis, levels, {}
+        trained._typical = trained._encode_inner(self._examples)
         return trained
 
     def rng(self) -> np.random.Generator:
@@ -139,9 +140,7 @@ class EncodedSamples:
             seed=self._seed,
             scaler=self.scaler,
             thresholds=thresholds,
-            typical=Rule.of(geometry).typical(
-                quantize(self._encode_inner(self._examples), thresholds)
-            ),
+            typical=Rule.of(geometry).typical(quantize(self._typical, thresholds)),
             class_levels=class_levels,
             labels=tuple(range(self.classes)),
             tables=dict(self.basis.arrays) if isinstance(self.basis, Tables) else {},

@@ -84,6 +84,9 @@ class DenseCircuit(ProjectionCircuit):
         feature, *factors = pipe.stage(
             {"feature": feature, **numbered("weight", weights)}, "operand"
         )
-        # Yosys moves a register into an iCE40's DSP block only if all of its bits are used.
-        products = pipe.stage((self.wrap(feature * factor) for factor in factors), "product")
+        # Yosys makes a register an iCE40 DSP block's output register only if all of its bits are
+        # used, and if it has an enable. That of `pipe` is constant in a design that never stalls.
+        enabled = Pipeline(pipe.m, pipe.advance & pipe.valid, pipe.valid)
+        products = enabled.stage((self.wrap(feature * factor) for factor in factors), "product")
+        pipe.stage(name="multiplying")
         return list(pipe.stage(products, "term"))

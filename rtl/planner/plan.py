@@ -125,12 +125,17 @@ class Plan:
         """For each resource, how much the design needs and how much of the board's is usable."""
         used, board = self.resources, self.board
         spram_words = [table.rows for table in tables(self.design).values() if table.spram]
-        return {
+        demands = {
             "SPRAM words": (max(spram_words, default=0), SPRAM_DEPTH),
             "LUTs": (used.luts, cost.usable_luts(board)),
             "block RAMs": (used.block_rams, board.block_rams),
             "DSPs": (used.dsps, board.dsps),
         }
+        family = FAMILIES[board.family]
+        if family.most_tree_luts < board.luts:
+            trees = circuit_of(self.design).logic(family).get("tree", 0)
+            demands["LUTs in adder trees"] = round(trees), int(family.most_tree_luts)
+        return demands
 
     @cached_property
     def load(self) -> float:

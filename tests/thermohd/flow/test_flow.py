@@ -124,7 +124,7 @@ def test_only_a_placement_with_no_violation_is_packed(system):
 
 @pytest.mark.parametrize(
     ("placement", "message"),
-    [((40, ""), r"did not close at 48 MHz.*--clock-mhz 36"), ((70, HOLD), "broke a hold time")],
+    [((40, ""), r"did not close at 54 MHz.*--clock-mhz 36"), ((70, HOLD), "broke a hold time")],
 )
 def test_a_build_that_misses_timing_writes_no_bitstream_and_keeps_the_old_one(
     placement, message, system, tmp_path
@@ -218,7 +218,7 @@ def test_a_build_replaces_a_users_file_only_by_force(name, built_before, system,
 
 
 def test_a_build_does_not_overwrite_its_input_or_another_projects_files(system, tmp_path):
-    build, out = system((50, "")), tmp_path / "out"
+    build, out = system((60, "")), tmp_path / "out"
     (out / "netlist.json").write_text('{"creator": "Yosys 0.40"}')
     with pytest.raises(ThermoHDError, match=r"netlist\.json already exists"):
         build()
