@@ -60,7 +60,7 @@ def _with_front_end(options: Options, shape: tuple[int, ...], explore: bool) -> 
         return
     if options.takes("basis"):
         # Front ends are explored only with the usual basis; another gets one if the user asks.
-        usual = replace(options, basis=None).encoder_class.kind
+        usual = Options(encoder=options.encoder).encoder_class.kind
         explore = explore and options.basis in (None, usual)
         options = replace(options, basis=options.basis or usual)
     for front_end in FRONT_ENDS.values():

@@ -101,3 +101,10 @@ def test_a_table_is_scaled_by_rank_if_that_validates_better(settle, basis):
 def test_options_that_do_not_go_together_are_refused(options, message):
     with pytest.raises(ThermoHDError, match=message):
         Options(**options)
+
+
+@pytest.mark.parametrize("given", [{"fan_in": 4}, {"weight_bits": 3}, {"noise": 0.4}])
+@pytest.mark.parametrize("framing", [None, "frames"])
+def test_the_options_of_a_learnt_basis_are_kept_as_given(settle, given, framing):
+    chosen = settle(lambda _: 0.9, {"basis": "learnt", "framing": framing} | given)
+    assert given.items() <= vars(chosen).items() and chosen.framing == (framing or "none")
