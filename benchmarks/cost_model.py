@@ -31,7 +31,7 @@ from thermohd.rtl.planner import cost
 from thermohd.sim.compiled import run
 
 #: How strongly the fit is pulled towards the current weights.
-PRIOR = 0.03
+PRIOR = 0.1
 KINDS = [*CIRCUITS, *FRONT_END_CIRCUITS]
 
 

@@ -5,13 +5,13 @@ import math
 from .base import Family, PinFormat, Program, Recipe
 
 _LUT_WEIGHTS = {
-    "fixed": 0.61, "input": 1.12, "generator": 1.09, "address": 2.53, "butterfly": 0.73,
-    "weights": 1.24, "multipliers": 1.0, "sums": 2.24, "splitter": 1.79, "cosine": 0.91,
-    "quantizer": 1.63, "compare": 1.08, "classes": 1.04, "ram_logic": 1.22,
-    "ram_ranks": 2.24, "row_register": 0.27, "binding": 1.31, "counting": 0.07,
-    "grams": 0.0, "products": 0.34, "stored": 0.72, "front": 0.8, "delays": 0.64,
-    "read_back": 0.69, "learner": 0.77, "corrections": 0.11, "sensor": 1.1, "boot": 1.0,
-    "product_sums": 0.7,
+    "address": 2.23, "binding": 0.93, "boot": 1.0, "butterfly": 0.91, "classes": 0.95,
+    "compare": 1.16, "corrections": 0.02, "cosine": 1.33, "counting": 0.26, "delays": 0.63,
+    "enables": 0.93, "fixed": 0.72, "front": 0.75, "generator": 1.09, "grams": 0.16, "input": 1.17,
+    "learner": 1.01, "learnt": 1.23, "multipliers": 1.0, "operands": 0.45, "product_sums": 0.76,
+    "products": 0.74, "quantizer": 1.25, "query_buffer": 0.97, "ram_logic": 1.2, "ram_ranks": 1.92,
+    "read_back": 0.71, "readout": 1.02, "row_register": 0.0, "sensor": 0.64, "skid": 2.04,
+    "splitter": 0.85, "stored": 0.57, "sums": 2.32, "tree": 0.89, "weights": 1.34,
 }  # fmt: skip
 
 ECP5 = Family(
@@ -24,11 +24,11 @@ ECP5 = Family(
     usable=0.45,
     most_tree_luts=13_000,
     lut_weights=_LUT_WEIGHTS,
-    clocks=((13_000, 100), (28_000, 90), (math.inf, 80)),
-    wide_mhz=90,
+    clocks=((11_000, 110), (26_000, 100), (30_000, 90), (math.inf, 80)),
+    wide_mhz=100,
     # Yosys does not use a multiplier's own registers, so the wires to it and from it have to fit
     # in the same cycle as the multiplication.
-    dsp_mhz=75,
+    dsp_mhz=90,
     times_dsps=True,
     device_options=r"--(package|speed|(um-|um5g-)?\d+k)",
     pin_format=PinFormat(

@@ -5,12 +5,13 @@ import math
 from .base import CellModels, Family, PinFormat, Program, Recipe
 
 _LUT_WEIGHTS = {
-    "fixed": 0.94, "input": 0.93, "generator": 1.09, "address": 1.73, "butterfly": 0.97,
-    "weights": 2.46, "multipliers": 0.69, "sums": 2.07, "splitter": 2.42, "cosine": 1.01,
-    "quantizer": 1.75, "compare": 1.03, "classes": 1.2, "ram_logic": 1.0, "ram_ranks": 1.66,
-    "row_register": 0.73, "binding": 1.56, "counting": 0.28, "grams": 0.96,
-    "products": 0.68, "stored": 0.99, "front": 0.91, "delays": 0.88, "read_back": 0.86,
-    "learner": 1.35, "corrections": 0.88, "sensor": 1.0, "boot": 0.45, "product_sums": 1.68,
+    "address": 1.69, "binding": 1.87, "boot": 0.52, "butterfly": 0.98, "classes": 0.93,
+    "compare": 1.0, "corrections": 0.9, "cosine": 0.92, "counting": 0.15, "delays": 0.9,
+    "enables": 1.31, "fixed": 1.01, "front": 0.9, "generator": 0.99, "grams": 0.89, "input": 0.99,
+    "learner": 1.44, "learnt": 0.8, "multipliers": 0.8, "operands": 1.34, "product_sums": 1.73,
+    "products": 0.94, "quantizer": 1.51, "query_buffer": 1.47, "ram_logic": 0.86, "ram_ranks": 1.58,
+    "read_back": 0.7, "readout": 1.0, "row_register": 0.89, "sensor": 1.07, "skid": 1.64,
+    "splitter": 1.05, "stored": 0.96, "sums": 1.87, "tree": 0.87, "weights": 2.44,
 }  # fmt: skip
 
 ICE40 = Family(

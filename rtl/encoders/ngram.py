@@ -30,7 +30,8 @@ class NgramCircuit(bipolar.CountingCircuit):
 
     @property
     def combine_stages(self) -> int:
-        return prng.STAGES + 1 + bipolar.count_stages(self.banks)
+        waiting = self.design.folding.ram_registers
+        return waiting + prng.STAGES + 1 + bipolar.count_stages(self.banks)
 
     def logic(self, family: Family) -> dict[str, float]:
         lanes, n = self.design.encoder_lanes, self.encoder.ngram
@@ -51,6 +52,10 @@ class NgramCircuit(bipolar.CountingCircuit):
         self, pipe: Pipeline, ports: EncoderBlock, values: list[Value], coefficients: list[Value]
     ) -> list[Value]:
         n, banks = self.encoder.ngram, self.banks
+        # A slow RAM leaves no time for the generator's first rounds in the same cycle.
+        for number in range(self.design.folding.ram_registers):
+            symbols = pipe.stage([*values, *coefficients], f"waiting{number}_")
+            values, coefficients = [*symbols[:banks]], [*symbols[banks:]]
         counters = [(step, symbol.as_unsigned()) for step in coefficients for symbol in values]
         words, ends_ngram = prng.generate(pipe, ports.key, counters), pipe.tags.pop("ends_ngram")
         grams = []

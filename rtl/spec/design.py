@@ -26,7 +26,7 @@ class Folding:
     bank_style
         The kind of memory that holds the sample, as Yosys' `ram_style`.
     ram_registers
-        The number of registers that follow the class memory and the tables of a learnt basis, for
+        The number of registers that follow the class memory and some of the encoder's RAMs, for
         where a RAM is slow to read, or far from the logic that it feeds.
     spram
         What the SPRAM holds, if anything: `replay`, `classes` or `counters`.

@@ -1,11 +1,14 @@
 """The search's choice of a size, and what it says of the models that the hardware rules out."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import thermohd
 from examples.bearings import vibration
 from thermohd import Options, ThermoHDError
+from thermohd.constraints import BOARDS
 from thermohd.golden.search import greedy
 from thermohd.golden.search.sizes import RuledOut
 from thermohd.golden.search.validation import Validation
@@ -76,8 +79,15 @@ def bearings():
 
 
 def test_a_front_end_that_is_a_few_luts_too_large_gives_up_blocks(bearings):
-    given = {"board": "icebreaker", "standalone": "uart", "spare": 2, "dim": 512, "frame": 32}
-    with pytest.raises(ThermoHDError, match="LUTs of 4,646"):
+    given = {"standalone": "uart", "dim": 512, "frame": 32}
+    whole = thermohd.train(bearings, blocks=8, **given).model
+    boards = (replace(BOARDS["icebreaker"], luts=luts) for luts in range(5280, 0, -10))
+    given["board"] = next(
+        board
+        for board in boards
+        if not thermohd.estimate(whole, board=board, standalone="uart").fits
+    )
+    with pytest.raises(ThermoHDError, match="LUTs of"):
         thermohd.train(bearings, blocks=8, **given)
     trained = thermohd.train(bearings, **given)
     assert trained.options["blocks"] < 8 and trained.accuracy > 0.9
