@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from .base import Family, PinFormat, Program, Recipe
 
 _LUT_WEIGHTS = {
-    "fixed": 0.72, "input": 1.07, "generator": 1.21, "address": 2.1, "butterfly": 0.89,
-    "weights": 0.86, "multipliers": 1.72, "sums": 2.04, "splitter": 1.71, "cosine": 0.97,
-    "quantizer": 1.75, "compare": 1.31, "classes": 1.43, "ram_logic": 0.7,
-    "ram_ranks": 1.15, "row_register": 0.0, "binding": 1.61, "counting": 0.06,
-    "grams": 0.88, "products": 0.73, "stored": 1.23, "front": 0.96, "delays": 0.0,
-    "read_back": 0.74, "learner": 0.78, "corrections": 1.5, "sensor": 1.11, "boot": 1.16,
-    "product_sums": 2.12,
+    "address": 2.1, "binding": 1.61, "boot": 1.16, "butterfly": 0.89, "classes": 1.43,
+    "compare": 1.31, "corrections": 1.5, "cosine": 0.97, "counting": 0.06, "delays": 0.0,
+    "enables": 0.96, "fixed": 0.72, "front": 0.96, "generator": 1.21, "grams": 0.88, "input": 1.07,
+    "learner": 0.78, "learnt": 1.05, "multipliers": 1.72, "operands": 1.0, "product_sums": 2.12,
+    "products": 0.73, "quantizer": 1.75, "query_buffer": 0.96, "ram_logic": 0.7, "ram_ranks": 1.15,
+    "read_back": 0.74, "readout": 1.0, "row_register": 0.0, "sensor": 1.11, "skid": 1.0,
+    "splitter": 1.67, "stored": 1.23, "sums": 2.04, "tree": 1.09, "weights": 0.86,
 }  # fmt: skip
 
 
