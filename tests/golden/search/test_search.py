@@ -79,7 +79,7 @@ def bearings():
 
 
 def test_a_front_end_that_is_a_few_luts_too_large_gives_up_blocks(bearings):
-    given = {"standalone": "uart", "dim": 512, "frame": 32, "points": 8, "sigma": 1.0}
+    given = {"standalone": "uart", "dim": 512, "frame": 32, "points": 8, "basis": "hadamard"}
     whole = thermohd.train(bearings, blocks=8, **given).model
     boards = (replace(BOARDS["icebreaker"], luts=luts) for luts in range(5280, 0, -10))
     given["board"] = next(
