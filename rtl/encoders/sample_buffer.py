@@ -116,8 +116,10 @@ class SampleBuffer(wiring.Component):
                 incoming = Cat(incoming[:real_bits], Mux(final, 0, incoming[real_bits:]))
             chosen = beat[:group_bits] == group if group_bits else 1
             write, read = memory.write_port(), memory.read_port()
+            # The enable does not wait for `valid`, which comes too late for a RAM of flip-flops.
+            # Whatever is written in a gap is replaced by the beat that follows.
             m.d.comb += [
-                write.en.eq(transfer(self.i) & chosen & Mux(real_bits <= 0, ~final, 1)),
+                write.en.eq(self.i.ready & chosen & Mux(real_bits <= 0, ~final, 1)),
                 write.addr.eq(Cat(write_page, beat[group_bits:])),
                 write.data.eq(incoming),
                 read.en.eq(self.read),
