@@ -27,23 +27,18 @@ def test_the_simulated_core_takes_packed_features(model):
     assert thermohd.estimate(model, board="icebreaker").cycles_per_sample < 64 / 4
 
 
-def test_another_model_like_it_is_uploaded_to_the_same_circuit(model):
+def test_a_board_takes_another_model_like_it_and_goes_on_learning(model):
     other = thermohd.train((X[::-1], 9 - Y[::-1]), like=model, seed=3, jitter=0, **QUICK).model
     assert (other.tables["addresses"] != model.tables["addresses"]).any()
-    with thermohd.connect("virtual", board="icebreaker", model=model) as device:
-        for each in (model, other):
-            device.load(each)
-            inputs = each.inputs(X[:30])
-            assert device.classify(inputs).classes.tolist() == each.nearest(inputs).tolist()
-
-
-def test_it_goes_on_learning_on_the_chip_as_in_software(model):
-    inputs, learner = model.inputs(X[:60]), online.Learner(model, 10)
-    learner.learn(inputs, Y[:60])
     with thermohd.connect("virtual", board="icebreaker", model=model, learn=True) as device:
-        device.attach(model)
+        for each in (other, model):
+            device.load(each)
+            inputs = each.inputs(X[:60])
+            assert device.classify(inputs).classes.tolist() == each.nearest(inputs).tolist()
         device.learn(inputs, Y[:60].tolist())
         taught = device.read()
+    learner = online.Learner(model, 10)
+    learner.learn(inputs, Y[:60])
     assert learner.updates and (online.state_of(taught, 10) == learner.state).all()
 
 
