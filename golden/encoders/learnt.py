@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from thermohd.golden.arrays import Array, transposed
-from thermohd.golden.errors import require_choice, require_range
+from thermohd.golden.errors import ThermoHDError, require_choice, require_range
 from thermohd.golden.inputs.scaling import FULL_SCALE, INPUT_BITS
 from thermohd.golden.inputs.shapes import require_image
 from thermohd.golden.options import FAN_INS, FEATURE_BITS, MAX_SHIFT, WEIGHT_BITS, OptionValues
@@ -134,6 +134,8 @@ class LearntProjection(Projection):
 
     @classmethod
     def own_fields(cls, options: OptionValues, shape: tuple[int, ...]) -> dict[str, Any]:
+        if options.jitter and not cls.reads_image(options):
+            raise ThermoHDError("--jitter moves images, and these samples are not read as images")
         widths, features = cls.usual_widths(options, shape), math.prod(shape)
         bits = widths["feature_bits"]
         per_byte = INPUT_BITS // bits

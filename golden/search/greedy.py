@@ -185,11 +185,9 @@ class Search:
     def _settle_learnt(self, given: Options, random: Options | None) -> Options:
         """Return the best options with a learnt basis, or `random` if that is better."""
         validation, sizes = self._validation, self._sizes
-        learnt, rivals = (
-            LearntSearch(validation, sizes, given).settle(),
-            [[random]] if random else [],
-        )
+        learnt = LearntSearch(validation, sizes, given).settle()
         if sizes.rate and not sizes.min_rate:
+            rivals = [[random]] if random else []
             series = [*rivals, sizes.below(learnt, given.points) if given.dim is None else [learnt]]
             return choose(validation, series, TRIAL, cost=sizes.seconds)
         if random is None:

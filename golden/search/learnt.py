@@ -45,8 +45,9 @@ def _tried(name: str, *series: tuple[Any, ...], effort: Effort = QUICK) -> Searc
     )
 
 
-# The options of each kind of data. The shift moves in powers of two, and so does sigma.
 _RANK = (("rank",),)
+
+# The options of each kind of data. The shift moves in powers of two, and so does sigma.
 #: A few unlike features need a narrow kernel. They differ most, and their trials cost the least.
 _NARROW = (
     replace(SCALING, effort=TRIAL, for_tables=_RANK),
@@ -139,8 +140,8 @@ class LearntSearch:
         current = replace(structure, **usual)
         yield current
         for name in ("weight_bits", "feature_bits", "fan_in"):
-            for current in self._along(current, name, -1):  # noqa: B020
-                yield current
+            for narrower in self._along(current, name, -1):
+                yield (current := narrower)
 
     def _along(self, options: Options, name: str, direction: int) -> Iterator[Options]:
         """Yield `options` with each wider, or each narrower, value of the width `name`."""

@@ -108,3 +108,9 @@ def test_options_that_do_not_go_together_are_refused(options, message):
 def test_the_options_of_a_learnt_basis_are_kept_as_given(settle, given, framing):
     chosen = settle(lambda _: 0.9, {"basis": "learnt", "framing": framing} | given)
     assert given.items() <= vars(chosen).items() and chosen.framing == (framing or "none")
+
+
+@pytest.mark.parametrize(("shape", "width"), [((12,), None), ((100,), 1)])
+def test_jitter_is_refused_where_there_is_no_image_to_move(settle, shape, width):
+    with pytest.raises(ThermoHDError, match="--jitter moves images"):
+        settle(lambda _: 0.9, {"basis": "learnt", "jitter": 1, "width": width}, shape=shape)
