@@ -111,6 +111,7 @@ def test_the_options_of_a_learnt_basis_are_kept_as_given(settle, given, framing)
 
 
 @pytest.mark.parametrize(("shape", "width"), [((12,), None), ((100,), 1)])
-def test_jitter_is_refused_where_there_is_no_image_to_move(settle, shape, width):
+def test_jitter_is_refused_where_there_is_no_image_to_move(shape, width, rng):
+    options = Options(basis="learnt", jitter=1, width=width)
     with pytest.raises(ThermoHDError, match="--jitter moves images"):
-        settle(lambda _: 0.9, {"basis": "learnt", "jitter": 1, "width": width}, shape=shape)
+        greedy.train(rng.normal(size=(40, *shape)), np.arange(40) % 2, options)
