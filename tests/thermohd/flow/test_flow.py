@@ -228,7 +228,7 @@ def test_a_build_does_not_overwrite_its_input_or_another_projects_files(system, 
     (out / "failed").mkdir()
     (out / "failed/nextpnr.log").write_text("mine")
     with pytest.raises(ThermoHDError, match=r"did not close.*logs in .*failed-2"):
-        build(clock_mhz=60)
+        build(clock_mhz=63)
     assert (out / "failed/nextpnr.log").read_text() == "mine"
 
 
