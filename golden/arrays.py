@@ -13,7 +13,9 @@ Array = NDArray[Any]
 _BLOCK_ELEMENTS = 1 << 20
 _LARGEST_BLOCK = 1 << 23
 _STRIP = 32
+#: A tile of a table that is stored column by column has at most this many rows.
 _TILE_ROWS = 4096
+#: This is the smallest buffer, in elements, that `np.setbufsize` accepts.
 _LEAST_BUFFER = 16
 
 
@@ -61,9 +63,10 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
 
 
 def tiles(x: Array, weight: int) -> Iterator[tuple[slice, slice]]:
-    """Yield the rows and the columns of `blocks` of a table, whose values count `weight` times.
+    """Yield the rows and the columns of each of the cache-sized tiles that cover the table `x`.
 
-    If the table is stored column by column, as a data frame is, a block is a few long columns.
+    `weight` is the number of elements that the work needs for each value. A tile is a few whole
+    rows, or a few long columns if the table is stored column by column, as a data frame is.
     """
     if x.strides[0] >= x.strides[1]:
         return ((rows, slice(None)) for rows in blocks(len(x), weight * x.shape[1]))

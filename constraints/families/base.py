@@ -164,7 +164,8 @@ class Family:
     most_luts : float
         The largest design that routes in a reasonable time, on any part.
     most_tree_luts : float
-        The same for the adder trees of a learnt basis, whose wires are denser than other logic's.
+        The most LUTs in the adder trees of a learnt basis that route in a reasonable time. Their
+        wires are denser than those of other logic.
     lut_weights : dict
         The LUTs that one unit of each term of `rtl.planner.cost.logic_terms` takes.
     routing_adds_luts : bool

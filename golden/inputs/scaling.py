@@ -177,6 +177,7 @@ class Scaler:
         return self._scale_into(np.empty_like(x, np.float64), x, limits)
 
     def _scale_into(self, scaled: Array, x: Array, limits: tuple[int, int]) -> Array:
+        """Do as `scale` does, but write the result into the doubles `scaled`."""
         np.copyto(scaled, self._compressed(x))
         is_finite = x.dtype.kind != "f" or np.isfinite(x).all()
         bias = 0 if self.bias is None else self.bias

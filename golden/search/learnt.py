@@ -45,6 +45,7 @@ def _tried(name: str, *series: tuple[Any, ...], effort: Effort = QUICK) -> Searc
     )
 
 
+#: The rank-like scale is one more series of scalings, which only a table tries.
 _RANK = (("rank",),)
 
 # The options of each kind of data. The shift moves in powers of two, and so does sigma.

@@ -40,6 +40,7 @@ UNSURE_SHARE = 0.05
 @dataclass(frozen=True)
 class Effort:
     """The length of a trial: the most `rows` that it learns from, and its `epochs`.
+
     Each fold scores at most `scored` rows, and trains for at least `least_steps`.
 
     A basis takes many steps to learn, however few the rows are. Its trial has at least `learning`
@@ -194,7 +195,8 @@ class Validation:
 
     def _copy_samples(self, rows: tuple[int, int]) -> list[tuple[Array, Array]]:
         """Return, for each fold, so many raw samples to learn from and so many to score."""
-        return [(self.x[kept[: rows[0]]], self.x[held[: rows[1]]]) for kept, held in self.folds]
+        learnt, scored = rows
+        return [(self.x[kept[:learnt]], self.x[held[:scored]]) for kept, held in self.folds]
 
     def _inputs(
         self, options: Options, rows: tuple[int, int]

@@ -54,11 +54,13 @@ class EncodedSamples:
         self._x, self._features, self._shape, self._keep = x, features, x.shape[1:], keep
         self._seed, self._jitter = options.seed, options.jitter
         self._image = image_shape(self._shape, options.width)
-        inputs = transposed(scaler.quantize(features, encoder.input_range).T)  # Row by row.
+        # Training picks out rows, so they are stored row by row even if the features are not.
+        inputs = transposed(scaler.quantize(features, encoder.input_range).T)
         #: `inner` is the encoder behind any front end.
         self.basis, self.inner, self._inner_inputs = encoder.fit_basis(inputs, options)
         self._rng = np.random.default_rng(self._seed)
         self._examples = self._inner_inputs[self._rng.permutation(len(y))[:CALIBRATION_ROWS]]
+        # The first sets the thresholds for good. The second is made again if the basis is trained.
         self._calibration = self._typical = self._encode_inner(self._examples)
 
     def trained(self, basis: Basis, levels: Array) -> Self:

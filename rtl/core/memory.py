@@ -11,7 +11,15 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from thermohd.rtl.lib import popcount
-from thermohd.rtl.lib.pipeline import Pipeline, counter, register, sample_stream, transfer, wire
+from thermohd.rtl.lib.pipeline import (
+    Pipeline,
+    counter,
+    numbered,
+    register,
+    sample_stream,
+    transfer,
+    wire,
+)
 from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.memory_image import MemoryImage, class_table
@@ -136,9 +144,8 @@ class AssociativeMemory(wiring.Component):
 
         # For each bit of `query`, a plane holds the same bit of every class in the group.
         planes = [stored.word_select(n, classes) for n in range(len(query))]
-        for number in range(design.folding.ram_registers):
-            named_planes = {f"plane{n}": plane for n, plane in enumerate(planes)}
-            query, *planes = pipe.stage({"query": query, **named_planes}, f"fetched{number}")
+        fetched = {"query": query, **numbered("plane", planes)}
+        query, *planes = pipe.delay(fetched, "fetched", stages=design.folding.ram_registers)
         if design.read_back_delay:
             m.d.comb += self.classes.data.eq(Cat(planes))
 

@@ -124,10 +124,9 @@ class LearntCosine(wiring.Component):
         row, _ = counter(m, design.rows, transfer(self.i), name="row")
         words = self._image.words["phases"]
         stored = read_table(m, self._table, "phases", words, self.phases, row, pipe.advance)
-        values = pipe.stage(self.i.payload.data, "projection")
-        for number in range(design.folding.ram_registers):
-            waiting = {"phases": stored, **numbered("value", values)}
-            stored, *values = pipe.stage(waiting, f"fetched{number}")
+        projections = pipe.stage(self.i.payload.data, "projection")
+        fetched = {"phases": stored, **numbered("value", projections)}
+        stored, *values = pipe.delay(fetched, "fetched", stages=design.folding.ram_registers)
         bits = len(values[0])
         sums = ((value + stored.word_select(n, bits))[:bits] for n, value in enumerate(values))
         phases = pipe.stage(sums, "phase")

@@ -110,9 +110,8 @@ class LearntCircuit(BufferedCircuit):
         bits = (self.encoder.depth - 1).bit_length()
         stored = ports.read(pipe, "addresses", row) if bits else Const(0, 0)
         row, read = pipe.stage({"row": row, "read": read[: self.reads.bit_length() - 1]}, "lookup")
-        for number in range(self.design.folding.ram_registers):
-            waiting = {"row": row, "read": read, "stored": stored}
-            row, read, stored = pipe.stage(waiting, f"address{number}")
+        waiting = {"row": row, "read": read, "stored": stored}
+        row, read, stored = pipe.delay(waiting, "address", stages=self.design.folding.ram_registers)
         count = self.copies * self.banks
         return [Cat(read, stored[n * bits : (n + 1) * bits]) for n in range(count)], [row]
 
@@ -121,10 +120,8 @@ class LearntCircuit(BufferedCircuit):
     ) -> list[Value]:
         # The weights are read after the sample, or the schedule would run ahead into stale ones.
         weights = ports.read(pipe, "weights", coefficients[0])
-        words: list[Value] = list(pipe.stage(values, "word"))
-        for number in range(self.design.folding.ram_registers):
-            waiting = {"weights": weights, **numbered("word", words)}
-            weights, *words = pipe.stage(waiting, f"operand{number}")
+        waiting = {"weights": weights, **numbered("word", pipe.stage(values, "word"))}
+        weights, *words = pipe.delay(waiting, "operand", stages=self.design.folding.ram_registers)
         if self.design.read_back_delay:
             pipe.m.d.comb += ports.weights.data.eq(weights)
         tree = Module()

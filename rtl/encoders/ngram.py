@@ -9,7 +9,7 @@ from amaranth import Cat, Mux, Signal, Value
 
 from thermohd.constraints.families import Family
 from thermohd.golden.encoders.ngram import Ngram
-from thermohd.rtl.lib.pipeline import Pipeline
+from thermohd.rtl.lib.pipeline import Pipeline, numbered
 
 from . import bipolar, prng
 from .base import EncoderBlock
@@ -53,9 +53,9 @@ class NgramCircuit(bipolar.CountingCircuit):
     ) -> list[Value]:
         n, banks = self.encoder.ngram, self.banks
         # A slow RAM leaves no time for the generator's first rounds in the same cycle.
-        for number in range(self.design.folding.ram_registers):
-            symbols = pipe.stage([*values, *coefficients], f"waiting{number}_")
-            values, coefficients = [*symbols[:banks]], [*symbols[banks:]]
+        waiting = numbered("symbol", values) | numbered("step", coefficients)
+        delayed = pipe.delay(waiting, "waiting", stages=self.design.folding.ram_registers)
+        values, coefficients = delayed[:banks], delayed[banks:]
         counters = [(step, symbol.as_unsigned()) for step in coefficients for symbol in values]
         words, ends_ngram = prng.generate(pipe, ports.key, counters), pipe.tags.pop("ends_ngram")
         grams = []

@@ -105,6 +105,12 @@ class Pipeline:
         self.tags = {key: self._register(tag, f"{name}_{key}") for key, tag in self.tags.items()}
         return [self._register(value, full_name) for full_name, value in named.items()]
 
+    def delay(self, values: Mapping[str, Value], name: str, *, stages: int) -> list[Value]:
+        """Add so many `stages`, which may be none, and return `values` as they are in the last."""
+        for number in range(stages):
+            values = dict(zip(values, self.stage(values, f"{name}{number}"), strict=True))
+        return list(values.values())
+
     def emit(self, o: stream.Interface, values: Iterable[Value]) -> None:
         """Drive the sample stream `o` from the last stage, with one of `values` in each lane."""
         self.m.d.comb += [o.valid.eq(self.valid), o.payload.last.eq(self.tags["last"])]

@@ -87,7 +87,7 @@ def test_a_front_end_that_is_a_few_luts_too_large_gives_up_blocks(bearings):
         for board in boards
         if not thermohd.estimate(whole, board=board, standalone="uart").fits
     )
-    with pytest.raises(ThermoHDError, match="LUTs of"):
+    with pytest.raises(ThermoHDError, match=f"LUTs of {int(0.88 * given['board'].luts):,}"):
         thermohd.train(bearings, blocks=8, **given)
     trained = thermohd.train(bearings, **given)
     assert trained.options["blocks"] < 8 and trained.accuracy > 0.9
