@@ -1,6 +1,7 @@
 """Training a learnt projection's weights and phases together with the class levels."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -25,6 +26,8 @@ _MEAN_ROWS, _START_ROWS = 4096, 2048
 _SLOPE_STEPS = 50
 #: Noise is drawn once, and each batch takes it from one of this many starting points.
 _NOISE_STARTS = 1 << 17
+#: The features that the steps read are gathered so many at a time, which stay in the cache.
+_CACHED_FEATURES = 1 << 16
 
 
 class LatentProjection:
@@ -66,17 +69,33 @@ class LatentProjection:
         return weights, phases, unphased + phases * self._phase_step
 
     def forward(self, inputs: Array, noise: Array | None = None) -> tuple[Array, Array]:
-        """Return the features that each step reads, (steps, K, n), and the angles, (D, n)."""
+        """Return the centred features, (J + 1, n), and the angles, (D, n)."""
         columns = np.zeros((len(self._mean), len(inputs)), np.float32)
         columns[:-1] = inputs.T
         columns -= self._mean
         if noise is not None:
             columns[:-1] += noise
-        features = columns.take(self._read, axis=0)
         weights, _, offsets = self._rounded()
-        angles = (weights * self._unit) @ features
+        weights *= self._unit
+        angles = np.empty((*weights.shape[:2], len(inputs)), np.float32)
+        for steps, features in self._reads(columns):
+            np.matmul(weights[steps], features, out=angles[steps])
         angles += offsets
-        return features, angles.reshape(-1, len(inputs))
+        return columns, angles.reshape(-1, len(inputs))
+
+    def weight_gradient(self, gradient: Array, columns: Array) -> Array:
+        """Return the weights' gradient, given the angles', (steps, P, n), and centred features."""
+        result = np.empty_like(self.weights)
+        for steps, features in self._reads(columns):
+            np.matmul(gradient[steps], features.swapaxes(1, 2), out=result[steps])
+        return result
+
+    def _reads(self, columns: Array) -> Iterator[tuple[slice, Array]]:
+        """Yield a few steps at a time, with the features that they read, (steps, K, n)."""
+        count = 1 + _CACHED_FEATURES // (self._encoder.fan_in * columns.shape[1])
+        for first in range(0, len(self._read), count):
+            steps = slice(first, first + count)
+            yield steps, columns.take(self._read[steps], axis=0)
 
     def thermometer(self, angles: Array) -> Array:
         """Return the thermometer words of those angles, as booleans, (B, D, n)."""
@@ -135,7 +154,7 @@ def fit_projection(
         drawn = (
             None if pool is None else pool[rng.integers(_NOISE_STARTS) :][:size].reshape(-1, batch)
         )
-        features, angles = latent.forward(inputs[rows], drawn)
+        columns, angles = latent.forward(inputs[rows], drawn)
         words = latent.thermometer(angles)
         queries = words.sum(axis=0, dtype=np.uint8)
         if step % _SLOPE_STEPS == 0:
@@ -151,7 +170,7 @@ def fit_projection(
         gradient *= np.sin(angles.take(informative, axis=1))
         by_step = gradient.reshape(encoder.steps, encoder.points, -1)
         if step < weight_steps:
-            weights.step(by_step @ features.take(informative, axis=2).swapaxes(1, 2))
+            weights.step(latent.weight_gradient(by_step, columns.take(informative, axis=1)))
         phases.step(by_step.sum(axis=2, keepdims=True))
         taken = queries.take(informative, axis=1).T
         class_levels.step(aware.level_gradient(levels, taken, error, slopes))
