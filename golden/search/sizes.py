@@ -146,12 +146,16 @@ class Sizes:
         found: list[Options] = []
         for points in options.point_choices():
             dims = [options.dim] if options.dim else range(_LEAST_DIM, most + 1, points)
-            candidates = [replace(options, dim=dim, points=points) for dim in dims]
+            # Planning is slow, so a P is dropped at once unless it beats the preferred ones.
+            beaten = found[-1].dim or 0 if found else 0
+            candidates = [replace(options, dim=d, points=points) for d in dims if d > beaten]
+            if not candidates or self.refusal(candidates[0]):
+                continue
             if not self.refusal(candidates[-1]):
                 found.append(candidates[-1])
                 break
-            if allowed := bisect(candidates, False, key=lambda c: bool(self.refusal(c))):
-                found.append(candidates[allowed - 1])
+            allowed = bisect(candidates, False, key=lambda c: bool(self.refusal(c)))
+            found.append(candidates[allowed - 1])
         if not found:
             raise self.refusal(replace(options, dim=options.dim or _LEAST_DIM)) or AssertionError()
         enough = _NEARLY * max(each.dim or 0 for each in found)
