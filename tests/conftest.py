@@ -32,8 +32,14 @@ def command(capsys):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def private_cache(tmp_path_factory):
-    """Keep the tests' builds and compiled simulators out of the user's own cache."""
+def private_cache(tmp_path_factory, worker_id):
+    """Keep the tests' builds and compiled simulators out of the user's own cache.
+
+    The workers of one run share a cache, so that no design is compiled twice.
+    """
+    own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("THERMOHD_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv(
+            "THERMOHD_CACHE", str((own if worker_id == "master" else own.parent) / "cache")
+        )
         yield

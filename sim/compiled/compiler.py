@@ -25,7 +25,7 @@ from .translators import Translator
 log = logging.getLogger(__name__)
 
 _SOURCES = Path(__file__).parent
-_FLAGS = ("-std=c++17", "-shared", "-DNDEBUG", "-w")
+_FLAGS = ("-std=c++17", "-DNDEBUG", "-w")
 _POSIX_FLAGS = ("-fPIC", "-fvisibility=hidden")
 #: Python does not search the path for a DLL's own DLLs, so the C++ runtime is linked into it.
 _WINDOWS_FLAGS = ("-static",)
@@ -105,9 +105,29 @@ def _compile(
     with tempfile.TemporaryDirectory() as folder, ticking("compiling"):
         for name, text in headers.items():
             Path(folder, name).write_text(text)
-        options = [*_FLAGS, *(_WINDOWS_FLAGS if _on_windows() else _POSIX_FLAGS), f"-I{folder}"]
-        options += translator.translate(design, Path(folder))
-        command = [*compiler, *options, str(source), "-o", str(library)]
-        result = subprocess.run(command, capture_output=True, text=True)
-        if result.returncode:
-            raise ThermoHDError(f"{compiler[0]} could not compile the simulator:\n{result.stderr}")
+        translator.translate(design, Path(folder))
+        platform_flags = _WINDOWS_FLAGS if _on_windows() else _POSIX_FLAGS
+        command = [*compiler, *_FLAGS, *platform_flags, *translator.compiler_options()]
+        objects = [_runtime_object(command, translator)] if translator.runtime() else []
+        _run_compiler(command, "-shared", f"-I{folder}", source, *objects, "-o", library)
+
+
+def _runtime_object(command: list[str], translator: Translator) -> Path:
+    """Return the translator's runtime as an object file. It is compiled unless it is cached.
+
+    It takes longer to compile than a small design does, and is the same for every design.
+    """
+
+    def fill(folder: Path) -> None:
+        (source := folder / "runtime.cc").write_text(translator.runtime())
+        _run_compiler(command, "-c", source, "-o", folder / "runtime.o")
+
+    recipe = [command, translator.runtime(), translator.version(), platform.machine()]
+    return cached("runtime", recipe, fill) / "runtime.o"
+
+
+def _run_compiler(command: list[str], *arguments: str | Path) -> None:
+    """Run the compiler's `command` with further `arguments`, or raise ThermoHDError."""
+    result = subprocess.run([*command, *arguments], capture_output=True, text=True)
+    if result.returncode:
+        raise ThermoHDError(f"{command[0]} could not compile the simulator:\n{result.stderr}")

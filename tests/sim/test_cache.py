@@ -9,7 +9,8 @@ from tests.cases import geometry, random_inputs, random_model
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.cache import cached
-from thermohd.sim.compiled import run
+from thermohd.sim.compiled import run, translators
+from thermohd.sim.compiled.compiler import find_compiler
 
 DAMAGE = {
     "truncated": lambda entry: os.truncate(entry / "file", 2),
@@ -40,6 +41,22 @@ def test_an_entry_that_another_process_finished_first_is_kept():
         (folder / "file").write_text("second")
 
     assert (cached("test", "race", fill) / "file").read_text() == "first"
+
+
+@pytest.mark.skipif("verilator" not in translators.installed(), reason="Verilator is not installed")
+def test_verilators_runtime_is_compiled_once_for_all_designs(rng, tmp_path, monkeypatch):
+    script = f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\nexec {find_compiler()[0]} "$@"\n'
+    (tmp_path / "cxx").write_text(script)
+    (tmp_path / "cxx").chmod(0o755)
+    monkeypatch.setenv("CXX", str(tmp_path / "cxx"))
+    monkeypatch.setenv("THERMOHD_CACHE", str(tmp_path / "cache"))
+    for dim in (4, 8):
+        design = Design(geometry(features=3, dim=dim), Folding(input_lanes=1, steps=1, lanes=1))
+        model, inputs = random_model(rng, design.geometry), random_inputs(rng, 4, 3)
+        result = run.simulate(MemoryImage.of(model, design), model, inputs, "verilator")
+        assert not result.mismatched.any()
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert ["runtime.cc" in call for call in calls] == [True, False, False]
 
 
 def test_a_truncated_simulator_is_compiled_again(rng, tmp_path, monkeypatch, caplog):
