@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_blobs
 
 from harness.commands import Metric, check_parts, thermohd
 
@@ -39,14 +39,19 @@ class Case:
 
 
 ISOLET, MNIST = "isolet/isolet.npz", "mnist/mnist.npz"
-#: This data comes with scikit-learn, and is not in the data folder.
-DIGITS = "digits.npz"
+DIGITS, BLOBS = "digits.npz", "blobs.npz"
+#: This data comes from scikit-learn, and is not in the data folder.
+MADE = {
+    DIGITS: partial(load_digits, return_X_y=True),
+    BLOBS: partial(make_blobs, 12_800, 64, centers=64, cluster_std=10, random_state=0),
+}
 CASES = {
     "isolet-fast": Case(ISOLET, "icebreaker", 400_000, 0.952, seeds=5),
     "mnist": Case(MNIST, "icebreaker", 400_000, 0.982, seeds=5),
     "isolet-85f": Case(ISOLET, "ulx3s-85f", 4_000_000, 0.96, seeds=5, latency_us=1),
     "mnist-85f": Case(MNIST, "ulx3s-85f", 2_000_000, 0.988, seeds=5, latency_us=1.5),
     "digits": Case(DIGITS, "icebreaker", 6_300_000, 0.965, seeds=5),
+    "64-classes": Case(BLOBS, "icebreaker", 200_000),
     "isolet": Case(
         ISOLET, "icebreaker", 75_000, 0.945, ("--basis", "hadamard"), simulate_seconds=5
     ),
@@ -64,9 +69,9 @@ CASES = {
 def measure(case, folder, work):
     """Train, simulate and build one `Case`, and return its metrics."""
     data, model = folder / case.data, work / "model.thd"
-    if case.data == DIGITS:
-        x, y = load_digits(return_X_y=True)
-        np.savez(data := work / DIGITS, X=x, y=y)
+    if case.data in MADE:
+        x, y = MADE[case.data]()
+        np.savez(data := work / case.data, X=x, y=y)
     board = ("--board", case.board)
     rate = ("--min-rate", case.rate) if case.rate else ()
     train = ("train", data, "-o", model, *board, *rate, *case.options)

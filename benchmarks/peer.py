@@ -33,8 +33,8 @@ BOARD = BOARDS["icebreaker"]
 #: The widths that are tried for the peer's inputs and weights.
 BITS = (3, 4, 5, 6)
 HIDDEN_BITS = 6
-#: For each data set, the values of --min-rate at which ThermoHD is trained.
-RATES = {"digits": (None, 2_000_000), "isolet": (150_000,)}
+#: For each data set, the --min-rate at which ThermoHD is trained.
+RATES = {"digits": 6_300_000, "isolet": 400_000}
 #: The peer's top level, which shifts a sample in as 32-bit beats.
 TOP = """
 module top(input clk, input [31:0] beat, output [4:0] label);
@@ -153,17 +153,16 @@ def compare(name, data):
         with tempfile.TemporaryDirectory() as folder:
             rows[title] |= {"weights not 0": weights, **build_peer(network, test, Path(folder))}
         print(title, rows[title], file=sys.stderr)
-    for rate in RATES[name]:
-        trained = thermohd.train(thermohd.Dataset(training, test), board=BOARD, min_rate=rate)
-        with tempfile.TemporaryDirectory() as folder:
-            ours = thermohd.build(trained.model, folder, board=BOARD)
-        rows[f"ThermoHD, --min-rate {rate}"] = {
-            "accuracy": 100 * trained.accuracy,
-            "LUTs": ours.luts,
-            "fits": True,
-            "MHz": ours.clock_mhz,
-            "samples/s": ours.samples_per_second,
-        }
+    trained = thermohd.train(thermohd.Dataset(training, test), board=BOARD, min_rate=RATES[name])
+    with tempfile.TemporaryDirectory() as folder:
+        ours = thermohd.build(trained.model, folder, board=BOARD)
+    rows[f"ThermoHD, --min-rate {RATES[name]}"] = {
+        "accuracy": 100 * trained.accuracy,
+        "LUTs": ours.luts,
+        "fits": True,
+        "MHz": ours.clock_mhz,
+        "samples/s": ours.samples_per_second,
+    }
     table = pd.DataFrame.from_dict(rows, orient="index")
     show(name, table.assign(**{"samples/s a LUT": table["samples/s"] / table["LUTs"]}))
 

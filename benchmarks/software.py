@@ -27,6 +27,8 @@ from thermohd.sim.compiled import run as compiled
 from thermohd.sim.compiled import translators
 
 DIM = 1024
+#: The values of D from which ours is chosen, when only the accuracy has to match the peer's.
+SMALLER_DIMS = (256, 384, 512, 768)
 EPOCHS = (1, 2, 3, 5, 8, 12, 20, 30)
 BATCHES = (64, 256)
 
@@ -86,23 +88,31 @@ def timed(model, x, y, test):
     return Timing(100 * np.mean(model.predict(test_x) == test_y), seconds, rate)
 
 
-def tuned_peer(x, y):
-    """Return OnlineHD at its fastest setting within 0.2 points of its best.
-
-    The settings are compared on the last fifth of the training data.
-    """
+def validated(model, x, y):
+    """Return the `Timing` of `model` on the last fifth of the training data."""
     cut = len(y) * 4 // 5
+    return timed(model, x[:cut], y[:cut], (x[cut:], y[cut:]))
+
+
+def tuned_peer(x, y):
+    """Return OnlineHD at its fastest setting within 0.2 points of its best, and that best."""
     settings = [(n, batch) for n in EPOCHS if n * len(y) < 10**6 for batch in BATCHES]
-    tried = {s: timed(OnlinePeer(*s), x[:cut], y[:cut], (x[cut:], y[cut:])) for s in settings}
-    goal = max(timing.accuracy for timing in tried.values()) - 0.2
-    good = [setting for setting in settings if tried[setting].accuracy >= goal]
-    return OnlinePeer(*min(good, key=lambda setting: tried[setting].seconds))
+    tried = {setting: validated(OnlinePeer(*setting), x, y) for setting in settings}
+    best = max(timing.accuracy for timing in tried.values())
+    good = [setting for setting in settings if tried[setting].accuracy >= best - 0.2]
+    return OnlinePeer(*min(good, key=lambda setting: tried[setting].seconds)), best
+
+
+def hadamard(dim):
+    """Return our classifier with `dim` dimensions, which searches for its other options."""
+    return thermohd.HDClassifier(basis="hadamard", dim=dim)
 
 
 def torchhd(folder, _):
     """Compare `HDClassifier` with OnlineHD, whose tuning is not timed.
 
-    Our `fit` is timed twice: with its search for options, and given the options that it chose.
+    Ours runs at the peer's D, and at the smallest D that validates as well as the peer's best. Our
+    `fit` is timed twice: with its search for options, and given the options that it chose.
     """
     import torch
 
@@ -112,22 +122,27 @@ def torchhd(folder, _):
         data = thermohd.read(folder / name / f"{name}.npz")
         x, y = data.samples.x, data.samples.codes.astype(int)
         test = (data.test.x, data.test.codes)
-        peer = tuned_peer(x, y)
+        peer, goal = tuned_peer(x, y)
+        enough = (dim for dim in SMALLER_DIMS if validated(hadamard(dim), x, y).accuracy >= goal)
+        dims = dict.fromkeys([DIM, next(enough, DIM)])
         theirs = timed(peer, x, y, test)
-        ours = thermohd.HDClassifier(basis="hadamard", dim=DIM)
-        searched = timed(ours, x, y, test)
-        chosen = dict(ours.model_.training["options"])
-        given = timed(thermohd.HDClassifier(random_state=chosen.pop("seed"), **chosen), x, y, test)
         rows += [
             Metric(f"{name}: OnlineHD epochs", peer.epochs),
             Metric(f"{name}: OnlineHD accuracy", theirs.accuracy),
             Metric(f"{name}: OnlineHD fit, s", theirs.seconds),
             Metric(f"{name}: OnlineHD predictions/s", theirs.rate),
-            Metric(f"{name}: our accuracy", searched.accuracy, at_least=theirs.accuracy),
-            Metric(f"{name}: fit, times as fast", theirs.seconds / searched.seconds, at_least=2),
-            Metric(f"{name}: without the search", theirs.seconds / given.seconds, at_least=2),
-            Metric(f"{name}: predict, times as fast", searched.rate / theirs.rate, at_least=6),
         ]
+        for dim in dims:
+            searched = timed(ours := hadamard(dim), x, y, test)
+            chosen = dict(ours.model_.training["options"])
+            settled = thermohd.HDClassifier(random_state=chosen.pop("seed"), **chosen)
+            given = timed(settled, x, y, test)
+            rows += [
+                Metric(f"D={dim}: our accuracy", searched.accuracy, at_least=theirs.accuracy),
+                Metric("fit, times as fast", theirs.seconds / searched.seconds, at_least=2),
+                Metric("without the search", theirs.seconds / given.seconds, at_least=2),
+                Metric("predict, times as fast", searched.rate / theirs.rate, at_least=6),
+            ]
     return rows
 
 

@@ -28,7 +28,7 @@ import thermohd
 from harness import commands
 
 RNG = np.random.default_rng(7)
-#: Options that leave nothing to search for: with a projection, and with an encoder of levels.
+#: Options that leave nothing to search for: with a projection, with a learnt one, and with levels.
 PROJECTION = {
     "basis": "hadamard",
     "framing": "none",
@@ -36,12 +36,14 @@ PROJECTION = {
     "scaling": "feature",
     "epochs": 3,
 }
+LEARNT = {"feature_bits": 4, "fan_in": 8, "weight_bits": 2, "width": 1, "noise": 0.2, "margin": 1.0}
 LEVELS = {"scaling": "shared", "epochs": 3}
 #: The options that select each encoder and leave nothing to search for.
 KINDS = {
     "hadamard": PROJECTION,
     "rp": PROJECTION | {"encoder": "rp", "sigma": None},
     "gaussian": PROJECTION | {"basis": "gaussian"},
+    "learnt": PROJECTION | {"basis": "learnt"} | LEARNT,
     "local": PROJECTION | {"basis": "local", "jitter": 1},
     "frames": PROJECTION | {"framing": "frames", "frame": 32, "blocks": 2},
     "patches": PROJECTION | {"framing": "patches", "frame": 64, "blocks": 2},
@@ -84,8 +86,8 @@ def encoders(_):
         return partial(method, x) if verb == "predict" else partial(method, x, y)
 
     everything = [*KINDS, "searched"]
-    varied = {"D": everything, "L": ["hadamard", "searched"], "rows": everything}
-    varied["J"] = ["hadamard", "gaussian", "record", "searched"]
+    varied = {"D": everything, "L": ["hadamard", "learnt", "searched"], "rows": everything}
+    varied["J"] = ["hadamard", "gaussian", "learnt", "record", "searched"]
     for verb, axis in itertools.product(("fit", "predict", "partial_fit"), SIZES):
         for kind in varied[axis] if verb != "partial_fit" else ["hadamard"]:
             if (kind, verb) != ("searched", "predict"):
