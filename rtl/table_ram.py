@@ -1,10 +1,13 @@
 """The RAMs of a model's table, which the data path and the model port share."""
 
+from collections.abc import Mapping
+
 from amaranth import Cat, Const, Module, Mux, Value
 from amaranth.lib import wiring
 
 from thermohd.golden.arrays import Array
-from thermohd.rtl.lib.pipeline import wire
+from thermohd.rtl.lib.pipeline import Pipeline, wire
+from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.registers import WORD_BITS
 from thermohd.rtl.spec.table import Table
 from thermohd.rtl.vendor.ram import Ram
@@ -65,3 +68,23 @@ def read_table(
     data = wire(m, Cat(outputs), name)
     m.d.comb += port.data.eq(data)
     return data
+
+
+def delay_row(
+    pipe: Pipeline,
+    design: Design,
+    port: wiring.PureInterface,
+    name: str,
+    stored: Value,
+    others: Mapping[str, Value],
+) -> list[Value]:
+    """Add the design's `ram_registers` behind a table, and return `stored` and `others` after them.
+
+    `stored` is the row that `read_table` returned. Where the design has a `read_back_delay`, the
+    table's `port` reads that row from the last of the registers too, so `pipe` has to advance
+    while the table is seized. `name` starts the registers' names.
+    """
+    delayed = pipe.delay({"stored": stored, **others}, name, stages=design.folding.ram_registers)
+    if design.read_back_delay:
+        pipe.m.d.comb += port.data.eq(delayed[0])
+    return delayed

@@ -209,6 +209,8 @@ class ModelPort(wiring.Component):
         selects = Cat(in_table & (column == n) for n in range(len(table.columns)))
         selects = register(m, selects, f"select_{name}_columns")
         m.d.sync += port.strobes.eq(selects & will_write.replicate(len(selects)))
+        if design.read_back_delay:  # The link is far from the RAMs, and the address comes early.
+            row = register(m, row, f"{name}_bus_row")
         m.d.comb += [
             port.seized.eq(seized),
             port.row.eq(row),

@@ -126,7 +126,8 @@ class BufferedCircuit(EncoderCircuit):
         )
         wiring.connect(m, wiring.flipped(ports.i), buffer.i)
 
-        ahead, step = Module(), Signal(name="schedule_advance")
+        # A schedule that is held in reset still advances, so that its tables can be read back.
+        ahead, step = Module(), Signal(init=1, name="schedule_advance")
         m.submodules.schedule = ResetInserter(self.restart(ports))(ahead)
         read, end = counter(ahead, self.reads, step, name="read")
         _, final = counter(ahead, design.encoder_beats, step & end, name="beat")

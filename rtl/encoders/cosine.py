@@ -25,7 +25,7 @@ from thermohd.rtl.lib.pipeline import (
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.encoder_tables import encoder_tables
 from thermohd.rtl.spec.memory_image import MemoryImage
-from thermohd.rtl.table_ram import read_table
+from thermohd.rtl.table_ram import delay_row, read_table
 
 
 class Cosine(wiring.Component):
@@ -124,9 +124,8 @@ class LearntCosine(wiring.Component):
         row, _ = counter(m, design.rows, transfer(self.i), name="row")
         words = self._image.words["phases"]
         stored = read_table(m, self._table, "phases", words, self.phases, row, pipe.advance)
-        projections = pipe.stage(self.i.payload.data, "projection")
-        fetched = {"phases": stored, **numbered("value", projections)}
-        stored, *values = pipe.delay(fetched, "fetched", stages=design.folding.ram_registers)
+        waiting = numbered("value", pipe.stage(self.i.payload.data, "projection"))
+        stored, *values = delay_row(pipe, design, self.phases, "fetched", stored, waiting)
         bits = len(values[0])
         sums = ((value + stored.word_select(n, bits))[:bits] for n, value in enumerate(values))
         phases = pipe.stage(sums, "phase")

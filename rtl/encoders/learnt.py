@@ -10,6 +10,7 @@ from thermohd.rtl.lib import compressor
 from thermohd.rtl.lib.pipeline import Pipeline, numbered, wire
 from thermohd.rtl.spec.encoder_tables import step_reads
 from thermohd.rtl.spec.memory_image import MemoryImage
+from thermohd.rtl.table_ram import delay_row
 
 from .base import EncoderBlock
 from .buffered import BufferedCircuit, stride_counter
@@ -110,8 +111,13 @@ class LearntCircuit(BufferedCircuit):
         bits = (self.encoder.depth - 1).bit_length()
         stored = ports.read(pipe, "addresses", row) if bits else Const(0, 0)
         row, read = pipe.stage({"row": row, "read": read[: self.reads.bit_length() - 1]}, "lookup")
-        waiting = {"row": row, "read": read, "stored": stored}
-        row, read, stored = pipe.delay(waiting, "address", stages=self.design.folding.ram_registers)
+        waiting = {"row": row, "read": read}
+        if bits:
+            stored, row, read = delay_row(
+                pipe, self.design, ports.addresses, "address", stored, waiting
+            )
+        else:
+            row, read = pipe.delay(waiting, "address", stages=self.design.folding.ram_registers)
         count = self.copies * self.banks
         return [Cat(read, stored[n * bits : (n + 1) * bits]) for n in range(count)], [row]
 
@@ -120,10 +126,8 @@ class LearntCircuit(BufferedCircuit):
     ) -> list[Value]:
         # The weights are read after the sample, or the schedule would run ahead into stale ones.
         weights = ports.read(pipe, "weights", coefficients[0])
-        waiting = {"weights": weights, **numbered("word", pipe.stage(values, "word"))}
-        weights, *words = pipe.delay(waiting, "operand", stages=self.design.folding.ram_registers)
-        if self.design.read_back_delay:
-            pipe.m.d.comb += ports.weights.data.eq(weights)
+        waiting = numbered("word", pipe.stage(values, "word"))
+        weights, *words = delay_row(pipe, self.design, ports.weights, "operand", weights, waiting)
         tree = Module()
         pipe.m.submodules.tree = EnableInserter(pipe.advance)(tree)
         width = self.encoder.turn_bits

@@ -117,7 +117,7 @@ class Design:
 
     @property
     def read_back_delay(self) -> int:
-        """The number of registers behind which the bus reads the classes and learnt weights.
+        """The number of registers behind which the bus reads the classes and a learnt basis.
 
         The wires along a row of block RAMs run out first, and a second reader would crowd them.
         """
