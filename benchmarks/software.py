@@ -10,7 +10,6 @@ import contextlib
 import io
 import subprocess
 import sys
-import time
 import timeit
 from functools import partial
 from typing import NamedTuple
@@ -27,8 +26,8 @@ from thermohd.sim.compiled import run as compiled
 from thermohd.sim.compiled import translators
 
 DIM = 1024
-#: The values of D from which ours is chosen, when only the accuracy has to match the peer's.
-SMALLER_DIMS = (256, 384, 512, 768)
+#: The values of D that a learnt basis may have.
+LEARNT_DIMS = (128, 256, 384, 512, 768, DIM)
 EPOCHS = (1, 2, 3, 5, 8, 12, 20, 30)
 BATCHES = (64, 256)
 
@@ -78,12 +77,10 @@ class Timing(NamedTuple):
     rate: float
 
 
-def timed(model, x, y, test):
-    """Fit `model`, predict the pair of arrays `test`, and return the `Timing`."""
+def timed(model, x, y, test, fits=1):
+    """Fit `model`, predict the pair of arrays `test`, and return the quickest `Timing` of each."""
     test_x, test_y = test
-    start = time.perf_counter()
-    model.fit(x, y)
-    seconds = time.perf_counter() - start
+    seconds = min(timeit.repeat(partial(model.fit, x, y), number=1, repeat=fits))
     rate = len(test_y) / min(timeit.repeat(partial(model.predict, test_x), number=1, repeat=5))
     return Timing(100 * np.mean(model.predict(test_x) == test_y), seconds, rate)
 
@@ -103,16 +100,20 @@ def tuned_peer(x, y):
     return OnlinePeer(*min(good, key=lambda setting: tried[setting].seconds)), best
 
 
-def hadamard(dim):
-    """Return our classifier with `dim` dimensions, which searches for its other options."""
-    return thermohd.HDClassifier(basis="hadamard", dim=dim)
+def smallest_learnt(x, y, goal):
+    """Return our classifier with the smallest learnt basis that validates at `goal` or better."""
+    for dim in LEARNT_DIMS:
+        ours = thermohd.HDClassifier(basis="learnt", dim=dim)
+        if validated(ours, x, y).accuracy >= goal:
+            break
+    return ours
 
 
 def torchhd(folder, _):
     """Compare `HDClassifier` with OnlineHD, whose tuning is not timed.
 
-    Ours runs at the peer's D, and at the smallest D that validates as well as the peer's best. Our
-    `fit` is timed twice: with its search for options, and given the options that it chose.
+    The hadamard basis has the peer's D. Its `fit` is timed with its search for options, and given
+    the options that it chose. The learnt basis has as few dimensions as match the peer's best.
     """
     import torch
 
@@ -123,26 +124,26 @@ def torchhd(folder, _):
         x, y = data.samples.x, data.samples.codes.astype(int)
         test = (data.test.x, data.test.codes)
         peer, goal = tuned_peer(x, y)
-        enough = (dim for dim in SMALLER_DIMS if validated(hadamard(dim), x, y).accuracy >= goal)
-        dims = dict.fromkeys([DIM, next(enough, DIM)])
-        theirs = timed(peer, x, y, test)
+        compared = partial(timed, x=x, y=y, test=test, fits=3)
+        theirs = compared(peer)
+        searched = compared(ours := thermohd.HDClassifier(basis="hadamard", dim=DIM))
+        chosen = dict(ours.model_.training["options"])
+        given = compared(thermohd.HDClassifier(random_state=chosen.pop("seed"), **chosen))
+        learnt = timed(smallest := smallest_learnt(x, y, goal), x, y, test)
         rows += [
             Metric(f"{name}: OnlineHD epochs", peer.epochs),
-            Metric(f"{name}: OnlineHD accuracy", theirs.accuracy),
-            Metric(f"{name}: OnlineHD fit, s", theirs.seconds),
-            Metric(f"{name}: OnlineHD predictions/s", theirs.rate),
+            Metric("OnlineHD: accuracy", theirs.accuracy),
+            Metric("OnlineHD: fit, s", theirs.seconds),
+            Metric("OnlineHD: predictions/s", theirs.rate),
+            Metric("hadamard: accuracy", searched.accuracy, at_least=theirs.accuracy),
+            Metric("hadamard: fit, times as fast", theirs.seconds / searched.seconds, at_least=2),
+            Metric("hadamard: without the search", theirs.seconds / given.seconds, at_least=2),
+            Metric("hadamard: predict, times as fast", searched.rate / theirs.rate, at_least=6),
+            Metric("learnt: D", smallest.dim),
+            Metric("learnt: accuracy", learnt.accuracy, at_least=theirs.accuracy),
+            Metric("learnt: fit, times as fast", theirs.seconds / learnt.seconds),
+            Metric("learnt: predict, times as fast", learnt.rate / theirs.rate, at_least=6),
         ]
-        for dim in dims:
-            searched = timed(ours := hadamard(dim), x, y, test)
-            chosen = dict(ours.model_.training["options"])
-            settled = thermohd.HDClassifier(random_state=chosen.pop("seed"), **chosen)
-            given = timed(settled, x, y, test)
-            rows += [
-                Metric(f"D={dim}: our accuracy", searched.accuracy, at_least=theirs.accuracy),
-                Metric("fit, times as fast", theirs.seconds / searched.seconds, at_least=2),
-                Metric("without the search", theirs.seconds / given.seconds, at_least=2),
-                Metric("predict, times as fast", searched.rate / theirs.rate, at_least=6),
-            ]
     return rows
 
 
