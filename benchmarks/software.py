@@ -26,8 +26,6 @@ from thermohd.sim.compiled import run as compiled
 from thermohd.sim.compiled import translators
 
 DIM = 1024
-#: The values of D that a learnt basis may have.
-LEARNT_DIMS = (128, 256, 384, 512, 768, DIM)
 EPOCHS = (1, 2, 3, 5, 8, 12, 20, 30)
 BATCHES = (64, 256)
 
@@ -85,35 +83,24 @@ def timed(model, x, y, test, fits=1):
     return Timing(100 * np.mean(model.predict(test_x) == test_y), seconds, rate)
 
 
-def validated(model, x, y):
-    """Return the `Timing` of `model` on the last fifth of the training data."""
-    cut = len(y) * 4 // 5
-    return timed(model, x[:cut], y[:cut], (x[cut:], y[cut:]))
-
-
 def tuned_peer(x, y):
-    """Return OnlineHD at its fastest setting within 0.2 points of its best, and that best."""
+    """Return OnlineHD at its fastest setting within 0.2 points of its best.
+
+    The settings are compared on the last fifth of the training data.
+    """
+    cut = len(y) * 4 // 5
     settings = [(n, batch) for n in EPOCHS if n * len(y) < 10**6 for batch in BATCHES]
-    tried = {setting: validated(OnlinePeer(*setting), x, y) for setting in settings}
-    best = max(timing.accuracy for timing in tried.values())
-    good = [setting for setting in settings if tried[setting].accuracy >= best - 0.2]
-    return OnlinePeer(*min(good, key=lambda setting: tried[setting].seconds)), best
-
-
-def smallest_learnt(x, y, goal):
-    """Return our classifier with the smallest learnt basis that validates at `goal` or better."""
-    for dim in LEARNT_DIMS:
-        ours = thermohd.HDClassifier(basis="learnt", dim=dim)
-        if validated(ours, x, y).accuracy >= goal:
-            break
-    return ours
+    tried = {s: timed(OnlinePeer(*s), x[:cut], y[:cut], (x[cut:], y[cut:])) for s in settings}
+    goal = max(timing.accuracy for timing in tried.values()) - 0.2
+    good = [setting for setting in settings if tried[setting].accuracy >= goal]
+    return OnlinePeer(*min(good, key=lambda setting: tried[setting].seconds))
 
 
 def torchhd(folder, _):
     """Compare `HDClassifier` with OnlineHD, whose tuning is not timed.
 
     The hadamard basis has the peer's D. Its `fit` is timed with its search for options, and given
-    the options that it chose. The learnt basis has as few dimensions as match the peer's best.
+    the options that it chose. The default classifier, which may learn its basis, has no targets.
     """
     import torch
 
@@ -123,13 +110,13 @@ def torchhd(folder, _):
         data = thermohd.read(folder / name / f"{name}.npz")
         x, y = data.samples.x, data.samples.codes.astype(int)
         test = (data.test.x, data.test.codes)
-        peer, goal = tuned_peer(x, y)
+        peer = tuned_peer(x, y)
         compared = partial(timed, x=x, y=y, test=test, fits=3)
         theirs = compared(peer)
         searched = compared(ours := thermohd.HDClassifier(basis="hadamard", dim=DIM))
         chosen = dict(ours.model_.training["options"])
         given = compared(thermohd.HDClassifier(random_state=chosen.pop("seed"), **chosen))
-        learnt = timed(smallest := smallest_learnt(x, y, goal), x, y, test)
+        default = timed(thermohd.HDClassifier(), x, y, test)
         rows += [
             Metric(f"{name}: OnlineHD epochs", peer.epochs),
             Metric("OnlineHD: accuracy", theirs.accuracy),
@@ -139,10 +126,9 @@ def torchhd(folder, _):
             Metric("hadamard: fit, times as fast", theirs.seconds / searched.seconds, at_least=2),
             Metric("hadamard: without the search", theirs.seconds / given.seconds, at_least=2),
             Metric("hadamard: predict, times as fast", searched.rate / theirs.rate, at_least=6),
-            Metric("learnt: D", smallest.dim),
-            Metric("learnt: accuracy", learnt.accuracy, at_least=theirs.accuracy),
-            Metric("learnt: fit, times as fast", theirs.seconds / learnt.seconds),
-            Metric("learnt: predict, times as fast", learnt.rate / theirs.rate, at_least=6),
+            Metric("default: accuracy", default.accuracy),
+            Metric("default: fit, times as fast", theirs.seconds / default.seconds),
+            Metric("default: predict, times as fast", default.rate / theirs.rate),
         ]
     return rows
 

@@ -1,6 +1,7 @@
 """The learnt basis: a small, sparse projection whose weights and phases are trained."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, ClassVar, Self
@@ -32,6 +33,8 @@ _USUAL_DEVIATION = {2: 0.7, 3: 0.55}
 _RANK_DEVIATIONS = 2.7
 #: The deviations of an image's values come from at most this many samples.
 _DEVIATION_ROWS = 2048
+#: The features that the steps read are gathered so many at a time, which stay in the cache.
+_CACHED_FEATURES = 1 << 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -271,7 +274,10 @@ class LearntProjection(Projection):
 
     def arrange(self, x: Array) -> Array:
         x = super().arrange(x)
-        return x.take(self._order, axis=1) if self.width or self.spread else x
+        if not (self.width or self.spread):
+            return x
+        is_by_column = x.strides[0] < x.strides[1]
+        return x.T[self._order].T if is_by_column else x.take(self._order, axis=1)
 
     def features_read(self, tables: Tables) -> Array:
         """Return the features that each step reads, (steps, K). Any past the last is given as J."""
@@ -294,7 +300,7 @@ class LearntProjection(Projection):
         read, weights, _ = _prepared(self, tables)
         columns = np.zeros((self.features + 1, len(x)), np.float32)
         columns[:-1] = transposed(x)
-        sums = weights @ columns.take(read, axis=0)
+        sums = step_sums(weights, read, columns)
         return np.asarray(sums.reshape(-1, len(x))[: self.dim].astype(np.int32).T)
 
     def _phase(self, x: Array, tables: Tables) -> Array:
@@ -310,6 +316,25 @@ class LearntProjection(Projection):
         read = self.features_read(tables)[dims // self.points]
         matrix[read.T, dims] = tables.arrays["weights"][:, dims]
         return matrix[:-1]
+
+
+def step_sums(weights: Array, read: Array, columns: Array) -> Array:
+    """Return the weighted sums, (steps, P, n), of the features that each step reads.
+
+    `weights` is (steps, P, K), `read` is (steps, K), and `columns` has a row for each feature.
+    """
+    sums = np.empty((*weights.shape[:2], columns.shape[1]), np.float32)
+    for steps, features in gathered(read, columns):
+        np.matmul(weights[steps], features, out=sums[steps])
+    return sums
+
+
+def gathered(read: Array, columns: Array) -> Iterator[tuple[slice, Array]]:
+    """Yield a few steps at a time, with the rows of `columns` that they `read`, (steps, K, n)."""
+    count = 1 + _CACHED_FEATURES // max(read.shape[1] * columns.shape[1], 1)
+    for first in range(0, len(read), count):
+        steps = slice(first, first + count)
+        yield steps, columns.take(read[steps], axis=0)
 
 
 def _least_shift(feature_bits: int) -> int:

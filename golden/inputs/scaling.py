@@ -166,7 +166,7 @@ class Scaler:
         if self.knots is not None and self.ranks is not None:
             curves = zip(x.T, self.knots, self.ranks, strict=True)
             return np.stack([np.interp(*curve) for curve in curves], axis=1)
-        if self.knee is None or self.centre is None:
+        if self.knee is None or self.centre is None or not self.knee.any():
             return x
         x, heavy = x.astype(np.float64), self.knee > 0
         x[:, heavy] = np.arcsinh((x[:, heavy] - self.centre[heavy]) / self.knee[heavy])

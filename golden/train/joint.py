@@ -1,12 +1,11 @@
 """Training a learnt projection's weights and phases together with the class levels."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from thermohd.golden.arrays import Array
-from thermohd.golden.encoders.learnt import LearntProjection
+from thermohd.golden.encoders.learnt import LearntProjection, gathered, step_sums
 from thermohd.golden.progress import track
 from thermohd.golden.reference import Rows
 from thermohd.golden.tables import Tables
@@ -26,8 +25,6 @@ _MEAN_ROWS, _START_ROWS = 4096, 2048
 _SLOPE_STEPS = 50
 #: Noise is drawn once, and each batch takes it from one of this many starting points.
 _NOISE_STARTS = 1 << 17
-#: The features that the steps read are gathered so many at a time, which stay in the cache.
-_CACHED_FEATURES = 1 << 16
 
 
 class LatentProjection:
@@ -76,26 +73,16 @@ class LatentProjection:
         if noise is not None:
             columns[:-1] += noise
         weights, _, offsets = self._rounded()
-        weights *= self._unit
-        angles = np.empty((*weights.shape[:2], len(inputs)), np.float32)
-        for steps, features in self._reads(columns):
-            np.matmul(weights[steps], features, out=angles[steps])
+        angles = step_sums(weights * self._unit, self._read, columns)
         angles += offsets
         return columns, angles.reshape(-1, len(inputs))
 
     def weight_gradient(self, gradient: Array, columns: Array) -> Array:
         """Return the weights' gradient, given the angles', (steps, P, n), and centred features."""
         result = np.empty_like(self.weights)
-        for steps, features in self._reads(columns):
+        for steps, features in gathered(self._read, columns):
             np.matmul(gradient[steps], features.swapaxes(1, 2), out=result[steps])
         return result
-
-    def _reads(self, columns: Array) -> Iterator[tuple[slice, Array]]:
-        """Yield a few steps at a time, with the features that they read, (steps, K, n)."""
-        count = 1 + _CACHED_FEATURES // (self._encoder.fan_in * columns.shape[1])
-        for first in range(0, len(self._read), count):
-            steps = slice(first, first + count)
-            yield steps, columns.take(self._read[steps], axis=0)
 
     def thermometer(self, angles: Array) -> Array:
         """Return the thermometer words of those angles, as booleans, (B, D, n)."""
