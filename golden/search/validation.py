@@ -69,6 +69,13 @@ QUICK = Effort(rows=16_000, epochs=4, learning=200_000)
 TRIAL = Effort(rows=50_000, epochs=15, learning=800_000)
 
 
+class _Rows(NamedTuple):
+    """The most rows of each fold that a trial learns from, and the most that it scores."""
+
+    learnt: int
+    scored: int
+
+
 class _Result(NamedTuple):
     accuracy: float
     unsure_below: int
@@ -131,8 +138,8 @@ class Validation:
 
     def accuracy_in_full(self, options: Options) -> float:
         """Return the `score` of a model whose training is not cut short."""
-        rows, scored, _ = self._length(options, TRIAL)
-        return self._cached_trial(options, rows, scored, None).accuracy
+        rows, _ = self._length(options, TRIAL)
+        return self._cached_trial(options, rows, None).accuracy
 
     def unsure_below(self, options: Options) -> int:
         """Return the margin that all but `UNSURE_SHARE` of the validation samples reach."""
@@ -167,21 +174,23 @@ class Validation:
         lowest = max(1 - _HOPELESS_FACTOR * (1 - target), target / _HOPELESS_FACTOR)
         return self.accuracy(options, effort) < lowest - 2 * self.noise(target, effort)
 
-    def _length(self, options: Options, effort: Effort) -> tuple[int, int, int]:
-        """Return a trial's rows to learn from, its rows to score and its steps, in each fold.
+    def _length(self, options: Options, effort: Effort) -> tuple[_Rows, int]:
+        """Return a trial's rows and its steps, in each fold.
 
         On small data the efforts agree, and so share trials.
         """
         available = max((len(part) for fold in self.folds for part in fold), default=0)
         rows = min(max(effort.rows, self._min_rows), available)
-        return rows, effort.scored, effort.steps(options, rows, len(self.folds))
+        return _Rows(rows, effort.scored), effort.steps(options, rows, len(self.folds))
 
-    def _trial(self, options: Options, rows: int, most_scored: int, steps: int | None) -> _Result:
-        """Train on the first `rows` rows of each fold for at most `steps` steps, and score it."""
+    def _trial(self, options: Options, rows: _Rows, steps: int | None) -> _Result:
+        """Train on the first `rows` of each fold for at most `steps` steps, and score it."""
         predicted, margins = [], []
-        remaining, inputs = self._inputs(options, (rows, most_scored))
+        remaining, inputs = self._inputs(options, rows)
         for (kept, _), (learnt, scored) in zip(self.folds, inputs, strict=True):
-            model = fit(learnt, self.y[kept[:rows]], self.classes, remaining, trial=steps).model
+            model = fit(
+                learnt, self.y[kept[: rows.learnt]], self.classes, remaining, trial=steps
+            ).model
             fold_classes, fold_margins = decide(model.distances(model.inputs(scored)))
             predicted.append(fold_classes)
             margins.append(fold_margins)
@@ -193,13 +202,14 @@ class Validation:
         )  # fmt: skip
         return _Result(accuracy, _unsure_threshold(margins))
 
-    def _copy_samples(self, rows: tuple[int, int]) -> list[tuple[Array, Array]]:
+    def _copy_samples(self, rows: _Rows) -> list[tuple[Array, Array]]:
         """Return, for each fold, so many raw samples to learn from and so many to score."""
-        learnt, scored = rows
-        return [(self.x[kept[:learnt]], self.x[held[:scored]]) for kept, held in self.folds]
+        return [
+            (self.x[kept[: rows.learnt]], self.x[held[: rows.scored]]) for kept, held in self.folds
+        ]
 
     def _inputs(
-        self, options: Options, rows: tuple[int, int]
+        self, options: Options, rows: _Rows
     ) -> tuple[Options, Iterable[tuple[Array, Array]]]:
         """Return the options that a trial trains with, and each fold's inputs for it.
 
@@ -217,7 +227,7 @@ class Validation:
         rest = replace(options, framing="none", scaling=scaling, **cleared)
         return rest, self._front_end_outputs(front_end, rows)
 
-    def _run_front_end(self, options: Options, rows: tuple[int, int]) -> list[tuple[Array, Array]]:
+    def _run_front_end(self, options: Options, rows: _Rows) -> list[tuple[Array, Array]]:
         """Return `_samples` as they leave the front end of `options`."""
         shape = self.x.shape[1:]
         encoder = encoder_of(options, shape)
