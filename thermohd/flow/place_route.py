@@ -45,11 +45,15 @@ def is_congested(router_log: str) -> bool:
     """Return whether the router has come to a standstill, judging by its log so far.
 
     It has if its last 5,000 attempts routed fewer than 250 arcs, left more than that to route, and
-    were five times as slow as the average attempt.
+    were five times as slow as the average attempt. It also has if its last 200,000 attempts never
+    left fewer arcs than an earlier one did, as happens when two arcs keep displacing each other.
     """
     progress = [(int(arcs), float(time)) for arcs, time in _ROUTER_PROGRESS.findall(router_log)]
     if len(progress) < 30:
         return False
+    arcs = [left for left, _ in progress]
+    if arcs.index(min(arcs)) < len(arcs) - 200:
+        return True
     arcs_before, seconds_before = progress[-6]
     arcs_left, seconds = progress[-1]
     recent_seconds_per_line = (seconds - seconds_before) / 5

@@ -155,6 +155,11 @@ def test_only_a_router_that_is_slow_and_gains_nothing_is_stuck(end, stuck):
     assert is_congested(progress((100, 400, 1), end)) == stuck
 
 
+@pytest.mark.parametrize(("lines", "stuck"), [(199, False), (200, True)])
+def test_a_quick_router_that_goes_round_in_circles_is_stuck_in_the_end(lines, stuck):
+    assert is_congested(progress((8, 700, 1), (lines, 0, 1))) == stuck
+
+
 def test_a_congested_placement_is_dropped_for_the_next_seed(system):
     assert system((0, progress((100, 400, 1), (5, 40, 30))), (62, ""))().fmax_mhz == 62
 
