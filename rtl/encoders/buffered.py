@@ -83,7 +83,10 @@ class BufferedCircuit(EncoderCircuit):
     def rams(self) -> list[RamCost]:
         words, style = math.ceil(self.encoder.features / self.word), self.design.folding.bank_style
         width = self.word * self.encoder.feature_bits
-        return [RamCost(min(self.banks, words) * self.copies, 2 * self.depth, width, style)]
+        # Synthesis removes the flip-flops of any address that is never written.
+        depth = math.ceil(words / self.banks) if style == "logic" else self.depth
+        count = min(self.banks, words) * self.copies
+        return [RamCost(count, 2 * depth, width, style, self.copies)]
 
     def logic(self, family: Family) -> dict[str, float]:
         return {"sums": (self.reads > 1) * self.design.encoder_lanes * self.sum_shape.width}
