@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from .base import Family, PinFormat, Program, Recipe
 
 _LUT_WEIGHTS = {
-    "address": 2.1, "binding": 1.61, "boot": 1.16, "butterfly": 0.89, "classes": 1.43,
-    "compare": 1.31, "corrections": 1.5, "cosine": 0.97, "counting": 0.06, "delays": 0.0,
-    "enables": 0.96, "fixed": 0.72, "front": 0.96, "generator": 1.21, "grams": 0.88, "input": 1.07,
-    "learner": 0.78, "learnt": 1.05, "multipliers": 1.72, "operands": 1.0, "product_sums": 2.12,
-    "products": 0.73, "quantizer": 1.75, "query_buffer": 0.96, "ram_logic": 0.7, "ram_ranks": 1.15,
-    "read_back": 0.74, "readout": 1.0, "row_register": 0.0, "sensor": 1.11, "skid": 1.0,
-    "splitter": 1.67, "stored": 1.23, "sums": 2.04, "tree": 1.09, "weights": 0.86,
+    "address": 2.11, "binding": 1.61, "boot": 1.16, "butterfly": 0.77, "classes": 0.79,
+    "compare": 1.24, "corrections": 1.5, "cosine": 0.93, "counting": 0.0, "delays": 0.0,
+    "enables": 0.86, "fixed": 0.91, "front": 0.96, "generator": 1.36, "grams": 0.91, "input": 1.11,
+    "learner": 0.79, "learnt": 1.13, "multipliers": 1.67, "operands": 1.01, "product_sums": 2.12,
+    "products": 0.73, "quantizer": 1.7, "query_buffer": 0.95, "ram_logic": 0.7, "ram_ranks": 1.15,
+    "read_back": 0.76, "readout": 1.0, "row_register": 0.0, "sensor": 1.27, "skid": 1.0,
+    "splitter": 1.19, "stored": 1.23, "sums": 1.56, "tree": 1.26, "weights": 0.85,
 }  # fmt: skip
 
 
