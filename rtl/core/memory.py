@@ -24,6 +24,7 @@ from thermohd.rtl.lib.skid import SkidBuffer
 from thermohd.rtl.spec.design import Design
 from thermohd.rtl.spec.memory_image import MemoryImage, class_table
 from thermohd.rtl.table_ram import read_table
+from thermohd.rtl.vendor.flip_flops import chosen
 
 from .argmin import distance_stream
 from .query_buffer import QueryBuffer
@@ -161,7 +162,7 @@ class AssociativeMemory(wiring.Component):
         counts = popcount.popcounts(m, differences)
         for n in range(popcount.latency(lanes * geometry.bits)):
             pipe.stage(name=f"counting{n}")
-        self._read_out(m, *self._accumulate(pipe, counts))
+        self._read_out(m, *self._accumulate(pipe, counts, platform))
         return m
 
     def _take_beats(self, m: Module) -> tuple[Pipeline, Value, list[Value]]:
@@ -249,7 +250,9 @@ class AssociativeMemory(wiring.Component):
         ]
         return stored
 
-    def _accumulate(self, pipe: Pipeline, counts: list[Signal]) -> tuple[Value, Value]:
+    def _accumulate(
+        self, pipe: Pipeline, counts: list[Signal], platform: object
+    ) -> tuple[Value, Value]:
         """Sum each class's counts over the rows of a group.
 
         Returns the sums side by side, and a pulse for the one cycle in which they are complete.
@@ -263,7 +266,7 @@ class AssociativeMemory(wiring.Component):
         with m.If(pipe.valid):
             m.d.sync += first_row.eq(pipe.tags["last"])
             for total, count in zip(sums, counts, strict=True):
-                m.d.sync += total.eq(Mux(first_row, count, total + count))
+                m.d.sync += total.eq(chosen(platform, first_row, count, total + count))
         return Cat(sums), sums_complete
 
     def _read_out(self, m: Module, sums: Value, complete: Value) -> None:

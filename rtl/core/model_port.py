@@ -18,7 +18,7 @@ from thermohd.rtl.spec.registers import (
     word_name,
 )
 from thermohd.rtl.spec.table import Table
-from thermohd.rtl.vendor.flip_flops import written
+from thermohd.rtl.vendor.flip_flops import chosen
 
 from .readout import (
     check_implemented,
@@ -165,7 +165,7 @@ class ModelPort(wiring.Component):
                 kept = value | self.taught[(address - Register.ENABLES) * WORD_BITS :][:width]
             writable = ~loaded if address == Register.MODEL else 1
             write = write_strobe & selects[address] & writable
-            m.d.sync += value.eq(written(platform, write, access.word[:width], kept))
+            m.d.sync += value.eq(chosen(platform, write, access.word[:width], kept))
             values[address] = value
         check_implemented(design, Block.CORE, values)
 
