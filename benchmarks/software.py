@@ -76,7 +76,7 @@ class Timing(NamedTuple):
 
 
 def timed(model, x, y, test, fits=1):
-    """Fit `model`, predict the pair of arrays `test`, and return the quickest `Timing` of each."""
+    """Return the `Timing` of `model` on the pair of arrays `test`, with the best of `fits` fits."""
     test_x, test_y = test
     seconds = min(timeit.repeat(partial(model.fit, x, y), number=1, repeat=fits))
     rate = len(test_y) / min(timeit.repeat(partial(model.predict, test_x), number=1, repeat=5))

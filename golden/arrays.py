@@ -31,9 +31,14 @@ def factorized(values: Array) -> tuple[Array, Array]:
     return distinct, places.astype(np.int16 if len(distinct) < 1 << 15 else np.int64)
 
 
+def is_stored_by_column(x: Array) -> bool:
+    """Return whether the table `x` lies in memory column by column, as a data frame does."""
+    return bool(x.strides[0] < x.strides[1])
+
+
 def transposed(x: Array) -> Array:
     """Return a contiguous `x.T`. It is copied in strips, which keeps both sides in the cache."""
-    if x.strides[0] < x.strides[1] or x.T.flags.c_contiguous:
+    if is_stored_by_column(x) or x.T.flags.c_contiguous:
         return np.ascontiguousarray(x.T)
     result = np.empty(x.shape[::-1], x.dtype)
     for start in range(0, len(x), _STRIP):
@@ -68,7 +73,7 @@ def tiles(x: Array, weight: int) -> Iterator[tuple[slice, slice]]:
     `weight` is the number of elements that the work needs for each value. A tile is a few whole
     rows, or a few long columns if the table is stored column by column, as a data frame is.
     """
-    if x.strides[0] >= x.strides[1]:
+    if not is_stored_by_column(x):
         return ((rows, slice(None)) for rows in blocks(len(x), weight * x.shape[1]))
     height = min(len(x), _TILE_ROWS)
     width = max(_BLOCK_ELEMENTS // weight // max(height, 1), 1)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from thermohd.golden.arrays import Array, transposed
+from thermohd.golden.arrays import Array, is_stored_by_column, transposed
 from thermohd.golden.errors import ThermoHDError, require_choice, require_range
 from thermohd.golden.inputs.scaling import FULL_SCALE, INPUT_BITS
 from thermohd.golden.inputs.shapes import require_image
@@ -33,7 +33,7 @@ _USUAL_DEVIATION = {2: 0.7, 3: 0.55}
 _RANK_DEVIATIONS = 2.7
 #: The deviations of an image's values come from at most this many samples.
 _DEVIATION_ROWS = 2048
-#: The features that the steps read are gathered so many at a time, which stay in the cache.
+#: About this many feature values are gathered at a time, so that they stay in the CPU's cache.
 _CACHED_FEATURES = 1 << 16
 
 
@@ -276,8 +276,7 @@ class LearntProjection(Projection):
         x = super().arrange(x)
         if not (self.width or self.spread):
             return x
-        is_by_column = x.strides[0] < x.strides[1]
-        return x.T[self._order].T if is_by_column else x.take(self._order, axis=1)
+        return x.T[self._order].T if is_stored_by_column(x) else x.take(self._order, axis=1)
 
     def features_read(self, tables: Tables) -> Array:
         """Return the features that each step reads, (steps, K). Any past the last is given as J."""

@@ -146,9 +146,9 @@ class Sizes:
         found: list[Options] = []
         for points in options.point_choices():
             dims = [options.dim] if options.dim else range(_LEAST_DIM, most + 1, points)
-            # Planning is slow, so a P is dropped at once unless it beats the preferred ones.
-            beaten = found[-1].dim or 0 if found else 0
-            candidates = [replace(options, dim=d, points=points) for d in dims if d > beaten]
+            # Planning is slow, so a P is tried only at a larger D than any earlier P allowed.
+            best_dim = max((each.dim or 0 for each in found), default=0)
+            candidates = [replace(options, dim=d, points=points) for d in dims if d > best_dim]
             if not candidates or self.refusal(candidates[0]):
                 continue
             if not self.refusal(candidates[-1]):

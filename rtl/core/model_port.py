@@ -209,7 +209,9 @@ class ModelPort(wiring.Component):
         selects = Cat(in_table & (column == n) for n in range(len(table.columns)))
         selects = register(m, selects, f"select_{name}_columns")
         m.d.sync += port.strobes.eq(selects & will_write.replicate(len(selects)))
-        if design.read_back_delay:  # The link is far from the RAMs, and the address comes early.
+        # A register shortens the long path from the link to the RAMs. It costs no cycle, because
+        # the address is steady for two cycles before an access starts.
+        if design.read_back_delay:
             row = register(m, row, f"{name}_bus_row")
         m.d.comb += [
             port.seized.eq(seized),
