@@ -28,6 +28,11 @@ OTHER_KINDS = (
 needs_icarus = pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus is not installed")
 
 
+def seeds(count):
+    """Return `count` seeds for a slow random test, or $THERMOHD_SWEEP times as many."""
+    return range(count * int(os.environ.get("THERMOHD_SWEEP", "1")))
+
+
 def real_data(name):
     if not (DATA / name).exists():
         pytest.skip(f"{name} is not in {DATA}; set THERMOHD_DATA to a folder that has it")

@@ -151,6 +151,6 @@ async def play_script(dut: Any) -> None:
             await _play(dut, phase, script["timeout_cycles"], rng) for phase in script["phases"]
         ]
     except AssertionError as error:
-        path.with_name("failure.txt").write_text(str(error).partition("\n")[0])
+        path.with_name("failure.txt").write_text(str(error))
         raise
     path.with_name("recording.json").write_text(json.dumps(recording))

@@ -68,7 +68,11 @@ def play(verilog: str, script: dict[str, Any], simulator: str) -> Any:
             runner.build(sources=[source], build_args=_BUILD_ARGUMENTS[simulator], **common)
             results = runner.test(
                 test_module=f"{__package__}.bench",
-                extra_env={"THERMOHD_SCRIPT": str(folder / "script.json")},
+                extra_env={
+                    "THERMOHD_SCRIPT": str(folder / "script.json"),
+                    # The bench's assertions have their own messages, and rewriting them is slow.
+                    "COCOTB_REWRITE_ASSERTION_FILES": "",
+                },
                 results_xml=str(folder / "results.xml"),
                 **common,
             )

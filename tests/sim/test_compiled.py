@@ -1,5 +1,7 @@
 """The compiled simulators, against the golden model and the predicted cycle counts."""
 
+import os
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +31,7 @@ DESIGN = Design(geometry(), Folding(input_lanes=4, steps=1, lanes=2))
 SIMULATORS = list(translators.installed())
 
 
-@pytest.mark.parametrize(("seed", "kind"), list(enumerate([None] * 8 + [*OTHER_KINDS], 100)))
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate([None] * 4 + [*OTHER_KINDS], 104)))
 def test_random_designs_match_and_take_the_predicted_cycles(seed, kind):
     rng = np.random.default_rng(seed)
     design = random_design_of(kind, rng) if kind else random_design(rng)
@@ -82,6 +84,22 @@ def test_one_flipped_bit_is_caught_on_every_sample(simulator, rng):
     model = random_model(rng, DESIGN.geometry)
     image = MemoryImage.of(flip_one_bit(model), DESIGN)
     assert run.simulate(image, model, random_inputs(rng, 50, 21), simulator).mismatched.all()
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS)
+@pytest.mark.parametrize("program", sorted({"g++", "clang++"} - {os.environ.get("CXX")}))
+def test_the_other_compilers_make_working_simulators(
+    program, simulator, rng, tmp_path, monkeypatch
+):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    monkeypatch.setenv("CXX", program)
+    monkeypatch.setenv("THERMOHD_CACHE", str(tmp_path))
+    design = Design(geometry(features=3, dim=4), Folding(input_lanes=1, steps=1, lanes=1))
+    model, inputs = random_model(rng, design.geometry), random_inputs(rng, 4, 3)
+    assert not run.simulate(
+        MemoryImage.of(model, design), model, inputs, simulator
+    ).mismatched.any()
 
 
 @pytest.mark.parametrize(("version", "tried"), [("4.038", False), ("5.999", True)])

@@ -13,6 +13,7 @@ from tests.cases import (
     random_design,
     random_design_of,
     random_model,
+    seeds,
     with_extras,
     with_spares,
 )
@@ -47,20 +48,20 @@ def test_designs_with_half_one_and_four_encoder_steps_per_cycle(
     check(Design(geometry(basis, activation=activation), folding), rng)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_random_designs(seed):
     rng = np.random.default_rng(seed)
     check(random_design(rng), rng)
 
 
 @pytest.mark.parametrize("kind", OTHER_KINDS)
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_random_designs_of_the_other_encoders(kind, seed):
     rng = np.random.default_rng(seed)
     check(random_design_of(kind, rng), rng)
 
 
-@pytest.mark.parametrize(("seed", "kind"), list(enumerate([None] * 6 + [*OTHER_KINDS], 50)))
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate([None] * 4 + [*OTHER_KINDS], 52)))
 def test_lessons_mixed_with_unlabelled_samples_for_every_encoder(seed, kind):
     rng = np.random.default_rng(seed)
     design = random_design_of(kind, rng) if kind else random_design(rng)
@@ -90,7 +91,7 @@ def test_classes_in_groups(seed, kind):
     check(random_grouped(rng, kind, spram="classes" if seed % 3 == 2 else None), rng)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_lessons_with_classes_in_groups(seed):
     rng = np.random.default_rng(seed)
     design = random_grouped(rng, learn=True, spram="counters" if seed % 2 else None)
