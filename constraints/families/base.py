@@ -78,6 +78,8 @@ class Recipe:
         The arguments that give nextpnr the constraint file.
     placer_options : tuple of str
         Options for nextpnr's placer. They are left out if the system's nextpnr lacks one.
+    spare_placer : tuple of str
+        The options that select another placer, for a netlist that the usual one cannot place.
     routed_option : str
         nextpnr's option for writing the file that the packer reads.
     packer_arguments : tuple of str
@@ -101,6 +103,7 @@ class Recipe:
     router: Program
     router_arguments: tuple[str, ...]
     placer_options: tuple[str, ...] = ()
+    spare_placer: tuple[str, ...] = ()
     routed_option: str
     packer: Program
     packer_arguments: tuple[str, ...]

@@ -37,6 +37,10 @@ _MOST_CONGESTED = 3
 _ROUTER_PROGRESS = re.compile(r"(?m)^Info: +\d+000 \|.*\| +(\d+)\| +[\d.]+ +([\d.]+)\|$")
 
 
+class _PlacementError(ThermoHDError):
+    """The placer found no legal place for some cell."""
+
+
 class _CongestionError(ThermoHDError):
     """The router would never finish this placement."""
 
@@ -162,7 +166,8 @@ class Flow:
 
         arguments = [*self._nextpnr_arguments(), *options]
         if not self.tools.router.run(arguments, folder, log_file.name, stop_if_congested):
-            raise error_from_log(log_file, advice)
+            error = error_from_log(log_file, advice)
+            raise _PlacementError(str(error)) if "legal placement" in str(error) else error
         return self.routed(folder)
 
     def routed(self, folder: Path) -> Routed:
@@ -196,25 +201,35 @@ class Flow:
         return [*self.plan.board.device, *inputs, *timing, *recipe.placer_options]
 
     def _synthesize_and_route(self, sources: dict[str, str], folder: Path) -> None:
-        """Close timing on the usual netlist, or if that cannot be placed, on an easier one."""
+        """Close timing, with the recipe's remedies in turn if the netlist cannot be placed."""
+        recipe = self.tools.recipe
         self.synthesize(sources, folder)
         try:
-            self._close_timing(folder)
-        except ThermoHDError as error:
-            if "legal placement" not in str(error) or not self.tools.recipe.ease_placement:
+            return self._close_timing(folder)
+        except _PlacementError:
+            if not recipe.ease_placement:
                 raise
-            log.info("The netlist cannot be placed: synthesising one that packs more densely")
-            self.synthesize(sources, folder, ease_placement=True)
-            self._close_timing(folder)
+        log.info("The netlist cannot be placed: synthesising one that packs more densely")
+        self.synthesize(sources, folder, ease_placement=True)
+        try:
+            return self._close_timing(folder)
+        except _PlacementError:
+            if not (recipe.spare_placer and self.tools.router.supports(recipe.spare_placer)):
+                raise
+        log.info("That netlist cannot be placed either: trying another placer")
+        return self._close_timing(folder, *recipe.spare_placer)
 
-    def _close_timing(self, folder: Path) -> None:
-        """Try seeds until a placement meets setup and hold times, or fail with advice."""
+    def _close_timing(self, folder: Path, *placer: str) -> None:
+        """Try seeds until a placement meets setup and hold times, or fail with advice.
+
+        `placer` has any options that select another placer than the usual one.
+        """
         mhz = self.plan.clock_mhz
         best_mhz = 0.0
         congested = 0
         for seed in range(1, SEEDS + 1):
             log.info("Placing and routing for %d MHz, seed %d", mhz, seed)
-            options = ("--seed", str(seed), self.tools.recipe.routed_option, _ROUTED)
+            options = (*placer, "--seed", str(seed), self.tools.recipe.routed_option, _ROUTED)
             try:
                 routed = self.route(folder, *options)
             except _CongestionError:

@@ -78,17 +78,18 @@ def test_gowin_build_agrees_with_the_estimate(rng, tmp_path):
 def system(tmp_path, monkeypatch):
     """Return a function that installs stand-in tools, and returns a `build` that uses them.
 
-    The stand-in nextpnr reports one of the given (MHz, log) placements for each seed.
+    The stand-in nextpnr reports one of the given (MHz, log) placements for each seed. It places
+    nothing unless the words of `needs` are among its arguments or in Yosys' script.
     """
 
-    def install(*placements, yosys="Yosys 0.50", crowded=False, offered=""):
+    def install(*placements, yosys="Yosys 0.50", needs=(), offered=""):
         scripts = {
             "yosys": "print(sys.argv[-1], file=open('script', 'w')), print(sys.argv[-1])\n"
             """open('netlist.json', 'w').write('{"creator": "Yosys"}')""",
             "icepack": f"open('thermohd.bin', 'wb').write({PACKED!r}), print(*sys.argv[1:])",
         }
         scripts["nextpnr-ice40"] = f"""
-            if "minsrst" not in open("script").read() and {crowded}:
+            if not set({needs!r}) <= {{*sys.argv, *open("script").read().split()}}:
                 sys.exit("ERROR: Unable to find legal placement for cell 'x'")
             mhz, log = {placements!r}[(int(sys.argv[-3]) - 1) % {len(placements)}]
             print(log, *sys.argv, sep="\\n", flush=True)
@@ -170,7 +171,15 @@ def test_a_design_that_never_routes_fails_with_advice(system):
 
 
 def test_a_netlist_that_cannot_be_placed_is_synthesised_again(system):
-    assert system((61, ""), crowded=True)().fmax_mhz == 61
+    assert system((61, ""), needs=["-minsrst"])().fmax_mhz == 61
+
+
+@pytest.mark.parametrize("has_it", [False, True])
+def test_the_last_resort_is_the_static_placer_if_nextpnr_has_it(has_it, system):
+    offered = "--placer arg  available: sa, heap" + ", static" * has_it
+    build = system((61, ""), needs=["-minsrst", "static"], offered=offered)
+    with nullcontext() if has_it else pytest.raises(ThermoHDError, match=r"legal.*lower --dim"):
+        assert build().fmax_mhz == 61
 
 
 @pytest.mark.parametrize("offered", ["", "--placer-heap-cell-placement-timeout arg"])
