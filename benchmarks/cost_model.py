@@ -119,7 +119,7 @@ def compare(model, target):
     plan, image = target.plan_and_image(model)
     with tempfile.TemporaryDirectory() as folder:
         try:
-            built = thermohd.build(model, folder, **vars(target))
+            built = thermohd.build(model, folder, alarm=model.labels[:1], **vars(target))
         except thermohd.ThermoHDError as error:
             print(f"\n{describe_plan(plan)}\n  FAILED: {error}", flush=True)
             return True

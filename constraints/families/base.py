@@ -160,8 +160,8 @@ class Family:
         Whether reading a block RAM takes most of a clock cycle.
     has_spram : bool
         Whether some parts have SPRAM. If so, the family's primitives must include it.
-    least_dsp_bits : float
-        The narrowest product that Yosys puts in a DSP block. Infinity means that none is used.
+    uses_dsps : bool
+        Whether Yosys puts products in DSP blocks.
     usable : float
         The fraction of a part's LUTs that a design can fill and still meet the clocks below.
     most_luts : float
@@ -207,7 +207,7 @@ class Family:
     bank_styles: tuple[str, ...]
     slow_ram: bool
     has_spram: bool = False
-    least_dsp_bits: float
+    uses_dsps: bool
     usable: float
     most_luts: float = math.inf
     most_tree_luts: float = math.inf

@@ -8,10 +8,11 @@ _LUT_WEIGHTS = {
     "address": 2.23, "binding": 0.93, "boot": 1.0, "butterfly": 0.91, "classes": 0.95,
     "compare": 1.16, "corrections": 0.02, "cosine": 1.33, "counting": 0.26, "delays": 0.63,
     "enables": 0.93, "fixed": 0.72, "front": 0.75, "generator": 1.09, "grams": 0.16, "input": 1.17,
-    "learner": 1.01, "learnt": 1.23, "multipliers": 1.0, "operands": 0.45, "product_sums": 0.76,
-    "products": 0.74, "quantizer": 1.25, "query_buffer": 0.97, "ram_logic": 1.2, "ram_ranks": 1.92,
-    "read_back": 0.71, "readout": 1.02, "row_register": 0.0, "sensor": 0.64, "skid": 2.04,
-    "splitter": 0.85, "stored": 0.57, "sums": 2.32, "tree": 0.89, "weights": 1.34,
+    "learner": 1.01, "learnt": 1.23, "multipliers": 1.0, "narrow_products": 1.55, "operands": 0.45,
+    "product_sums": 0.76, "products": 0.74, "quantizer": 1.25, "query_buffer": 0.97,
+    "ram_logic": 1.2, "ram_ranks": 1.92, "read_back": 0.71, "readout": 1.02, "row_register": 0.0,
+    "sensor": 0.64, "skid": 2.04, "splitter": 0.85, "stored": 0.57, "sums": 2.32, "tree": 0.89,
+    "weights": 1.34,
 }  # fmt: skip
 
 ECP5 = Family(
@@ -20,7 +21,7 @@ ECP5 = Family(
     ram_cost=128,
     bank_styles=("block", "distributed"),
     slow_ram=True,
-    least_dsp_bits=0,
+    uses_dsps=True,
     usable=0.45,
     most_tree_luts=13_000,
     lut_weights=_LUT_WEIGHTS,

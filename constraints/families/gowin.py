@@ -9,10 +9,11 @@ _LUT_WEIGHTS = {
     "address": 2.11, "binding": 1.61, "boot": 1.16, "butterfly": 0.77, "classes": 0.79,
     "compare": 1.24, "corrections": 1.5, "cosine": 0.93, "counting": 0.0, "delays": 0.0,
     "enables": 0.86, "fixed": 0.91, "front": 0.96, "generator": 1.36, "grams": 0.91, "input": 1.11,
-    "learner": 0.79, "learnt": 1.13, "multipliers": 1.67, "operands": 1.01, "product_sums": 2.12,
-    "products": 0.73, "quantizer": 1.7, "query_buffer": 0.95, "ram_logic": 0.7, "ram_ranks": 1.15,
-    "read_back": 0.76, "readout": 1.0, "row_register": 0.0, "sensor": 1.27, "skid": 1.0,
-    "splitter": 1.19, "stored": 1.23, "sums": 1.56, "tree": 1.26, "weights": 0.85,
+    "learner": 0.79, "learnt": 1.13, "multipliers": 1.67, "narrow_products": 1.6, "operands": 1.01,
+    "product_sums": 2.12, "products": 0.73, "quantizer": 1.7, "query_buffer": 0.95,
+    "ram_logic": 0.7, "ram_ranks": 1.15, "read_back": 0.76, "readout": 1.0, "row_register": 0.0,
+    "sensor": 1.27, "skid": 1.0, "splitter": 1.19, "stored": 1.23, "sums": 1.56, "tree": 1.26,
+    "weights": 0.85,
 }  # fmt: skip
 
 
@@ -32,7 +33,7 @@ GOWIN = Family(
     ram_cost=128,
     bank_styles=("block", "logic"),
     slow_ram=False,
-    least_dsp_bits=math.inf,
+    uses_dsps=False,
     usable=0.79,
     most_luts=10_400,
     lut_weights=_LUT_WEIGHTS,

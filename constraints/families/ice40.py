@@ -8,10 +8,11 @@ _LUT_WEIGHTS = {
     "address": 1.69, "binding": 1.87, "boot": 0.52, "butterfly": 0.98, "classes": 0.93,
     "compare": 1.0, "corrections": 0.9, "cosine": 0.92, "counting": 0.15, "delays": 0.9,
     "enables": 1.31, "fixed": 1.01, "front": 0.9, "generator": 0.99, "grams": 0.89, "input": 0.99,
-    "learner": 1.44, "learnt": 0.8, "multipliers": 0.8, "operands": 1.34, "product_sums": 1.73,
-    "products": 0.94, "quantizer": 1.51, "query_buffer": 1.47, "ram_logic": 1.02, "ram_ranks": 1.58,
-    "read_back": 0.7, "readout": 1.0, "row_register": 0.89, "sensor": 1.07, "skid": 1.64,
-    "splitter": 1.05, "stored": 0.96, "sums": 1.87, "tree": 0.87, "weights": 2.44,
+    "learner": 1.44, "learnt": 0.8, "multipliers": 0.8, "narrow_products": 1.05, "operands": 1.34,
+    "product_sums": 1.73, "products": 0.94, "quantizer": 1.51, "query_buffer": 1.47,
+    "ram_logic": 1.02, "ram_ranks": 1.58, "read_back": 0.7, "readout": 1.0, "row_register": 0.89,
+    "sensor": 1.07, "skid": 1.64, "splitter": 1.05, "stored": 0.96, "sums": 1.87, "tree": 0.87,
+    "weights": 2.44,
 }  # fmt: skip
 
 ICE40 = Family(
@@ -21,7 +22,7 @@ ICE40 = Family(
     bank_styles=("block", "logic"),
     slow_ram=False,
     has_spram=True,
-    least_dsp_bits=11,
+    uses_dsps=True,
     usable=0.88,
     lut_weights=_LUT_WEIGHTS,
     clocks=((4300, 54), (math.inf, 51)),

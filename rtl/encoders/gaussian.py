@@ -15,7 +15,10 @@ class GaussianCircuit(DenseCircuit):
     """`GaussianProjection` in hardware."""
 
     weight_bits = WEIGHT_BITS
-    combine_stages = 1 + DenseCircuit.MULTIPLY_STAGES
+
+    @property
+    def combine_stages(self) -> int:
+        return 1 + self.multiply_stages
 
     def logic(self, family: Family) -> dict[str, float]:
         return super().logic(family) | {

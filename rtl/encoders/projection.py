@@ -1,5 +1,6 @@
 """What the projection encoders share: sums that wrap, the cosine, and dense multipliers."""
 
+import math
 from abc import abstractmethod
 
 from amaranth import Shape, Value, signed
@@ -8,11 +9,15 @@ from amaranth.lib import wiring
 from thermohd.constraints.families import Family
 from thermohd.golden.encoders.projection import PHASE_BITS, Projection
 from thermohd.golden.inputs.scaling import INPUT_BITS
+from thermohd.rtl.lib import multiplier
 from thermohd.rtl.lib.pipeline import Pipeline, numbered
 from thermohd.rtl.spec.memory_image import MemoryImage
 
 from .buffered import BufferedCircuit
 from .cosine import Cosine
+
+#: Yosys makes an iCE40's narrower products from LUTs, which cannot multiply in one cycle.
+_LEAST_DSP_BITS = 11
 
 
 class ProjectionCircuit(BufferedCircuit):
@@ -62,28 +67,46 @@ class DenseCircuit(ProjectionCircuit):
     One feature a cycle goes to all of them.
     """
 
-    #: The number of stages that `multiply` adds.
-    MULTIPLY_STAGES = 3
-
     @property
     @abstractmethod
     def weight_bits(self) -> int:
         """The width of a signed weight."""
 
+    @property
+    def _product_bits(self) -> int:
+        return min(self.sum_shape.width, INPUT_BITS + self.weight_bits)
+
+    @property
+    def _is_narrow(self) -> bool:
+        """Whether the products are made by pipelined adders, on every family."""
+        return self._product_bits < _LEAST_DSP_BITS
+
+    @property
+    def multiply_stages(self) -> int:
+        """The number of stages that `multiply` adds. The first only registers the operands."""
+        return 1 + max(2, self._is_narrow * multiplier.stages(self.weight_bits))
+
     def dsps(self, family: Family) -> int:
-        product_bits = min(self.sum_shape.width, INPUT_BITS + self.weight_bits)
-        return self.design.encoder_lanes * int(product_bits >= family.least_dsp_bits)
+        return self.design.encoder_lanes if family.uses_dsps and not self._is_narrow else 0
 
     def logic(self, family: Family) -> dict[str, float]:
-        in_logic = self.design.encoder_lanes - self.dsps(family)
-        return super().logic(family) | {"multipliers": in_logic * 14 * self.weight_bits}
+        lanes = self.design.encoder_lanes
+        if self._is_narrow:
+            bit_pairs = math.ceil(self.weight_bits / 2)
+            own = {"narrow_products": lanes * 2 * bit_pairs * self._product_bits}
+        else:
+            own = {"multipliers": (lanes - self.dsps(family)) * 14 * self.weight_bits}
+        return super().logic(family) | own
 
     def multiply(self, pipe: Pipeline, feature: Value, weights: list[Value]) -> list[Value]:
-        """Return `feature` times each of the `weights`, `MULTIPLY_STAGES` stages later."""
+        """Return `feature` times each of the `weights`, `multiply_stages` stages later."""
+        operands = {"feature": feature, **numbered("weight", weights)}
+        if self._is_narrow:
+            spare = self.multiply_stages - multiplier.stages(self.weight_bits)
+            feature, *factors = pipe.delay(operands, "operand", stages=spare)
+            return multiplier.multiply(pipe, [feature] * len(factors), factors, self._product_bits)
         # DSP blocks lie far apart, so the operands get a whole cycle to reach them.
-        feature, *factors = pipe.stage(
-            {"feature": feature, **numbered("weight", weights)}, "operand"
-        )
+        feature, *factors = pipe.stage(operands, "operand")
         # Yosys makes a register an iCE40 DSP block's output register only if all of its bits are
         # used, and if it has an enable. That of `pipe` is constant in a design that never stalls.
         enabled = Pipeline(pipe.m, pipe.advance & pipe.valid, pipe.valid)

@@ -23,7 +23,7 @@ class StoredCircuit(DenseCircuit):
 
     @property
     def combine_stages(self) -> int:
-        return 1 + self.MULTIPLY_STAGES + 2 * self.fourier
+        return 1 + self.multiply_stages + 2 * self.fourier
 
     def logic(self, family: Family) -> dict[str, float]:
         lane = self.weight_bits + self.fourier * 2 * (self.sum_shape.width + PHASE_BITS)

@@ -18,6 +18,8 @@ from tests.cases import (
     with_spares,
 )
 from tests.rtl.core.refolding import random_grouped, random_wide_readout, refolded
+from thermohd.rtl.core.core import Core
+from thermohd.rtl.lib import emit
 from thermohd.rtl.spec.design import Design, Folding
 from thermohd.rtl.spec.memory_image import MemoryImage
 from thermohd.sim.cocotb.verification import verify
@@ -66,6 +68,18 @@ def test_lessons_mixed_with_unlabelled_samples_for_every_encoder(seed, kind):
     rng = np.random.default_rng(seed)
     design = random_design_of(kind, rng) if kind else random_design(rng)
     check(with_extras(design, "counters" if seed % 2 else None, learn=True), rng, spare=seed % 3)
+
+
+@pytest.mark.parametrize(("weight_bits", "shift"), [(2, 9), (3, 4), (4, 4), (7, 4)])
+def test_narrow_products_are_made_by_adders(weight_bits, shift, rng):
+    """An iCE40 cannot make them in one cycle at 48 MHz, and Yosys gives them no DSP block."""
+    shape = geometry("stored", 5, 6, points=1, weight_bits=weight_bits, shift=shift)
+    design, model = (
+        Design(shape, Folding(input_lanes=1, steps=2, lanes=1)),
+        random_model(rng, shape),
+    )
+    assert "cell $mul" not in emit.rtlil(Core(MemoryImage.of(model, design)), "core")
+    check_model(design, model, rng)
 
 
 @pytest.mark.parametrize(("classes", "lanes"), [(3, 4), (35, 1), (35, 2), (18, 4)])

@@ -62,6 +62,8 @@ DESIGNS = [
     *balanced_designs(30),
     OFTEN_STALLED,
     SHORT_LAST_BEAT,
+    # Narrow products of wide weights take a stage more than any others.
+    Design(geometry("stored", 5, 6, points=1, shift=4), Folding(input_lanes=1, steps=2, lanes=1)),
     *(
         with_extras(Design(shape, Folding(input_lanes=1, steps=1, lanes=lanes)), "classes")
         for shape, lanes in (
