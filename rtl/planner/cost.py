@@ -190,7 +190,11 @@ def size_limit_mhz(luts: int, board: Board) -> int:
 
 def clock_mhz(design: Design, used: Resources, board: Board) -> int:
     """Return the fastest PLL clock at which designs of this kind and size close timing, or 0."""
-    family, limit = FAMILIES[board.family], size_limit_mhz(used.luts, board)
+    family = FAMILIES[board.family]
+    # Only one register follows a learner's counters. Where reading a block RAM takes most of a
+    # cycle, that leaves little time for the wires, which grow with the design.
+    size = 2 * used.luts if design.extras.learn and family.slow_ram else used.luts
+    limit = size_limit_mhz(size, board)
     is_basic = design.extras == Extras() and not design.boots and design.geometry.bits <= 3
     if not (is_basic and circuit_of(design).meets_top_clock):
         limit = min(limit, family.wide_mhz)

@@ -169,6 +169,14 @@ def test_planned_clocks_are_ones_that_the_pll_makes(board):
         plan(ISOLET, board).with_clock(53)
 
 
+def test_a_large_learner_on_the_ecp5_gets_a_clock_that_it_can_meet():
+    """This design routed to 87 MHz, on the path from its counters' block RAMs."""
+    learnt = {"points": 4, "feature_bits": 4, "shift": 4, "fan_in": 16, "weight_bits": 2, "word": 4}
+    shape = geometry("learnt", 617, 1024, 26, **learnt)
+    folding = Folding(input_lanes=8, steps=11, lanes=44, ram_registers=2)
+    assert Plan.of(Design(shape, folding, Extras(learn=True)), BOARDS["ulx3s-85f"]).clock_mhz == 80
+
+
 @pytest.mark.parametrize("mhz", [54, 48])
 def test_gowin_pll_settings_match_the_gowin_pll_tool(mhz):
     """The GW2AR-18 is used because its VCO has the higher minimum frequency."""
