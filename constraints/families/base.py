@@ -78,7 +78,7 @@ class Recipe:
         The arguments that give nextpnr the constraint file.
     placer_options : tuple of str
         Options for nextpnr's placer. They are left out if the system's nextpnr lacks one.
-    spare_placer : tuple of str
+    fallback_placer : tuple of str
         The options that select another placer, for a netlist that the usual one cannot place.
     routed_option : str
         nextpnr's option for writing the file that the packer reads.
@@ -103,7 +103,7 @@ class Recipe:
     router: Program
     router_arguments: tuple[str, ...]
     placer_options: tuple[str, ...] = ()
-    spare_placer: tuple[str, ...] = ()
+    fallback_placer: tuple[str, ...] = ()
     routed_option: str
     packer: Program
     packer_arguments: tuple[str, ...]

@@ -16,7 +16,8 @@ from thermohd.rtl.spec.memory_image import MemoryImage
 from .buffered import BufferedCircuit
 from .cosine import Cosine
 
-#: Yosys makes an iCE40's narrower products from LUTs, which cannot multiply in one cycle.
+#: This is the width of the narrowest product that Yosys puts in an iCE40's DSP block. It builds
+#: narrower ones from LUTs, which are too slow to multiply in one cycle.
 _LEAST_DSP_BITS = 11
 
 
@@ -78,32 +79,33 @@ class DenseCircuit(ProjectionCircuit):
 
     @property
     def _is_narrow(self) -> bool:
-        """Whether the products are made by pipelined adders, on every family."""
+        """Whether the products are too narrow for a DSP block, so pipelined adders make them."""
         return self._product_bits < _LEAST_DSP_BITS
 
     @property
     def multiply_stages(self) -> int:
         """The number of stages that `multiply` adds. The first only registers the operands."""
-        return 1 + max(2, self._is_narrow * multiplier.stages(self.weight_bits))
+        adder_stages = multiplier.stages(self.weight_bits) if self._is_narrow else 0
+        return max(3, 1 + adder_stages)
 
     def dsps(self, family: Family) -> int:
         return self.design.encoder_lanes if family.uses_dsps and not self._is_narrow else 0
 
     def logic(self, family: Family) -> dict[str, float]:
-        lanes = self.design.encoder_lanes
+        lanes, terms = self.design.encoder_lanes, super().logic(family)
         if self._is_narrow:
             bit_pairs = math.ceil(self.weight_bits / 2)
-            own = {"narrow_products": lanes * 2 * bit_pairs * self._product_bits}
-        else:
-            own = {"multipliers": (lanes - self.dsps(family)) * 14 * self.weight_bits}
-        return super().logic(family) | own
+            return terms | {"narrow_products": lanes * 2 * bit_pairs * self._product_bits}
+        if family.uses_dsps:
+            return terms
+        return terms | {"multipliers": lanes * 14 * self.weight_bits}
 
     def multiply(self, pipe: Pipeline, feature: Value, weights: list[Value]) -> list[Value]:
         """Return `feature` times each of the `weights`, `multiply_stages` stages later."""
         operands = {"feature": feature, **numbered("weight", weights)}
         if self._is_narrow:
-            spare = self.multiply_stages - multiplier.stages(self.weight_bits)
-            feature, *factors = pipe.delay(operands, "operand", stages=spare)
+            waiting_stages = self.multiply_stages - multiplier.stages(self.weight_bits)
+            feature, *factors = pipe.delay(operands, "operand", stages=waiting_stages)
             return multiplier.multiply(pipe, [feature] * len(factors), factors, self._product_bits)
         # DSP blocks lie far apart, so the operands get a whole cycle to reach them.
         feature, *factors = pipe.stage(operands, "operand")

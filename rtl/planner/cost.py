@@ -192,7 +192,8 @@ def clock_mhz(design: Design, used: Resources, board: Board) -> int:
     """Return the fastest PLL clock at which designs of this kind and size close timing, or 0."""
     family = FAMILIES[board.family]
     # Only one register follows a learner's counters. Where reading a block RAM takes most of a
-    # cycle, that leaves little time for the wires, which grow with the design.
+    # cycle, that leaves little time for the wires, which grow with the design. Such a design
+    # therefore gets the clock of one twice its size.
     size = 2 * used.luts if design.extras.learn and family.slow_ram else used.luts
     limit = size_limit_mhz(size, board)
     is_basic = design.extras == Extras() and not design.boots and design.geometry.bits <= 3

@@ -88,7 +88,7 @@ def test_one_flipped_bit_is_caught_on_every_sample(simulator, rng):
 
 @pytest.mark.parametrize("simulator", SIMULATORS)
 @pytest.mark.parametrize("program", sorted({"g++", "clang++"} - {os.environ.get("CXX")}))
-def test_the_other_compilers_make_working_simulators(
+def test_a_compiler_that_cxx_does_not_name_works_too(
     program, simulator, rng, tmp_path, monkeypatch
 ):
     if not shutil.which(program):
@@ -97,9 +97,8 @@ def test_the_other_compilers_make_working_simulators(
     monkeypatch.setenv("THERMOHD_CACHE", str(tmp_path))
     design = Design(geometry(features=3, dim=4), Folding(input_lanes=1, steps=1, lanes=1))
     model, inputs = random_model(rng, design.geometry), random_inputs(rng, 4, 3)
-    assert not run.simulate(
-        MemoryImage.of(model, design), model, inputs, simulator
-    ).mismatched.any()
+    result = run.simulate(MemoryImage.of(model, design), model, inputs, simulator)
+    assert not result.mismatched.any()
 
 
 @pytest.mark.parametrize(("version", "tried"), [("4.038", False), ("5.999", True)])

@@ -201,8 +201,12 @@ class Flow:
         return [*self.plan.board.device, *inputs, *timing, *recipe.placer_options]
 
     def _synthesize_and_route(self, sources: dict[str, str], folder: Path) -> None:
-        """Close timing, with the recipe's remedies in turn if the netlist cannot be placed."""
+        """Synthesise, place and route until timing closes.
+
+        If the netlist cannot be placed, this tries a denser netlist, and then another placer.
+        """
         recipe = self.tools.recipe
+        fallback = recipe.fallback_placer
         self.synthesize(sources, folder)
         try:
             return self._close_timing(folder)
@@ -214,10 +218,10 @@ class Flow:
         try:
             return self._close_timing(folder)
         except _PlacementError:
-            if not (recipe.spare_placer and self.tools.router.supports(recipe.spare_placer)):
+            if not (fallback and self.tools.router.supports(fallback)):
                 raise
         log.info("That netlist cannot be placed either: trying another placer")
-        return self._close_timing(folder, *recipe.spare_placer)
+        return self._close_timing(folder, *fallback)
 
     def _close_timing(self, folder: Path, *placer: str) -> None:
         """Try seeds until a placement meets setup and hold times, or fail with advice.

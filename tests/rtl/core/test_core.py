@@ -72,12 +72,10 @@ def test_lessons_mixed_with_unlabelled_samples_for_every_encoder(seed, kind):
 
 @pytest.mark.parametrize(("weight_bits", "shift"), [(2, 9), (3, 4), (4, 4), (7, 4)])
 def test_narrow_products_are_made_by_adders(weight_bits, shift, rng):
-    """An iCE40 cannot make them in one cycle at 48 MHz, and Yosys gives them no DSP block."""
+    """On an iCE40, such products get no DSP block, and LUTs cannot make them in one cycle."""
     shape = geometry("stored", 5, 6, points=1, weight_bits=weight_bits, shift=shift)
-    design, model = (
-        Design(shape, Folding(input_lanes=1, steps=2, lanes=1)),
-        random_model(rng, shape),
-    )
+    design = Design(shape, Folding(input_lanes=1, steps=2, lanes=1))
+    model = random_model(rng, shape)
     assert "cell $mul" not in emit.rtlil(Core(MemoryImage.of(model, design)), "core")
     check_model(design, model, rng)
 

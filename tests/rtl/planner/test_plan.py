@@ -169,7 +169,7 @@ def test_planned_clocks_are_ones_that_the_pll_makes(board):
         plan(ISOLET, board).with_clock(53)
 
 
-def test_a_large_learner_on_the_ecp5_gets_a_clock_that_it_can_meet():
+def test_a_large_learner_on_the_ecp5_gets_the_slowest_clock():
     """This design routed to 87 MHz, on the path from its counters' block RAMs."""
     learnt = {"points": 4, "feature_bits": 4, "shift": 4, "fan_in": 16, "weight_bits": 2, "word": 4}
     shape = geometry("learnt", 617, 1024, 26, **learnt)
